@@ -1,0 +1,38 @@
+# Each folder lists its own sources and tests in its sources.am.
+
+AM_CPPFLAGS = -I$(srcdir) -D_GNU_SOURCE $(DEPS_CFLAGS) $(JEMALLOC_CFLAGS)
+# Hidden visibility keeps libpg_query, which exports PostgreSQL's names, from calling ours.
+AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden -Wall -Wextra -Wconversion -Wshadow \
+	-Wstrict-prototypes $(WERROR_FLAGS) $(SANITIZER_FLAGS)
+AM_LDFLAGS = -pthread $(SANITIZER_FLAGS)
+ARFLAGS = cr
+
+noinst_LIBRARIES = libomega.a
+libomega_a_SOURCES =
+bin_PROGRAMS =
+LDADD = libomega.a $(DEPS_LIBS) $(JEMALLOC_LIBS) -lm
+
+# Test programs link the shared runner, and the simulator if they use it.
+check_LIBRARIES = libtesting.a
+libtesting_a_SOURCES = tests/support/unit.c tests/support/unit.h
+TEST_LIBS = libtesting.a $(LDADD) $(CHECK_LIBS)
+check_PROGRAMS =
+TESTS = $(check_PROGRAMS)
+
+EXTRA_DIST = README.md docs scripts
+
+include base/sources.am
+include types/sources.am
+include net/sources.am
+include coord/sources.am
+include storage/sources.am
+include cluster/sources.am
+include txn/sources.am
+include engine/sources.am
+include engine/expr/sources.am
+include engine/write/sources.am
+include sql/sources.am
+include server/sources.am
+include client/sources.am
+include bench/sources.am
+include cli/sources.am

@@ -1,0 +1,1 @@
+#include "base/hash_table.h"

@@ -1,0 +1,44 @@
+/* base/memory.h: heap memory, in two tiers.
+ *
+ * Data, whose size follows from what users store or ask, is charged to a budget, and running out
+ * fails one statement. Bookkeeping, which is small and bounded by the module's own limits, is
+ * covered by the part of memory_limit that no budget holds, and so needs no error path. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "base/error.h"
+
+/* Every block of data may be read and written this far past its end, for vector instructions. */
+#define MEMORY_PADDING 64
+
+/* A limit on bytes in use, shared by any number of threads. A charge counts in every ancestor. */
+struct budget {
+    struct budget *parent;
+    size_t limit; /* SIZE_MAX for none but the parent's. */
+    atomic_size_t used;
+    /* Asked to give back at least size bytes before a charge fails. Returns how many it did. */
+    size_t (*reclaim)(void *context, size_t size);
+    void *reclaim_context;
+};
+
+/* All four accept a NULL budget, which has no limit. */
+MUST_CHECK int budget_charge(struct budget *budget, size_t size, struct error *err);
+/* Charges even past the limit, so that the next budget_charge fails. */
+void budget_overdraw(struct budget *budget, size_t size);
+void budget_refund(struct budget *budget, size_t size);
+/* How much more could be charged without reclaiming. */
+size_t budget_left(const struct budget *budget);
+
+/* Data: uninitialised, 64-byte aligned and padded, or NULL with err set. */
+MUST_CHECK void *data_alloc(struct budget *budget, size_t size, struct error *err);
+/* Takes the size that data_alloc was given. Accepts NULL. */
+void data_free(struct budget *budget, void *data, size_t size);
+
+/* Bookkeeping: zeroed, and released with free. */
+__attribute__((returns_nonnull, malloc)) void *memory_new(size_t count, size_t size);
+__attribute__((returns_nonnull)) void *memory_resize(void *memory, size_t count, size_t size);
+__attribute__((returns_nonnull)) char *memory_string(const char *text);
+__attribute__((returns_nonnull)) void *memory_copy(const void *data, size_t size);
+#define NEW(type) ((type *)memory_new(1, sizeof(type)))
+#define NEW_ARRAY(type, count) ((type *)memory_new(count, sizeof(type)))

@@ -1,0 +1,36 @@
+/* engine/expr/program.h: expressions made ready to run on batches. One thread uses a program at a
+ * time. Equal subexpressions run once, and an expression of one coded column runs once for each
+ * entry of its dictionary. An error is raised only for a row that SQL would evaluate. */
+#pragma once
+
+#include "base/isa.h"
+#include "engine/batch.h"
+#include "engine/expr/expr.h"
+
+struct program;
+
+/* Borrowed by the program. */
+struct program_context {
+    enum isa isa;
+    const struct value *parameters;
+};
+
+/* The program lives in the arena. Borrows the expressions. */
+struct program *program_compile(struct expr *const *exprs, uint32_t count,
+                                const struct program_context *context, struct arena *arena);
+
+/* Gives one vector for each expression. They live in the batch's arena, or borrow from its columns
+ * or from the program, until the program runs again. */
+MUST_CHECK int program_run(struct program *program, struct batch *batch, struct vector *out,
+                           struct error *err);
+
+/* For a program of one boolean expression: clears mask[i], which is 0 or 1, unless it is true for
+ * row i. Rows that were clear already are evaluated too. */
+MUST_CHECK int program_filter(struct program *program, struct batch *batch, uint8_t *mask,
+                              struct error *err);
+
+/* One row, without vectors: for folding constants and for the keyed path. columns is indexed by
+ * column id. Either array may be NULL if the expression reads none. */
+MUST_CHECK int expr_evaluate(const struct expr *expr, const struct value *columns,
+                             const struct value *parameters, struct arena *arena, struct value *out,
+                             struct error *err);

@@ -1,0 +1,77 @@
+/* types/type.h: SQL types. The numbers are stored, so new types go at the end. */
+#pragma once
+
+#include "base/codec.h"
+
+enum type_id {
+    TYPE_UNKNOWN, /* A quoted literal or NULL that the binder has not yet given a type. */
+    TYPE_BOOL,
+    TYPE_INT2,
+    TYPE_INT4,
+    TYPE_INT8,
+    TYPE_FLOAT4,
+    TYPE_FLOAT8,
+    TYPE_NUMERIC,
+    TYPE_CHAR, /* Held with its padding, which comparing and hashing ignore. */
+    TYPE_VARCHAR,
+    TYPE_TEXT,
+    TYPE_DATE,        /* Days since 2000-01-01; INT32_MIN and INT32_MAX are the infinities. */
+    TYPE_TIMESTAMP,   /* Microseconds since then; INT64_MIN and INT64_MAX are the infinities. */
+    TYPE_TIMESTAMPTZ, /* The same, in UTC. */
+    TYPE_INTERVAL,
+    TYPE_VOID, /* What a function gives that is called for its effect: empty text. */
+    TYPE_COUNT,
+};
+
+/* How values lie in memory. Booleans, integers, dates, timestamps and most numerics are integers,
+ * in any of the five widths that holds them, whatever their SQL type. */
+enum layout {
+    LAYOUT_I8,
+    LAYOUT_I16,
+    LAYOUT_I32,
+    LAYOUT_I64,
+    LAYOUT_I128,
+    LAYOUT_DOUBLE, /* A real is widened to this. */
+    LAYOUT_INTERVAL,
+    LAYOUT_TEXT,
+    LAYOUT_COUNT,
+};
+
+#define NO_MODIFIER (-1)
+
+struct type {
+    enum type_id id;
+    int32_t modifier; /* PostgreSQL's typmod, as it goes on the wire. */
+};
+
+struct type_info {
+    const char *name;         /* As in messages: "integer". */
+    const char *catalog_name; /* As the parser gives it: "int4". */
+    uint32_t oid;
+    int16_t wire_size;  /* -1 if it varies. */
+    enum layout layout; /* For integers, the widest that the type needs. */
+};
+
+const struct type_info *type_info(enum type_id id);
+/* Each gives TYPE_COUNT if there is no such type. */
+enum type_id type_by_name(const char *catalog_name);
+enum type_id type_by_oid(uint32_t oid);
+/* Validates what was written in brackets, as in numeric(15, 2), and sets the modifier. */
+MUST_CHECK int type_set_modifier(struct type *type, const int32_t *arguments, uint32_t count,
+                                 struct error *err);
+/* As format_type does: "character varying(40)". */
+const char *type_format(struct type type, struct arena *arena);
+void type_encode(struct buffer *out, struct type type);
+struct type type_decode(struct reader *in);
+
+static inline struct type type_of(enum type_id id) {
+    return (struct type){id, NO_MODIFIER};
+}
+
+static inline bool layout_is_integer(enum layout layout) {
+    return layout <= LAYOUT_I128;
+}
+
+static inline size_t layout_size(enum layout layout) {
+    return layout_is_integer(layout) ? (size_t)1 << layout : layout == LAYOUT_DOUBLE ? 8 : 16;
+}
