@@ -1,1 +1,104 @@
 #include "base/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/log.h"
+
+#define DATA_ALIGNMENT 64
+/* Above this, adding the padding could wrap. */
+#define DATA_MAX_SIZE (SIZE_MAX / 4)
+
+static bool try_charge(struct budget *budget, size_t size) {
+    size_t used = atomic_load(&budget->used);
+    for (;;) {
+        if (used <= budget->limit && size <= budget->limit - used) {
+            if (atomic_compare_exchange_weak(&budget->used, &used, used + size))
+                return true;
+            continue;
+        }
+        if (size > budget->limit || !budget->reclaim ||
+            budget->reclaim(budget->reclaim_context, used - (budget->limit - size)) == 0)
+            return false;
+        used = atomic_load(&budget->used);
+    }
+}
+
+int budget_charge(struct budget *budget, size_t size, struct error *err) {
+    if (!budget)
+        return 0;
+    if (!try_charge(budget, size)) {
+        error_set(err, SQLSTATE_OUT_OF_MEMORY, "statement exceeded the memory limit");
+        error_detail(err, "It needed %zu kB more, with %zu of %zu MB in use.", size / 1024 + 1,
+                     atomic_load(&budget->used) >> 20, budget->limit >> 20);
+        error_hint(err, "Raise \"memory_limit\", or select fewer rows or columns.");
+        return -1;
+    }
+    int rc = budget_charge(budget->parent, size, err);
+    if (rc != 0)
+        atomic_fetch_sub(&budget->used, size);
+    return rc;
+}
+
+void budget_overdraw(struct budget *budget, size_t size) {
+    for (; budget; budget = budget->parent)
+        atomic_fetch_add(&budget->used, size);
+}
+
+void budget_refund(struct budget *budget, size_t size) {
+    for (; budget; budget = budget->parent)
+        atomic_fetch_sub(&budget->used, size);
+}
+
+size_t budget_left(const struct budget *budget) {
+    size_t left = SIZE_MAX;
+    for (; budget; budget = budget->parent) {
+        size_t used = atomic_load(&budget->used);
+        left = MIN(left, used < budget->limit ? budget->limit - used : 0);
+    }
+    return left;
+}
+
+void *data_alloc(struct budget *budget, size_t size, struct error *err) {
+    void *data = NULL;
+    if (budget_charge(budget, size, err) != 0)
+        return NULL;
+    if (size <= DATA_MAX_SIZE && posix_memalign(&data, DATA_ALIGNMENT, size + MEMORY_PADDING) == 0)
+        return data;
+    budget_refund(budget, size);
+    error_set(err, SQLSTATE_OUT_OF_MEMORY, "out of memory");
+    error_detail(err, "The operating system refused %zu bytes.", size);
+    return NULL;
+}
+
+void data_free(struct budget *budget, void *data, size_t size) {
+    if (!data)
+        return;
+    free(data);
+    budget_refund(budget, size);
+}
+
+static void *required(void *memory) {
+    if (!memory) {
+        log_line(LOG_ERROR, "the machine has no memory left for bookkeeping; lower memory_limit");
+        abort();
+    }
+    return memory;
+}
+
+void *memory_new(size_t count, size_t size) {
+    return required(calloc(MAX(count, 1), MAX(size, 1)));
+}
+
+void *memory_resize(void *memory, size_t count, size_t size) {
+    return required(reallocarray(memory, MAX(count, 1), MAX(size, 1)));
+}
+
+char *memory_string(const char *text) {
+    return required(strdup(text));
+}
+
+void *memory_copy(const void *data, size_t size) {
+    void *copy = required(malloc(size + MEMORY_PADDING));
+    return size > 0 ? memcpy(copy, data, size) : copy;
+}
