@@ -23,8 +23,8 @@
     } while (0)
 
 /* Declares item, a pointer to each item in turn. */
-#define ARRAY_FOR_EACH(item, array)                        \
-    for (__typeof__((array)->items) item = (array)->items; \
+#define ARRAY_FOR_EACH(item, array)                            \
+    for (__typeof__((array)->items[0]) *item = (array)->items; \
          item != NULL && item < (array)->items + (array)->count; item++)
 
 __attribute__((returns_nonnull)) void *array_grow(struct arena *arena, void *items, uint32_t count,
