@@ -38,6 +38,8 @@ enum layout {
 };
 
 #define NO_MODIFIER (-1)
+/* PostgreSQL adds this to the modifiers of char, varchar and numeric. */
+#define MODIFIER_BIAS 4
 
 struct type {
     enum type_id id;
@@ -66,6 +68,31 @@ struct type type_decode(struct reader *in);
 
 static inline struct type type_of(enum type_id id) {
     return (struct type){id, NO_MODIFIER};
+}
+
+static inline bool type_is_integer(enum type_id id) {
+    return id == TYPE_INT2 || id == TYPE_INT4 || id == TYPE_INT8;
+}
+
+static inline bool type_is_float(enum type_id id) {
+    return id == TYPE_FLOAT4 || id == TYPE_FLOAT8;
+}
+
+static inline bool type_is_string(enum type_id id) {
+    return id == TYPE_CHAR || id == TYPE_VARCHAR || id == TYPE_TEXT;
+}
+
+static inline bool type_is_timestamp(enum type_id id) {
+    return id == TYPE_TIMESTAMP || id == TYPE_TIMESTAMPTZ;
+}
+
+/* The greatest value of an integer type. The least is one below its negation. */
+static inline int64_t integer_type_max(enum type_id id) {
+    return id == TYPE_INT2 ? INT16_MAX : id == TYPE_INT4 ? INT32_MAX : INT64_MAX;
+}
+
+static inline bool integer_fits_type(int128 integer, enum type_id id) {
+    return integer <= integer_type_max(id) && integer >= -integer_type_max(id) - 1;
 }
 
 static inline bool layout_is_integer(enum layout layout) {
