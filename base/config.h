@@ -2,14 +2,11 @@
 #pragma once
 
 #include "base/array.h"
+#include "base/settings.h"
 
-enum io_method { IO_METHOD_URING, IO_METHOD_POLL };
-enum election_method {
-    ELECTION_BULLY,
-    ELECTION_RING,
-    ELECTION_CHANG_ROBERTS,
-    ELECTION_HIRSCHBERG_SINCLAIR,
-};
+#define CONFIG_FORMAT 1
+#define CONFIG_MAX_MODULES 256
+#define CONFIG_MAX_FRAGMENTS 4096
 
 struct module_config {
     const char *name; /* Such as "c0m1". */
@@ -17,15 +14,6 @@ struct module_config {
     const char *host;
     uint16_t client_port, peer_port;
     ARRAY(const char *) disks; /* Absolute paths: the virtual disk. */
-};
-
-struct settings {
-    uint32_t threads;                   /* Compute threads per module. */
-    uint32_t write_quorum, read_quorum; /* 0 means a majority. */
-    uint32_t disks;
-    uint64_t memory_limit; /* Bytes per module. */
-    enum io_method io_method;
-    enum election_method election;
 };
 
 struct config {
@@ -42,3 +30,6 @@ struct config {
 /* Reads and validates the file and the secrets that it names, and fills in defaults. */
 MUST_CHECK int config_read(const char *path, struct config *out, struct error *err);
 void config_release(struct config *config);
+
+/* The number of the module with this name, or -1. */
+int config_find_module(const struct config *config, const char *name);

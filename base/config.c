@@ -1,0 +1,283 @@
+/* The file has a [system] section, a [settings] section and a [module NAME] section per module.
+ * Paths in it are relative to its folder. */
+#include "base/config.h"
+
+#include <errno.h>
+#include <ini.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#define MODULE_SECTION "module "
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
+#define MAX_SECRET_LENGTH 256
+#define NO_CLUSTER UINT32_MAX
+
+struct config_parser {
+    struct config *config;
+    const char *folder;
+    FILE *file;
+    uint32_t line, failed_line;
+    bool has_format;
+    struct error *err;
+};
+
+static const char *resolve_path(struct config_parser *parser, const char *path) {
+    struct arena *arena = &parser->config->arena;
+    return path[0] == '/' ? arena_string(arena, path)
+                          : arena_format(arena, "%s/%s", parser->folder, path);
+}
+
+static int read_secret(struct config_parser *parser, const char *name, const char **out) {
+    int rc = 0;
+    struct error *err = parser->err;
+    const char *path = resolve_path(parser, name);
+    FILE *file = fopen(path, "re");
+    if (file == NULL)
+        return FAIL_SYSTEM(err, errno, "could not read \"%s\"", path);
+
+    struct stat status;
+    char text[MAX_SECRET_LENGTH] = "";
+    if (fstat(fileno(file), &status) == 0 && (status.st_mode & (S_IRWXG | S_IRWXO)) != 0) {
+        rc = FAIL(err, SQLSTATE_CONFIG_ERROR, "other users have access to \"%s\"", path);
+        error_hint(err, "Run chmod 600 on it.");
+    } else if (fgets(text, sizeof text, file) == NULL || strcspn(text, "\r\n") == 0) {
+        rc = FAIL(err, SQLSTATE_CONFIG_ERROR, "\"%s\" is empty", path);
+    }
+    text[strcspn(text, "\r\n")] = '\0';
+    *out = arena_string(&parser->config->arena, text);
+    fclose(file);
+    return rc;
+}
+
+static int set_system_key(struct config_parser *parser, const char *key, const char *value) {
+    struct config *config = parser->config;
+    struct error *err = parser->err;
+    uint64_t number = 0;
+    if (strcmp(key, "format") == 0) {
+        PROPAGATE(settings_parse_count(key, value, 1, UINT32_MAX, &number, err));
+        if (number != CONFIG_FORMAT)
+            return FAIL(err, SQLSTATE_CONFIG_ERROR,
+                        "the file has format %s, but this version of Omega reads format %d", value,
+                        CONFIG_FORMAT);
+        parser->has_format = true;
+        return 0;
+    }
+    if (strcmp(key, "fragments") == 0) {
+        PROPAGATE(settings_parse_count(key, value, 1, CONFIG_MAX_FRAGMENTS, &number, err));
+        if ((number & (number - 1)) != 0)
+            return FAIL(err, SQLSTATE_CONFIG_ERROR, "fragments must be a power of two, not %s",
+                        value);
+        config->fragment_count = (uint32_t)number;
+        return 0;
+    }
+    if (strcmp(key, "id") == 0)
+        return settings_parse_count(key, value, 1, UINT64_MAX, &config->system_id, err);
+    if (strcmp(key, "secret_file") == 0)
+        return read_secret(parser, value, &config->secret);
+    if (strcmp(key, "password_file") == 0)
+        return read_secret(parser, value, &config->password);
+    error_set(err, SQLSTATE_CONFIG_ERROR, "[system] has no key \"%s\"", key);
+    error_hint(err, "Its keys are format, id, fragments, secret_file and password_file.");
+    return -1;
+}
+
+static int set_module_key(struct config_parser *parser, struct module_config *module,
+                          const char *key, const char *value) {
+    struct arena *arena = &parser->config->arena;
+    struct error *err = parser->err;
+    uint64_t number = 0;
+    if (strcmp(key, "cluster") == 0) {
+        PROPAGATE(settings_parse_count(key, value, 0, CONFIG_MAX_MODULES - 1, &number, err));
+        module->cluster = (uint32_t)number;
+    } else if (strcmp(key, "client_port") == 0) {
+        PROPAGATE(settings_parse_count(key, value, 1, UINT16_MAX, &number, err));
+        module->client_port = (uint16_t)number;
+    } else if (strcmp(key, "peer_port") == 0) {
+        PROPAGATE(settings_parse_count(key, value, 1, UINT16_MAX, &number, err));
+        module->peer_port = (uint16_t)number;
+    } else if (strcmp(key, "host") == 0) {
+        module->host = arena_string(arena, value);
+    } else if (strcmp(key, "disk") == 0) {
+        ARRAY_PUSH(arena, &module->disks, resolve_path(parser, value));
+    } else {
+        error_set(err, SQLSTATE_CONFIG_ERROR, "a module has no key \"%s\"", key);
+        error_hint(err, "Its keys are cluster, host, client_port, peer_port and disk.");
+        return -1;
+    }
+    return 0;
+}
+
+static int set_key(struct config_parser *parser, const char *section, const char *key,
+                   const char *value) {
+    struct config *config = parser->config;
+    struct error *err = parser->err;
+    if (strcmp(section, "system") == 0)
+        return set_system_key(parser, key, value);
+    if (strcmp(section, "settings") == 0)
+        return settings_set(&config->settings, key, value, err);
+    if (strncmp(section, MODULE_SECTION, strlen(MODULE_SECTION)) != 0)
+        return FAIL(err, SQLSTATE_CONFIG_ERROR,
+                    "\"%s\" must be under [system], [settings] or [module NAME]", key);
+
+    const char *name = section + strlen(MODULE_SECTION);
+    if (name[0] == '\0' || name[strspn(name, NAME_CHARACTERS)] != '\0')
+        return FAIL(err, SQLSTATE_CONFIG_ERROR,
+                    "a module's name must be letters, digits, _ and -, not \"%s\"", name);
+    if (config_find_module(config, name) < 0) {
+        if (config->modules.count == CONFIG_MAX_MODULES)
+            return FAIL(err, SQLSTATE_CONFIG_ERROR, "a system has at most %d modules",
+                        CONFIG_MAX_MODULES);
+        ARRAY_PUSH(&config->arena, &config->modules,
+                   {.name = arena_string(&config->arena, name), .cluster = NO_CLUSTER});
+    }
+    return set_module_key(parser, &config->modules.items[config_find_module(config, name)], key,
+                          value);
+}
+
+static int on_key(void *context, const char *section, const char *key, const char *value) {
+    struct config_parser *parser = context;
+    if (parser->failed_line == 0 && set_key(parser, section, key, value) != 0)
+        parser->failed_line = parser->line;
+    return parser->failed_line == 0;
+}
+
+/* inih does not tell its handler the line, so lines are counted as it reads them. */
+static char *read_line(char *line, int size, void *context) {
+    struct config_parser *parser = context;
+    parser->line++;
+    return fgets(line, size, parser->file);
+}
+
+static int prefix_message(struct error *err, const char *place) {
+    struct error cause = *err;
+    error_set(err, cause.sqlstate, "%s: %s", place, cause.message);
+    error_detail(err, "%s", cause.detail);
+    error_hint(err, "%s", cause.hint);
+    return -1;
+}
+
+static int parse_file(struct config_parser *parser, const char *path) {
+    struct error *err = parser->err;
+    parser->file = fopen(path, "re");
+    if (parser->file == NULL)
+        return FAIL_SYSTEM(err, errno, "could not read \"%s\"", path);
+    ini_allow_multiline = false;
+    ini_max_line = PATH_MAX;
+    int bad_line = ini_parse_stream(read_line, parser, on_key, parser);
+    fclose(parser->file);
+    if (bad_line == 0)
+        return 0;
+    if ((uint32_t)bad_line != parser->failed_line)
+        error_set(err, SQLSTATE_CONFIG_ERROR, "expected NAME = VALUE or [SECTION]");
+    return prefix_message(err, arena_format(&parser->config->arena, "%s, line %d", path, bad_line));
+}
+
+static const char *missing_system_key(const struct config_parser *parser) {
+    const struct config *config = parser->config;
+    return !parser->has_format           ? "format"
+           : config->system_id == 0      ? "id"
+           : config->fragment_count == 0 ? "fragments"
+           : config->secret == NULL      ? "secret_file"
+           : config->password == NULL    ? "password_file"
+                                         : NULL;
+}
+
+static const char *missing_module_key(const struct module_config *module) {
+    return module->cluster == NO_CLUSTER ? "cluster"
+           : module->host == NULL        ? "host"
+           : module->client_port == 0    ? "client_port"
+           : module->peer_port == 0      ? "peer_port"
+                                         : NULL;
+}
+
+static bool uses_port(const struct module_config *module, uint16_t port) {
+    return module->client_port == port || module->peer_port == port;
+}
+
+/* Also finds the most modules that share one host. */
+static int check_modules(const struct config *config, uint32_t *most_on_host, struct error *err) {
+    ARRAY_FOR_EACH (module, &config->modules) {
+        if (missing_module_key(module) != NULL)
+            return FAIL(err, SQLSTATE_CONFIG_ERROR, "[module %s] lacks %s", module->name,
+                        missing_module_key(module));
+        uint32_t on_host = 1;
+        for (const struct module_config *other = config->modules.items; other < module; other++) {
+            if (strcmp(other->host, module->host) != 0)
+                continue;
+            on_host++;
+            if (uses_port(other, module->client_port) || uses_port(other, module->peer_port))
+                return FAIL(err, SQLSTATE_CONFIG_ERROR, "modules %s and %s use the same port",
+                            other->name, module->name);
+        }
+        *most_on_host = MAX(*most_on_host, on_host);
+    }
+    return 0;
+}
+
+static int check_clusters(struct config *config, struct error *err) {
+    uint32_t sizes[CONFIG_MAX_MODULES] = {0};
+    ARRAY_FOR_EACH (module, &config->modules) {
+        sizes[module->cluster]++;
+        config->cluster_count = MAX(config->cluster_count, module->cluster + 1);
+    }
+    for (uint32_t cluster = 0; cluster < config->cluster_count; cluster++) {
+        if (sizes[cluster] == 0)
+            return FAIL(err, SQLSTATE_CONFIG_ERROR, "cluster %u has no module", cluster);
+        PROPAGATE(settings_check_quorums(&config->settings, sizes[cluster], err));
+    }
+    if (config->fragment_count < config->cluster_count)
+        return FAIL(err, SQLSTATE_CONFIG_ERROR, "%u fragments are too few for %u clusters",
+                    config->fragment_count, config->cluster_count);
+    return 0;
+}
+
+static int finish_config(struct config_parser *parser) {
+    struct config *config = parser->config;
+    struct error *err = parser->err;
+    if (missing_system_key(parser) != NULL)
+        return FAIL(err, SQLSTATE_CONFIG_ERROR, "[system] lacks %s", missing_system_key(parser));
+    if (config->modules.count == 0)
+        return FAIL(err, SQLSTATE_CONFIG_ERROR, "there is no [module NAME] section");
+    uint32_t most_on_host = 1;
+    PROPAGATE(check_modules(config, &most_on_host, err));
+    PROPAGATE(check_clusters(config, err));
+
+    settings_fill_defaults(&config->settings, most_on_host);
+    ARRAY_FOR_EACH (module, &config->modules) {
+        uint32_t unlisted = module->disks.count == 0 ? config->settings.disks : 0;
+        for (uint32_t disk = 0; disk < unlisted; disk++)
+            ARRAY_PUSH(
+                &config->arena, &module->disks,
+                arena_format(&config->arena, "%s/%s/disk%u", parser->folder, module->name, disk));
+    }
+    return 0;
+}
+
+int config_read(const char *path, struct config *out, struct error *err) {
+    *out = (struct config){0};
+    char absolute[PATH_MAX];
+    if (realpath(path, absolute) == NULL)
+        return FAIL_SYSTEM(err, errno, "could not read \"%s\"", path);
+    struct config_parser parser = {.config = out, .folder = dirname(absolute), .err = err};
+    int rc = parse_file(&parser, path);
+    if (rc == 0 && finish_config(&parser) != 0)
+        rc = prefix_message(err, path);
+    if (rc != 0)
+        config_release(out);
+    return rc;
+}
+
+void config_release(struct config *config) {
+    arena_release(&config->arena);
+    *config = (struct config){0};
+}
+
+int config_find_module(const struct config *config, const char *name) {
+    for (uint32_t i = 0; i < config->modules.count; i++)
+        if (strcmp(config->modules.items[i].name, name) == 0)
+            return (int)i;
+    return -1;
+}
