@@ -7,6 +7,8 @@
 struct builder {
     struct vector vector; /* Its arrays may move with each append. */
     uint32_t count, capacity;
+    size_t values_size;
+    bool has_value;    /* That is not NULL. Until then the scale and the bounds are open. */
     struct arena text; /* Its budget pays for the arrays too. */
 };
 

@@ -59,6 +59,14 @@ struct vector vector_to_layout(const struct vector *vector, uint32_t count, enum
 /* Makes the bounds of an integer vector exact. */
 void vector_tighten(struct vector *vector, uint32_t count);
 
+/* For those who fill vectors. to[i] = from[rows[i]], or from[i] if rows is NULL. */
+void slots_copy(void *to, const void *from, enum layout layout, const uint32_t *rows, size_t count);
+/* Stores a value, or a stand-in for NULL, in a vector whose layout is not an integer one. */
+void vector_set_slot(struct vector *vector, uint32_t slot, const struct value *value,
+                     struct arena *arena);
+/* Whether a numeric's integer stays narrow when its scale grows by this much. */
+bool numeric_fits_scale(int128 integer, uint8_t added_digits);
+
 static inline bool vector_is_null(const struct vector *vector, uint32_t row) {
     return vector->nulls && vector->nulls[vector->is_constant ? 0 : row];
 }

@@ -1,0 +1,237 @@
+/* Rows are sorted by a 64-bit prefix of their first key, then each run of equal prefixes by the
+ * next prefix or key. Short runs, and values that have no prefix, are sorted by comparing. */
+#include "types/sort.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#define INSERTION_LIMIT 12
+#define RADIX_THRESHOLD 128
+/* Texts that agree this far are compared instead, which bounds the recursion. */
+#define DEEPEST_PREFIX 64
+#define SIGN_BIT (1ULL << 63)
+
+struct entry {
+    uint64_t prefix;
+    uint32_t row;
+};
+
+struct sorter {
+    const struct sort_key *keys, *end;
+    struct entry *entries, *spare;
+};
+
+int sort_key_compare(const struct sort_key *key, uint32_t row, const struct vector *other,
+                     uint32_t other_row) {
+    const struct vector *vector = key->vector;
+    int nulls = vector_is_null(vector, row) * 2 + vector_is_null(other, other_row), order;
+    if (nulls != 0)
+        return nulls == 3 ? 0 : (nulls == 2) == key->nulls_first ? -1 : 1;
+    if (vector == other && vector->is_constant)
+        return 0;
+    if (vector == other && layout_is_integer(vector->layout) && !vector->dictionary) {
+        int128 a = integer_at(vector->values, vector->layout, row);
+        int128 b = integer_at(vector->values, vector->layout, other_row);
+        order = COMPARE(a, b);
+    } else {
+        struct value a = vector_get(vector, row), b = vector_get(other, other_row);
+        order = value_compare(vector->type, &a, &b);
+    }
+    return key->descending ? COMPARE(0, order) : order;
+}
+
+static int compare_entries(const void *left, const void *right, void *context) {
+    const struct sorter *sorter = context;
+    uint32_t a = ((const struct entry *)left)->row, b = ((const struct entry *)right)->row;
+    for (const struct sort_key *key = sorter->keys; key < sorter->end; key++) {
+        int order = sort_key_compare(key, a, key->vector, b);
+        if (order != 0)
+            return order;
+    }
+    return COMPARE(a, b);
+}
+
+static void sort_by_comparing(struct sorter *sorter, size_t count) {
+    struct entry *entries = sorter->entries;
+    if (count > INSERTION_LIMIT) {
+        qsort_r(entries, count, sizeof *entries, compare_entries, sorter);
+        return;
+    }
+    for (size_t i = 1; i < count; i++) {
+        struct entry moving = entries[i];
+        size_t place = i;
+        for (; place > 0 && compare_entries(&moving, &entries[place - 1], sorter) < 0; place--)
+            entries[place] = entries[place - 1];
+        entries[place] = moving;
+    }
+}
+
+static void radix_sort(struct entry *entries, struct entry *spare, size_t count) {
+    uint64_t differing = 0;
+    for (size_t i = 1; i < count; i++)
+        differing |= entries[i].prefix ^ entries[0].prefix;
+    struct entry *from = entries, *to = spare;
+    for (unsigned shift = 0; shift < 64; shift += 8) {
+        if ((uint8_t)(differing >> shift) == 0)
+            continue;
+        uint32_t starts[257] = {0};
+        for (size_t i = 0; i < count; i++)
+            starts[(uint8_t)(from[i].prefix >> shift) + 1]++;
+        for (size_t digit = 1; digit < 256; digit++)
+            starts[digit] += starts[digit - 1];
+        for (size_t i = 0; i < count; i++)
+            to[starts[(uint8_t)(from[i].prefix >> shift)]++] = from[i];
+        struct entry *sorted = to;
+        to = from;
+        from = sorted;
+    }
+    if (from != entries)
+        memcpy(entries, from, count * sizeof *entries);
+}
+
+static void sort_by_prefix(struct entry *entries, struct entry *spare, size_t count) {
+    size_t sorted = 1;
+    while (sorted < count && entries[sorted - 1].prefix <= entries[sorted].prefix)
+        sorted++;
+    if (sorted < count && count >= RADIX_THRESHOLD) {
+        radix_sort(entries, spare, count);
+        return;
+    }
+    for (; sorted < count; sorted++) {
+        struct entry moving = entries[sorted];
+        size_t place = sorted;
+        for (; place > 0 && moving.prefix < entries[place - 1].prefix; place--)
+            entries[place] = entries[place - 1];
+        entries[place] = moving;
+    }
+}
+
+static uint64_t real_prefix(double real) {
+    if (isnan(real))
+        return UINT64_MAX;
+    uint64_t bits;
+    real += 0.0; /* Makes -0 into 0. */
+    memcpy(&bits, &real, sizeof bits);
+    return bits & SIGN_BIT ? ~bits : bits | SIGN_BIT;
+}
+
+/* Seven bytes from depth on, then how many of them there are, or 8 if the text goes on. */
+static uint64_t text_prefix(const struct vector *vector, uint32_t row, size_t depth) {
+    struct text text = vector_get(vector, row).text;
+    if (vector->type == TYPE_CHAR)
+        text = text_trim_padding(&text);
+    uint8_t bytes[8] = {0};
+    size_t left = text.size - depth;
+    memcpy(bytes, text_data(&text) + depth, MIN(left, 7));
+    bytes[7] = (uint8_t)MIN(left, 8);
+    return load_be64(bytes);
+}
+
+static bool is_text(const struct vector *vector) {
+    return vector->dictionary || (vector->layout == LAYOUT_TEXT && vector->type != TYPE_NUMERIC);
+}
+
+static bool has_prefixes(const struct vector *vector, size_t depth) {
+    if (is_text(vector))
+        return depth < DEEPEST_PREFIX;
+    if (layout_is_integer(vector->layout))
+        return (uint128)vector->max - (uint128)vector->min <= UINT64_MAX;
+    return vector->layout == LAYOUT_DOUBLE;
+}
+
+static void fill_prefixes(const struct sort_key *key, struct entry *entries, size_t count,
+                          size_t depth) {
+    const struct vector *vector = key->vector;
+    uint64_t flip = key->descending ? UINT64_MAX : 0;
+    if (is_text(vector)) {
+        for (size_t i = 0; i < count; i++)
+            entries[i].prefix = text_prefix(vector, entries[i].row, depth) ^ flip;
+    } else if (vector->layout == LAYOUT_DOUBLE) {
+        for (size_t i = 0; i < count; i++)
+            entries[i].prefix = real_prefix(((double *)vector->values)[entries[i].row]) ^ flip;
+    } else {
+        for (size_t i = 0; i < count; i++) {
+            int128 integer = integer_at(vector->values, vector->layout, entries[i].row);
+            entries[i].prefix = (uint64_t)(integer - vector->min) ^ flip;
+        }
+    }
+}
+
+/* Moves the NULLs to their end, and returns how many there are. */
+static size_t separate_nulls(const struct sorter *sorter, size_t count) {
+    const struct sort_key *key = sorter->keys;
+    size_t leading = 0, trailing = 0;
+    for (size_t i = 0; i < count; i++) {
+        if ((bool)key->vector->nulls[sorter->entries[i].row] == key->nulls_first)
+            sorter->entries[leading++] = sorter->entries[i];
+        else
+            sorter->spare[trailing++] = sorter->entries[i];
+    }
+    memcpy(sorter->entries + leading, sorter->spare, trailing * sizeof(struct entry));
+    return key->nulls_first ? leading : trailing;
+}
+
+static void sort_range(struct sorter sorter, size_t count, size_t depth);
+
+static void sort_by_next_key(struct sorter sorter, size_t start, size_t count) {
+    sorter.keys++;
+    sorter.entries += start;
+    sort_range(sorter, count, 0);
+}
+
+static void sort_ties(struct sorter sorter, size_t count, size_t depth) {
+    const struct sort_key *key = sorter.keys;
+    for (size_t start = 0, end; start < count; start = end) {
+        uint64_t prefix = sorter.entries[start].prefix;
+        for (end = start + 1; end < count && sorter.entries[end].prefix == prefix;)
+            end++;
+        if (end - start < 2)
+            continue;
+        if (is_text(key->vector) && (uint8_t)(key->descending ? ~prefix : prefix) == 8) {
+            struct sorter run = sorter;
+            run.entries += start;
+            sort_range(run, end - start, depth + 7);
+        } else {
+            sort_by_next_key(sorter, start, end - start);
+        }
+    }
+}
+
+static void sort_range(struct sorter sorter, size_t count, size_t depth) {
+    const struct sort_key *key = sorter.keys;
+    if (count < 2 || key == sorter.end)
+        return;
+    if (key->vector->is_constant) {
+        sort_by_next_key(sorter, 0, count);
+        return;
+    }
+    if (!has_prefixes(key->vector, depth)) {
+        sort_by_comparing(&sorter, count);
+        return;
+    }
+    if (key->vector->nulls && depth == 0) {
+        size_t null_count = separate_nulls(&sorter, count);
+        count -= null_count;
+        sort_by_next_key(sorter, key->nulls_first ? 0 : count, null_count);
+        sorter.entries += key->nulls_first ? null_count : 0;
+    }
+    fill_prefixes(key, sorter.entries, count, depth);
+    sort_by_prefix(sorter.entries, sorter.spare, count);
+    sort_ties(sorter, count, depth);
+}
+
+int sort_rows(const struct sort_key *keys, uint32_t key_count, uint32_t count,
+              struct budget *budget, uint32_t *order, struct error *err) {
+    size_t size = 2 * sizeof(struct entry) * count;
+    struct entry *entries = data_alloc(budget, size, err);
+    if (!entries)
+        return -1;
+    for (uint32_t i = 0; i < count; i++)
+        entries[i].row = i;
+    if (key_count > 0)
+        sort_range((struct sorter){keys, keys + key_count, entries, entries + count}, count, 0);
+    for (uint32_t i = 0; i < count; i++)
+        order[i] = entries[i].row;
+    data_free(budget, entries, size);
+    return 0;
+}
