@@ -36,7 +36,12 @@ struct task {
 /* Runs task on the loop, after those posted before it. Any thread. */
 void io_post(struct io *io, struct task *task);
 
-/* Work that may block. work runs on a background thread, then done on the loop. */
+/* Runs task once the loop has nothing else to do in this turn: the moment to write out what the
+ * turn has gathered. */
+void io_defer(struct io *io, struct task *task);
+
+/* Work that may block. work runs on a background thread, then done on the loop. Jobs
+ * run one at a time, in order. */
 struct job {
     void (*work)(struct job *job);
     void (*done)(struct job *job);
@@ -64,3 +69,34 @@ void io_read(struct io *io, struct file *file, uint64_t offset, void *data, size
 void io_write(struct io *io, struct file *file, uint64_t offset, const void *data, size_t size,
               struct completion *completion);
 void io_sync(struct io *io, struct file *file, struct completion *completion);
+/* A write that is durable when it completes. It says nothing of the file's other bytes. */
+void io_write_durably(struct io *io, struct file *file, uint64_t offset, const void *data,
+                      size_t size, struct completion *completion);
+
+/* Streams: TCP connections. The io closes those that are still open when it ends. */
+struct stream;
+
+/* Embedded in the stream's owner. */
+struct stream_handler {
+    /* Borrows the bytes for this call. */
+    void (*received)(struct stream_handler *handler, struct bytes bytes);
+    /* stream_send took less than it was given, and may now take more. */
+    void (*writable)(struct stream_handler *handler);
+    /* It failed to connect, broke, or was closed by the peer. The owner must still close it. */
+    void (*ended)(struct stream_handler *handler);
+};
+
+struct listener {
+    /* Returns the new stream's handler. */
+    struct stream_handler *(*accepted)(struct listener *listener, struct stream *stream);
+};
+
+/* Listens until the io ends. */
+MUST_CHECK int io_listen(struct io *io, const char *host, uint16_t port, struct listener *listener,
+                         struct error *err);
+struct stream *io_connect(struct io *io, const char *host, uint16_t port,
+                          struct stream_handler *handler);
+/* Never waits: returns how many bytes it took. Not before a stream from io_connect has received. */
+size_t stream_send(struct io *io, struct stream *stream, struct bytes bytes);
+/* No callback follows. May be called from one. */
+void stream_close(struct io *io, struct stream *stream);

@@ -43,3 +43,12 @@ MUST_CHECK int file_truncate(struct file *file, uint64_t size, struct error *err
 MUST_CHECK int file_sync(struct file *file, struct error *err);
 /* Accepts NULL. */
 void file_close(struct file *file);
+
+/* Makes the file hold these bytes, durably. After a crash it has them, or what it had before. */
+MUST_CHECK int vfs_replace(struct vfs *vfs, const char *path, struct bytes contents,
+                           struct error *err);
+/* Reads a whole file into arena. */
+MUST_CHECK int vfs_read_all(struct vfs *vfs, const char *path, struct arena *arena,
+                            struct bytes *out, struct error *err);
+/* Syncs the folder that holds path. */
+MUST_CHECK int vfs_sync_parent(struct vfs *vfs, const char *path, struct error *err);

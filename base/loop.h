@@ -1,0 +1,20 @@
+/* base/loop.h: the real implementation of the seam, on io_uring or on poll.
+ *
+ * A module is built before loop_run, on the thread that will call it, and may use the io from
+ * there. It is torn down after loop_run has returned, and before loop_destroy. */
+#pragma once
+
+#include "base/config.h"
+#include "base/io.h"
+
+/* Fails, with the reason, if the kernel or a container forbids io_uring. */
+MUST_CHECK int loop_probe_uring(struct error *err);
+
+MUST_CHECK int loop_create(enum io_method method, struct io **out, struct error *err);
+/* Runs callbacks on this thread until loop_stop. When it returns no job is running, the kernel
+ * holds no buffer, and no callback will ever run again. */
+void loop_run(struct io *io);
+/* Any thread. */
+void loop_stop(struct io *io);
+/* Accepts NULL. */
+void loop_destroy(struct io *io);
