@@ -23,3 +23,12 @@ struct table_statistics {
 MUST_CHECK int store_statistics(struct store *store, const struct table_def *table,
                                 struct table_statistics **out, struct error *err);
 void statistics_release(struct table_statistics *statistics);
+
+struct fragment_size {
+    uint64_t row_count; /* Exact, as of the newest commit applied. */
+    uint64_t bytes;     /* Of its segment files and deltas. */
+};
+
+/* For threads that may wait. Fills one for every fragment, with zeros for an unknown store id. */
+MUST_CHECK int store_fragment_sizes(struct store *store, uint64_t store_id,
+                                    struct fragment_size *out, struct error *err);
