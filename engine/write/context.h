@@ -1,0 +1,16 @@
+/* engine/write/context.h: what a statement that changes rows works with. */
+#pragma once
+
+#include "engine/query.h"
+#include "txn/txn.h"
+
+/* All are borrowed for the statement, which the caller has begun and will end. */
+struct write_context {
+    struct txn *txn;
+    struct txn_service *txn_service;
+    struct engine *engine;
+    struct pool *pool;
+    struct budget *budget; /* The module's. */
+    const struct fragment_map *map;
+    struct query_options query_options;
+};

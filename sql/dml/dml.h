@@ -1,0 +1,62 @@
+/* sql/dml/dml.h: INSERT, UPDATE, DELETE and SELECT with a locking clause. All run on the client's
+ * thread, between txn_statement_begin and txn_statement_end, and take their own snapshots. The
+ * caller refuses them in a read-only transaction, and binds again after SQLSTATE_STALE_PLAN.
+ *
+ * To run one: dml_bind, bind_finish, bind_parameter_values, then dml_run. */
+#pragma once
+
+#include "engine/write/context.h"
+#include "sql/bind.h"
+#include "sql/planner.h"
+
+struct dml_context {
+    struct write_context write;
+    const struct planner_context *planner;
+    const struct system_objects *system; /* For defaults and checks. */
+};
+
+enum dml_kind { DML_SELECT, DML_INSERT, DML_UPDATE, DML_DELETE };
+
+struct dml_column {
+    const char *name;
+    struct type type;
+};
+
+/* What a client is told before the statement runs. */
+struct dml_description {
+    enum dml_kind kind;
+    bool returns_rows;
+    ARRAY(struct dml_column) columns;
+};
+
+struct dml_result {
+    uint64_t row_count;                /* For the command tag. */
+    ARRAY(struct result_rows) batches; /* The rows that it returns. None is empty. */
+};
+
+struct dml;
+
+bool dml_handles(const PgQuery__Node *statement);
+/* The result lives in the binder's arena, and may be run or explained once. */
+MUST_CHECK int dml_bind(struct binder *binder, const PgQuery__Node *statement, struct dml **out,
+                        struct error *err);
+const struct dml_description *dml_describe(const struct dml *dml);
+/* The result lives in the binder's arena, and borrows nothing from the catalog. */
+MUST_CHECK int dml_run(const struct dml_context *context, struct dml *dml,
+                       const struct value *parameters, struct dml_result *out, struct error *err);
+/* The plan of the query that feeds the statement, for EXPLAIN. */
+MUST_CHECK int dml_plan(const struct dml_context *context, struct dml *dml,
+                        const struct value *parameters, struct plan **out, struct error *err);
+
+/* For both of these, table is the definition that txn_catalog gives once it and its hidden tables
+ * are put, all with new stores. */
+
+/* CREATE TABLE AS: stores the query's results, which have the types of the table's columns. */
+MUST_CHECK int dml_fill_table(const struct dml_context *context, struct binder *binder,
+                              const struct logical_query *query, const struct value *parameters,
+                              const struct table_def *table, uint64_t *row_count,
+                              struct error *err);
+/* ALTER TABLE: copies the latest rows of the definition that table has replaced, and checks every
+ * constraint. The two have the same columns, but for the row id. */
+MUST_CHECK int dml_rewrite_table(const struct dml_context *context, const struct table_def *old,
+                                 const struct table_def *table, struct error *err);
