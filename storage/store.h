@@ -12,10 +12,10 @@
 
 /* How the store reaches the folders above it. Either may be NULL. */
 struct store_hooks {
-    /* Replaces a damaged or missing file by a peer's copy, with disk_write. */
-    void (*refetch)(void *context, struct file_name name, struct completion *completion);
-    /* True if the log still names the file, or it is being sent: the store then keeps it. */
-    bool (*needs_file)(void *context, struct file_name name);
+    /* Replaces a damaged or missing file by a peer's copy. */
+    void (*refetch)(void *context, const char *name, struct completion *completion);
+    /* True if an entry of the log, applied or not, names the file: the store then keeps it. */
+    bool (*needs_file)(void *context, const char *name);
     void *context;
 };
 
@@ -26,15 +26,9 @@ struct store_options {
     uint32_t fragment_count;
 };
 
-/* What one handler of log entries keeps in a state file. */
-struct state_section {
-    uint32_t handler;
-    struct bytes contents;
-};
-
 struct saved_state {
-    uint64_t index; /* It reflects the log up to here; 0 if nothing was ever flushed. */
-    ARRAY(struct state_section) sections;
+    uint64_t index;        /* It reflects the log up to here; 0 if nothing was ever flushed. */
+    struct bytes sections; /* Those of the handlers of log entries, which the store only keeps. */
 };
 
 /* Blocks, so it is for start-up. Recovers the last flush, and puts its sections in the arena; the
@@ -119,9 +113,11 @@ MUST_CHECK int store_lookup(struct store *store, const struct row_key *key,
  * Both are a merge: of neighbouring deltas and segments of a fragment, into new segments. The
  * coordinator alone builds one, and logs it like a load, with its files. */
 
+/* {0} before it is built. */
 struct merge_entry {
-    struct buffer payload;  /* For store_apply_merge. Empty if nothing was worth merging. */
-    struct file_list files; /* New segments, durable on this disk. */
+    struct bytes payload;   /* For store_apply_merge. Empty if nothing was worth merging. */
+    struct name_list files; /* New segments, durable on this disk. */
+    struct arena arena;     /* Holds both. The caller releases it. */
 };
 
 /* Whether store_build_merge would find work. Cheap enough for a timer, not for each entry. */
@@ -130,7 +126,6 @@ bool store_wants_merge(struct store *store);
  * leave fewer deltas or dead rows is worth it. Apply one, or lose it, before building the next. */
 void store_build_merge(struct store *store, bool is_thorough, struct merge_entry *out,
                        struct completion *completion);
-void merge_entry_release(struct merge_entry *entry);
 /* Does nothing if its inputs are gone. */
 void store_apply_merge(struct store *store, uint64_t index, struct bytes payload);
 /* True while deltas hold far more than their share of memory: large writes should wait. */
@@ -143,12 +138,16 @@ bool store_is_congested(const struct store *store);
  * nothing needs any more, those of loads that were never logged too, are removed soon after. */
 void store_flush(struct store *store, const struct saved_state *state,
                  struct completion *completion);
-/* Returns the index of the last flush, and lists what a peer needs of it: the state file first,
- * then its segments. The list is empty if the index is 0. */
-uint64_t store_flushed_files(const struct store *store, struct arena *arena, struct file_list *out);
+
+struct flush;
+/* Keeps the files of the last flush, for a peer, and lists them: the state file first, then its
+ * segments. If there was no flush the index is 0 and the list is empty. */
+struct flush *store_pin_flush(struct store *store, struct arena *arena, uint64_t *index,
+                              struct name_list *files);
+void store_unpin_flush(struct store *store, struct flush *flush);
 /* Replaces everything by a peer's flush, whose files are on this disk, and adopts it. Apply no
  * entry meanwhile. Fills saved from the arena. */
-void store_install(struct store *store, uint64_t state_file_id, struct arena *arena,
+void store_install(struct store *store, const char *state_file, struct arena *arena,
                    struct saved_state *saved, struct completion *completion);
 
 /* Checks every file in use, and refetches those that are damaged or missing. Fails if one cannot be
