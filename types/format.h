@@ -1,10 +1,13 @@
 /* types/format.h: PostgreSQL's text and binary forms of values that are not NULL. */
 #pragma once
 
+#include "types/utf8.h"
 #include "types/value.h"
 
-/* Fails with SQLSTATE_INVALID_ENCODING unless the bytes are UTF-8 with no zero. */
-MUST_CHECK int utf8_validate(const char *data, size_t size, struct error *err);
+/* Rounds, pads or refuses a value as its type's modifier demands. An explicit cast cuts text that
+ * is too long. */
+MUST_CHECK int value_apply_modifier(struct type type, bool is_explicit, struct value *value,
+                                    struct arena *arena, struct error *err);
 
 /* Reads validated text, and applies the type's modifier as an assignment does. The result may
  * borrow from data or from the arena. */

@@ -35,16 +35,26 @@ static inline bool numeric_is_narrow(int128 integer) {
            integer > -powers_of_ten[NUMERIC_MAX_DIGITS];
 }
 
+static inline uint128 magnitude_of(int128 integer) {
+    return integer < 0 ? -(uint128)integer : (uint128)integer;
+}
+
 /* What a slot of a numeric vector with LAYOUT_TEXT means. Borrows the text if it is wide. */
 struct value numeric_from_text(const struct text *text);
 struct text numeric_to_text(const struct value *value, struct arena *arena);
 /* integer / 10^scale, for any integer. */
 struct value numeric_from_scaled(int128 integer, uint8_t scale, struct arena *arena);
-/* Reads a number with no spaces around it. Returns 1, with err untouched, if it is malformed. */
+/* Reads a number with no spaces around it. Returns MALFORMED if it is not one. */
 MUST_CHECK int numeric_parse(const char *data, size_t size, struct arena *arena, struct value *out,
                              struct error *err);
-void numeric_print(struct buffer *out, const struct value *value);
 
+/* Holds the text of any narrow numeric, with padding. */
+#define NUMERIC_TEXT_ROOM (NUMERIC_MAX_DIGITS + sizeof "-0." + MEMORY_PADDING)
+/* Like numeric_to_text, but borrows the room. */
+struct text numeric_spell(const struct value *value, char room[static NUMERIC_TEXT_ROOM]);
+
+/* NaN or an infinity. */
+struct value numeric_special(enum numeric_class class);
 enum numeric_class numeric_classify(const struct value *value);
 /* -1, 0 or 1. NaN counts as positive. */
 int numeric_sign(const struct value *value);

@@ -13,3 +13,6 @@ MUST_CHECK bool row_decode(struct bytes row, const struct type *types, uint32_t 
 /* Appends one column of a key, which is never NULL. Keys compare by memcmp as their values do, so
  * equal values, such as 1.0 and 1.00, have the same bytes. */
 void key_append(struct buffer *out, enum type_id type, const struct value *value);
+/* Reads one back, as a value that compares equal to the original. It borrows the reader's bytes,
+ * or the arena. Fails the reader if it is malformed. */
+struct value key_read(struct reader *in, enum type_id type, struct arena *arena);

@@ -39,6 +39,9 @@ struct value {
 
 #define NULL_VALUE ((struct value){.is_null = true})
 
+/* What a parser returns, with err untouched, for text that does not spell a value of its type. */
+#define MALFORMED 1
+
 static inline const char *text_data(const struct text *text) {
     return text->size <= TEXT_INLINE_SIZE ? (const char *)text + sizeof text->size : text->pointer;
 }

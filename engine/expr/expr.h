@@ -34,6 +34,33 @@ enum comparison {
     COMPARE_NOT_DISTINCT,
 };
 
+/* The comparison that holds of b and a when this one holds of a and b. */
+static inline enum comparison comparison_mirror(enum comparison comparison) {
+    return comparison == COMPARE_LESS            ? COMPARE_GREATER
+           : comparison == COMPARE_LESS_EQUAL    ? COMPARE_GREATER_EQUAL
+           : comparison == COMPARE_GREATER       ? COMPARE_LESS
+           : comparison == COMPARE_GREATER_EQUAL ? COMPARE_LESS_EQUAL
+                                                 : comparison;
+}
+
+/* The one that is true when this one is false. */
+static inline enum comparison comparison_negate(enum comparison comparison) {
+    static const enum comparison opposites[] = {
+        COMPARE_NOT_EQUAL,  COMPARE_EQUAL, COMPARE_GREATER_EQUAL, COMPARE_GREATER,
+        COMPARE_LESS_EQUAL, COMPARE_LESS,  COMPARE_NOT_DISTINCT,  COMPARE_DISTINCT};
+    return opposites[comparison];
+}
+
+/* Of two values whose order is negative, zero or positive. */
+static inline bool comparison_holds(enum comparison comparison, int order) {
+    if (order == 0)
+        return comparison == COMPARE_EQUAL || comparison == COMPARE_LESS_EQUAL ||
+               comparison == COMPARE_GREATER_EQUAL || comparison == COMPARE_NOT_DISTINCT;
+    comparison = order < 0 ? comparison : comparison_mirror(comparison);
+    return comparison == COMPARE_LESS || comparison == COMPARE_LESS_EQUAL ||
+           comparison == COMPARE_NOT_EQUAL || comparison == COMPARE_DISTINCT;
+}
+
 struct expr_list {
     ARRAY_FIELDS(struct expr *);
 };
@@ -62,6 +89,8 @@ struct expr *expr_compare(struct arena *arena, enum comparison comparison, struc
 
 /* Whether the two are written alike. */
 bool expr_equal(const struct expr *a, const struct expr *b);
+/* The same, but for what their arguments are. */
+bool expr_heads_equal(const struct expr *a, const struct expr *b);
 bool expr_is_volatile(const struct expr *expr);
 /* Adds the columns that it reads, once each. */
 void expr_columns(const struct expr *expr, struct arena *arena, struct id_list *columns);
