@@ -90,3 +90,5 @@
 
 /* Never reaches a client: the statement is bound again on a fresh catalog. */
 #define SQLSTATE_STALE_PLAN "OM001"
+/* Nor does this: the request is sent to another module. */
+#define SQLSTATE_WRONG_MODULE "OM002"

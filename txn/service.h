@@ -7,8 +7,10 @@
 #include "base/io.h"
 #include "cluster/fragment_map.h"
 
-struct net;
+struct disk;
+struct files;
 struct replica;
+struct rpc;
 struct store;
 struct txn_service;
 
@@ -28,17 +30,28 @@ typedef int keyed_runner(void *context, struct bytes program, struct bytes row,
 /* All are borrowed, and outlive the service. */
 struct txn_parts {
     struct io *io;
-    struct net *net;
+    struct rpc *rpc;
+    struct disk *disk;
+    struct files *files;
     struct replica *replica;
     struct store *store;
     struct budget *budget;
     const struct config *config;
     const struct fragment_map *map;
     uint32_t module;
+    /* How a client's thread waits for the loop: io_call if NULL. The simulator gives its own. */
+    int (*call)(struct io *io, void (*start)(void *argument, struct completion *completion),
+                void *argument, struct error *err);
 };
 
-/* Registers its message and log-entry handlers, so it is called before the replica starts. */
+/* Registers its handlers, and ties the store and the replica together: it sets the hooks of the one
+ * and the host of the other. Then come replica_load, if the store had a flush, and replica_start.
+ */
 struct txn_service *txn_service_create(const struct txn_parts *parts);
 void txn_service_set_keyed_runner(struct txn_service *service, keyed_runner *run, void *context);
-/* Once the loop has stopped, and every struct txn is destroyed. Accepts NULL. */
+/* For a planned stop, before replica_retire: a coordinator holds back new transactions for its
+ * successor. Completes, perhaps at once, when the open ones have ended or after two seconds. */
+void txn_service_drain(struct txn_service *service, struct completion *completion);
+/* Once the loop has stopped, and before the parts end. Frees any struct txn that is left. Accepts
+ * NULL. */
 void txn_service_destroy(struct txn_service *service);

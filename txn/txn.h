@@ -4,16 +4,16 @@
  *
  *   txn_begin { txn_statement_begin ... txn_statement_end } txn_commit or txn_abort
  *
- * A call that takes an error may wait for the communication thread, so never make it there;
- * txn/gateway.h has the same calls with completions. The others return at once. One thread uses a
- * txn at a time, but for the calls that say otherwise.
+ * txn_abort, txn_destroy and the calls that take an error may wait for the communication thread, so
+ * never make them there. The others return at once. One thread uses a txn at a time, but for the
+ * calls that say otherwise.
  *
  * Any call that names a table_def fails with SQLSTATE_STALE_PLAN if that is no longer the table's
  * definition. The caller then calls txn_statement_redo and txn_sync_catalog, and binds again. */
 #pragma once
 
 #include "base/codec.h"
-#include "storage/catalog.h"
+#include "storage/segment_writer.h"
 #include "txn/snapshot.h"
 
 struct txn;
@@ -22,7 +22,7 @@ struct txn_service; /* See txn/service.h. */
 struct txn *txn_create(struct txn_service *service);
 /* Aborts what is open, and gives up the connection's advisory locks. Accepts NULL. */
 void txn_destroy(struct txn *txn);
-/* Any thread. Fails the statement's present and later waits with SQLSTATE_CANCELED. */
+/* Any thread. Fails this statement's present and later waits with SQLSTATE_CANCELED. */
 void txn_cancel(struct txn *txn);
 
 /* Transactions */
@@ -50,7 +50,7 @@ void txn_abort(struct txn *txn);
 uint32_t txn_savepoint(struct txn *txn);
 void txn_rollback_to(struct txn *txn, uint32_t savepoint);
 
-/* Exactly-once requests; called in a statement, before the transaction's first write. Sets *is_done
+/* Exactly-once requests; called once, before the transaction's first write. Sets *is_done
  * if a transaction with this id has committed. If not, this one's commit records the id. */
 MUST_CHECK int txn_claim_request(struct txn *txn, const char *request_id, bool *is_done,
                                  struct error *err);
@@ -62,6 +62,9 @@ struct statement_options {
     bool reads_locally; /* Only for a statement that neither writes nor locks. */
     /* Nothing follows but the commit, so a keyed write may commit in the same request. */
     bool is_last;
+    /* It can be run again from its start. If it is the transaction's first to write or lock, a new
+     * coordinator then costs it SQLSTATE_STALE_PLAN instead of SQLSTATE_SERIALIZATION_FAILURE. */
+    bool may_redo;
 };
 
 void txn_statement_begin(struct txn *txn, const struct statement_options *options);
@@ -109,7 +112,7 @@ MUST_CHECK int txn_drop_table(struct txn *txn, const struct table_def *table, st
 
 enum id_kind {
     ID_TABLE, /* For tables and stores: small numbers, from 16384, that fit an OID. */
-    ID_DATA,  /* For files and rows: positive as a bigint. */
+    ID_DATA,  /* For files and rows: below 2^52. */
     ID_KIND_COUNT,
 };
 
@@ -193,10 +196,11 @@ struct row_batch {
 MUST_CHECK int txn_write(struct txn *txn, struct row_batch *batch, struct error *err);
 
 /* Adds the rows of an encoded segment, with no check of their keys: to check, lock the table first
- * and read it afterwards. Takes image's bytes, and leaves it empty. Returns once the file is on
- * its way, waiting only while too many others are. Several threads may call it at once. */
-MUST_CHECK int txn_add_segment(struct txn *txn, const struct table_def *table, uint32_t fragment,
-                               uint64_t file_id, struct buffer *image, struct error *err);
+ * and read it afterwards. Returns once the file is on its way, waiting only while too many others
+ * are. Several threads may call it at once. */
+MUST_CHECK int txn_add_segment(struct txn *txn, const struct table_def *table,
+                               const struct segment_info *info, struct bytes file,
+                               struct error *err);
 /* Waits for the segments to arrive. Due before any other call, even if the load has failed. */
 MUST_CHECK int txn_finish_segments(struct txn *txn, struct error *err);
 
@@ -225,14 +229,14 @@ MUST_CHECK int txn_keyed(struct txn *txn, const struct keyed_request *request, s
 
 /* Maintenance and views */
 
-/* VACUUM: seals and merges a table's rows, or every table's if NULL, now and in every cluster. */
-MUST_CHECK int txn_vacuum(struct txn *txn, const struct table_def *table, struct error *err);
+/* VACUUM: seals and merges every table's rows now, in every cluster. */
+MUST_CHECK int txn_vacuum(struct txn *txn, struct error *err);
 
 /* A row of omega.locks. */
 struct lock_info {
     uint32_t cluster;
     uint64_t txn_id;
-    const char *kind; /* "table", "fragment", "key", "name" or "advisory". */
+    const char *kind; /* "table", "key", "name" or "advisory". */
     const char *mode;
     uint64_t object; /* The table's id, or the advisory key. */
     uint32_t fragment;
