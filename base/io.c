@@ -53,6 +53,8 @@ static void settle_timer(struct io *io, struct timer *timer, uint32_t slot) {
 
 void io_timer_start(struct io *io, struct timer *timer, uint64_t delay_us,
                     void (*fire)(struct timer *timer)) {
+    if (io->has_stopped)
+        return;
     timer->fire = fire;
     timer->due_us = io_now_us(io) + delay_us;
     timer->sequence = io->timers_started++;
@@ -66,7 +68,7 @@ void io_timer_start(struct io *io, struct timer *timer, uint64_t delay_us,
 void io_timer_stop(struct io *io, struct timer *timer) {
     uint32_t slot = timer->slot;
     timer->slot = 0;
-    if (slot == 0 || slot > io->timers.count) /* A loop that has stopped has dropped its timers. */
+    if (slot == 0 || io->has_stopped)
         return;
     struct timer *last = io->timers.items[--io->timers.count];
     if (last != timer)
@@ -88,7 +90,8 @@ void io_post(struct io *io, struct task *task) {
 }
 
 void io_defer(struct io *io, struct task *task) {
-    list_append(&io->deferred, &task->link);
+    if (!io->has_stopped)
+        list_append(&io->deferred, &task->link);
 }
 
 bool io_run_deferred(struct io *io) {

@@ -38,6 +38,8 @@ struct io {
     ARRAY(struct timer *) timers; /* A binary heap; a timer's slot is its position plus one. */
     uint64_t timers_started;
     struct list deferred;
+    /* Then owners are being freed, so no timer or task may be touched on behalf of another. */
+    bool has_stopped;
 };
 
 /* When the first timer is due, or UINT64_MAX. */

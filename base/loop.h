@@ -11,6 +11,8 @@
 MUST_CHECK int loop_probe_uring(struct error *err);
 
 MUST_CHECK int loop_create(enum io_method method, struct io **out, struct error *err);
+/* For drills: makes every sync and durable write complete this much later, as on a slow disk. */
+void loop_delay_syncs(struct io *io, uint64_t delay_us);
 /* Runs callbacks on this thread until loop_stop. When it returns no job is running, the kernel
  * holds no buffer, and no callback will ever run again. */
 void loop_run(struct io *io);
