@@ -17,7 +17,7 @@ enum plan_kind {
     PLAN_SCAN,
     PLAN_RECEIVE,     /* The rows of an earlier stage. */
     PLAN_VALUES,      /* Rows of expressions that read no column. */
-    PLAN_SERIES,      /* generate_series. */
+    PLAN_SERIES,      /* generate_series: once, or for each row of its child if it has one. */
     PLAN_SYSTEM_VIEW, /* At the gateway only. */
     PLAN_FILTER,
     PLAN_PROJECT,
@@ -130,7 +130,7 @@ struct plan_node {
         } values;
         struct {
             uint32_t column;
-            struct expr *start, *stop, *step; /* They read no column. */
+            struct expr *start, *stop, *step; /* They may read the child's columns. */
         } series;
         struct {
             const struct system_view *view;
@@ -185,6 +185,14 @@ struct plan {
     uint32_t node_count;
     struct id_list results; /* Among the last root's outputs; a column may stand twice. */
 };
+
+/* The leaf at the end of the node's first children. */
+const struct plan_node *plan_driver(const struct plan_node *node);
+/* Whether the node's rows depend on the task's fragment. */
+bool plan_reads_by_fragment(const struct plan *plan, const struct plan_node *node);
+/* Calls visit on the node and on all below it. */
+void plan_walk(const struct plan_node *node,
+               void (*visit)(const struct plan_node *node, void *context), void *context);
 
 struct view_rows;
 

@@ -13,12 +13,14 @@ struct engine;
 struct net;
 struct query;
 struct replica;
+struct rpc;
 struct store;
 
 /* All are borrowed, and outlive the engine. */
 struct engine_parts {
     struct io *io;
     struct net *net;
+    struct rpc *rpc;
     struct replica *replica;
     struct store *store;
     struct pool *pool;
@@ -30,6 +32,7 @@ struct engine_parts {
 
 /* Registers its message handlers, so it is called before the loop runs. */
 struct engine *engine_create(const struct engine_parts *parts);
+/* Once the loop has stopped and no query is open, and before the parts go. Accepts NULL. */
 void engine_destroy(struct engine *engine);
 
 /* How a long operation learns that it should stop. */

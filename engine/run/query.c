@@ -1,0 +1,356 @@
+/* A statement at its gateway, on the client's thread: it draws up attempts until one gives the
+ * whole answer, and runs the stages that belong to the gateway. */
+#include <stdlib.h>
+#include <time.h>
+
+#include "engine/run/plan_codec.h"
+#include "engine/run/sink.h"
+
+#define INTERRUPT_PERIOD_NS 10000000
+#define NS_PER_SECOND 1000000000
+/* Attempts beyond one for each module that may have to be left out. */
+#define SPARE_ATTEMPTS 4
+
+struct query {
+    struct engine *engine;
+    const struct plan *plan;
+    struct query_options options;
+    struct arena arena;
+    struct roster roster;
+    uint32_t attempts_left;
+    struct run *run; /* NULL if the plan is a single stage. */
+
+    struct inputs inputs;
+    struct worker worker;
+    struct op *root;         /* Of the last stage, once all that it reads is ready. */
+    struct parcel *streamed; /* The one being read. */
+    struct vector *results;
+    struct query_profile profile;
+    bool is_done;
+};
+
+struct id_list query_clusters(struct engine *engine, const struct plan *plan, struct arena *arena) {
+    const struct fragment_map *map = engine->parts.map;
+    struct id_list clusters = {0};
+    bool needs_any = false;
+    ARRAY_FOR_EACH (stage, &plan->stages) {
+        if (stage->kind == STAGE_AT_GATEWAY)
+            continue;
+        needs_any = true;
+        for (uint32_t fragment = 0;
+             !stage_runs_in_one_cluster(plan, stage) && fragment < map->fragment_count; fragment++)
+            if (stage_has_fragment(stage, fragment))
+                id_list_add(arena, &clusters, map->places[fragment].cluster);
+    }
+    if (needs_any && clusters.count == 0)
+        id_list_add(arena, &clusters,
+                    engine->parts.config->modules.items[engine->parts.module].cluster);
+    return clusters;
+}
+
+static bool is_plain_scan(const struct plan_node *node) {
+    if (node->kind == PLAN_FILTER || node->kind == PLAN_PROJECT)
+        return is_plain_scan(node->children.items[0]);
+    return node->kind == PLAN_SCAN;
+}
+
+/* Whether the node reads its one input once, from start to end. */
+static bool is_one_pass(const struct plan_node *node) {
+    return node->children.count == 1 ? is_one_pass(node->children.items[0])
+                                     : node->kind == PLAN_RECEIVE;
+}
+
+static bool can_stream(const struct plan *plan) {
+    const struct stage *stages = plan->stages.items;
+    return plan->stages.count == 2 && stages[0].kind == STAGE_BY_UNIT &&
+           stages[0].exchange != EXCHANGE_REPARTITION && is_plain_scan(stages[0].root) &&
+           is_one_pass(stages[1].root);
+}
+
+static void draw_up_roster(struct query *query, const struct snapshot *snapshot) {
+    struct arena *arena = &query->arena;
+    struct id_list needed = query_clusters(query->engine, query->plan, arena);
+    query->roster = (struct roster){
+        .gateway = query->engine->parts.module,
+        .stealing = query->options.stealing,
+        .uses_simd = query->options.isa != ISA_PORTABLE,
+        .streams = can_stream(query->plan),
+    };
+    query->attempts_left = SPARE_ATTEMPTS;
+    if (needed.count == 0)
+        return;
+    query->roster.timestamp = snapshot->timestamp;
+    query->roster.txn_id = snapshot->txn_id;
+    ARRAY_FOR_EACH (given, &snapshot->clusters) {
+        if (id_list_find(&needed, given->cluster) < 0)
+            continue;
+        struct roster_cluster part = {.cluster = given->cluster, .index = given->index};
+        ARRAY_FOR_EACH (module, &given->modules)
+            ARRAY_PUSH(arena, &part.modules, *module);
+        ARRAY_PUSH(arena, &query->roster.clusters, part);
+        query->attempts_left += part.modules.count;
+    }
+    ASSERT(query->roster.clusters.count == needed.count);
+}
+
+static int start_attempt(struct query *query, struct error *err) {
+    struct buffer opening = {0};
+    roster_assign_owners(&query->roster, query->engine->parts.map, &query->arena);
+    roster_encode(&opening, &query->roster);
+    plan_encode(&opening, query->plan);
+    int rc = buffer_check(&opening, err);
+    if (rc == 0 && !(query->run = run_create(query->engine, buffer_view(&opening))))
+        rc = FAIL(err, SQLSTATE_TOO_COMPLEX, "the plan is too large to send to other modules");
+    if (rc != 0 || query->roster.clusters.count == 0) {
+        buffer_release(&opening);
+        return rc;
+    }
+    query->run->opening = opening;
+    pthread_mutex_lock(&query->run->lock);
+    run_poke(query->run);
+    pthread_mutex_unlock(&query->run->lock);
+    return 0;
+}
+
+static void close_attempt(struct query *query) {
+    struct run *run = query->run;
+    query->run = NULL;
+    if (run && run->roster.clusters.count == 0) {
+        run_destroy(run);
+    } else if (run) {
+        pthread_mutex_lock(&run->lock);
+        run->is_closed = true;
+        run_stop(run);
+        pthread_mutex_unlock(&run->lock);
+    }
+}
+
+static int leave_out(struct query *query, uint32_t module, struct error *err) {
+    struct roster_cluster *part = roster_cluster_of(&query->roster, module);
+    if (!part)
+        return 0;
+    struct id_list *modules = &part->modules;
+    if (modules->count > 1) {
+        int position = id_list_find(modules, module);
+        modules->items[position] = modules->items[--modules->count];
+        return 0;
+    }
+    if (error_is(err, SQLSTATE_SNAPSHOT_TOO_OLD))
+        return -1;
+    struct error cause = *err;
+    error_set(err, SQLSTATE_UNAVAILABLE, "cluster %u has no module left to run the statement",
+              part->cluster);
+    error_detail(err, "The last failure was: %s.", cause.message);
+    return -1;
+}
+
+/* After err has ended an attempt: starts another, unless the fault is the statement's own. */
+static int retry(struct query *query, struct error *err) {
+    struct run *run = query->run;
+    pthread_mutex_lock(&run->lock);
+    bool may_retry = run->may_retry && error_is(err, run->failure.sqlstate);
+    uint32_t culprit = run->culprit;
+    pthread_mutex_unlock(&run->lock);
+    if (!may_retry || query->attempts_left-- == 0)
+        return -1;
+    PROPAGATE(leave_out(query, culprit, err));
+    close_attempt(query);
+    return start_attempt(query, err);
+}
+
+/* With the lock, waits until the stage has ended or has a streamed parcel to read. */
+static int await_stage(struct query *query, const struct stage_run *stage, struct error *err) {
+    struct run *run = query->run;
+    run->awaited_stage = stage->number;
+    while (!run->has_failed && !stage_has_all_rows(stage) && list_is_empty(&run->stream)) {
+        struct timespec until;
+        clock_gettime(CLOCK_MONOTONIC, &until);
+        until.tv_nsec += INTERRUPT_PERIOD_NS;
+        until.tv_sec += until.tv_nsec / NS_PER_SECOND;
+        until.tv_nsec %= NS_PER_SECOND;
+        pthread_cond_clockwait(&run->has_changed, &run->lock, CLOCK_MONOTONIC, &until);
+        PROPAGATE(query->options.interrupt->check(query->options.interrupt, err));
+    }
+    if (run->has_failed)
+        *err = run->failure;
+    return run->has_failed ? -1 : 0;
+}
+
+/* A parcel that is taken counts as delivered: no later attempt does its task again. */
+static int take_streamed(struct query *query, struct error *err) {
+    struct run *run = query->run;
+    pthread_mutex_lock(&run->lock);
+    int rc = await_stage(query, &run->stages[0], err);
+    struct parcel *parcel = rc == 0 ? LIST_ITEM(list_pop(&run->stream), struct parcel, link) : NULL;
+    if (parcel && parcel->module == run_module(run)) {
+        exchange_return_credit(run, parcel->size);
+    } else if (parcel && !stage_has_all_rows(&run->stages[0])) {
+        struct buffer body = {0};
+        buffer_varint(&body, parcel->size);
+        exchange_send_to(run, parcel->module, MESSAGE_QUERY_CREDIT, &body);
+    }
+    pthread_mutex_unlock(&run->lock);
+    if (parcel)
+        task_ranges_add(&roster_cluster_of(&query->roster, parcel->module)->delivered,
+                        (struct task_range){parcel->task, parcel->task + 1});
+    query->streamed = parcel;
+    return rc;
+}
+
+static int read_chunk(struct inputs *inputs, uint32_t stage, uint32_t fragment, uint32_t position,
+                      const struct chunk **out, struct error *err) {
+    struct query *query = CONTAINER_OF(inputs, struct query, inputs);
+    if (!query->roster.streams)
+        return exchange_read_chunk(&query->run->inputs, stage, fragment, position, out, err);
+    parcel_free(query->streamed);
+    while (take_streamed(query, err) != 0)
+        PROPAGATE(retry(query, err));
+    *out = query->streamed ? &query->streamed->chunk : NULL;
+    return 0;
+}
+
+static struct op *open_stage(struct query *query, const struct stage *stage, uint64_t *node_rows) {
+    query->worker = (struct worker){
+        .inputs = &query->inputs,
+        .stage = stage,
+        .programs = {.isa = query->options.isa},
+        .interrupt = query->options.interrupt,
+        .connection = query->options.connection,
+        .arena = {.budget = query->engine->parts.budget},
+        .node_rows = node_rows,
+    };
+    struct op *root = op_create(&query->worker, stage->root);
+    op_rewind(root);
+    return root;
+}
+
+static void close_stage(struct query *query, struct op *root) {
+    op_release(root);
+    arena_release(&query->worker.arena);
+}
+
+/* Waits for a stage's inputs or, before the last stage, for every report. */
+static int await_inputs(struct query *query, const struct stage_run *stage, struct error *err) {
+    struct run *run = query->run;
+    bool is_last = stage->number + 1 == query->plan->stages.count;
+    int rc = 0;
+    pthread_mutex_lock(&run->lock);
+    for (uint32_t number = stage->number; rc == 0 && number-- > 0;)
+        if (is_last || id_list_find(&stage->inputs, number) >= 0)
+            rc = await_stage(query, &run->stages[number], err);
+    pthread_mutex_unlock(&run->lock);
+    return rc;
+}
+
+static int run_inner_stage(struct query *query, struct stage_run *stage, struct error *err) {
+    struct run *run = query->run;
+    uint64_t start_us = io_now_us(run->engine->parts.io);
+    struct op *root =
+        open_stage(query, &query->plan->stages.items[stage->number], query->profile.node_rows);
+    struct sink sink;
+    sink_init(&sink, stage);
+    int rc = sink_drain(&sink, root, err);
+    if (rc == 0)
+        sink_flush(&sink);
+    sink_release(&sink);
+    close_stage(query, root);
+    if (rc == 0) {
+        pthread_mutex_lock(&run->lock);
+        stage->work.busy_us = io_now_us(run->engine->parts.io) - start_us;
+        stage_end(stage);
+        pthread_mutex_unlock(&run->lock);
+    }
+    return rc;
+}
+
+static int run_earlier_stages(struct query *query, struct error *err) {
+    uint32_t last = query->plan->stages.count - 1;
+    memset(query->profile.node_rows, 0, query->plan->node_count * sizeof(uint64_t));
+    for (uint32_t number = 0; number < last; number++) {
+        struct stage_run *stage = &query->run->stages[number];
+        if (stage->stage->kind == STAGE_AT_GATEWAY) {
+            PROPAGATE(await_inputs(query, stage, err));
+            PROPAGATE(run_inner_stage(query, stage, err));
+        }
+    }
+    return await_inputs(query, &query->run->stages[last], err);
+}
+
+int query_open(struct engine *engine, const struct plan *plan, const struct snapshot *snapshot,
+               const struct query_options *options, struct query **out, struct error *err) {
+    struct query *query = NEW(struct query);
+    struct arena *arena = &query->arena;
+    query->engine = engine;
+    query->plan = plan;
+    query->options = *options;
+    query->inputs = (struct inputs){.plan = plan, .read_chunk = read_chunk};
+    query->results = ARENA_ARRAY(arena, struct vector, plan->results.count);
+    query->profile.node_rows = ARENA_ARRAY(arena, uint64_t, plan->node_count);
+    query->profile.stage_bytes = ARENA_ARRAY(arena, uint64_t, plan->stages.count);
+    query->profile.stage_us = ARENA_ARRAY(arena, uint64_t, plan->stages.count);
+    draw_up_roster(query, snapshot);
+    if (plan->stages.count > 1 && start_attempt(query, err) != 0) {
+        query_close(query);
+        return -1;
+    }
+    *out = query;
+    return 0;
+}
+
+/* Adds what the modules reported to what the gateway's own stages counted, and ends the attempt. */
+static void finish(struct query *query) {
+    struct query_profile *profile = &query->profile;
+    struct run *run = query->run;
+    if (!run)
+        return;
+    pthread_mutex_lock(&run->lock);
+    ARRAY_FOR_EACH (work, &run->profile.modules)
+        ARRAY_PUSH(&query->arena, &profile->modules, *work);
+    for (uint32_t id = 0; id < query->plan->node_count; id++)
+        profile->node_rows[id] += run->profile.node_rows[id];
+    for (uint32_t number = 0; number < query->plan->stages.count; number++) {
+        profile->stage_bytes[number] += run->profile.stage_bytes[number];
+        profile->stage_us[number] += run->profile.stage_us[number];
+    }
+    pthread_mutex_unlock(&run->lock);
+    close_attempt(query);
+}
+
+int query_next(struct query *query, struct result_rows *out, struct error *err) {
+    const struct plan *plan = query->plan;
+    uint32_t last = plan->stages.count - 1;
+    *out = (struct result_rows){.columns = query->results};
+    if (query->is_done)
+        return 0;
+    if (!query->root) {
+        while (query->run && !query->roster.streams && run_earlier_stages(query, err) != 0)
+            PROPAGATE(retry(query, err));
+        query->root = open_stage(query, &plan->stages.items[last], query->profile.node_rows);
+    }
+    uint64_t start_us = io_now_us(query->engine->parts.io);
+    PROPAGATE(op_next(query->root, err));
+    query->profile.stage_us[last] += io_now_us(query->engine->parts.io) - start_us;
+    out->count = query->root->batch.count;
+    query->is_done = out->count == 0;
+    if (query->is_done)
+        finish(query);
+    for (uint32_t i = 0; !query->is_done && i < plan->results.count; i++)
+        query->results[i] = *batch_column(&query->root->batch, plan->results.items[i]);
+    return 0;
+}
+
+const struct query_profile *query_profile(const struct query *query) {
+    return &query->profile;
+}
+
+void query_close(struct query *query) {
+    if (!query)
+        return;
+    if (query->root)
+        close_stage(query, query->root);
+    parcel_free(query->streamed);
+    close_attempt(query);
+    roster_release(&query->roster);
+    arena_release(&query->arena);
+    free(query);
+}

@@ -1,0 +1,167 @@
+/* engine/run/run.h: one module's part in one attempt at a statement. Private to engine/.
+ *
+ * Each module starts a stage as soon as all who feed it have said that they have ended, and tells
+ * those that it feeds in turn; so between stages nothing waits for the gateway. The gateway gets a
+ * report from every module on every stage, and gives no row until the tasks add up.
+ *
+ * Three kinds of thread meet here, under the run's lock: the communication thread, compute threads
+ * and, at the gateway, the client's. Whichever makes a stage ready starts it. Only the
+ * communication thread sends, and only it ends the run; the others ask it to with run_poke. */
+#pragma once
+
+#include <pthread.h>
+
+#include "cluster/replica.h"
+#include "engine/run/parcel.h"
+#include "engine/run/roster.h"
+#include "engine/run/stealing.h"
+
+struct engine {
+    struct engine_parts parts;
+    struct list runs;
+    uint64_t *last_started; /* For each gateway, the number of its last attempt to reach us. */
+    struct list early;      /* Messages that overtook their attempt's start. */
+    struct peer_watcher watcher;
+};
+
+struct parcel_list {
+    ARRAY_FIELDS(struct parcel *);
+};
+
+/* What the gateway has been told of a stage's tasks in one cluster. */
+struct task_ledger {
+    struct task_ranges done;
+    uint32_t task_count;
+    uint64_t row_count;
+    bool is_open;
+};
+
+struct stage_run {
+    struct run *run;
+    const struct stage *stage;
+    uint32_t number;
+    struct id_list inputs, members;
+    struct id_list readers; /* The modules that run a stage that reads this one. */
+
+    /* Its rows, for the stages here that read it. */
+    struct parcel_list *parcels; /* One list, or if it is repartitioned one for each fragment. */
+    uint32_t members_ended, stages_reading;
+    struct task_ledger *ledgers; /* At the gateway, for each cluster of the roster. */
+
+    /* This module's share of its work. */
+    enum { STAGE_WAITING, STAGE_RUNNING, STAGE_ENDED } state;
+    struct task_list tasks;
+    struct task_queue queue;
+    struct task_ranges done;
+    uint64_t row_count; /* Of all its tasks. */
+    struct list parked;
+    uint32_t worker_count;
+    struct module_work work;
+    struct thief thief;
+    enum { STEAL_NO_MORE, STEAL_IDLE, STEAL_WANTED, STEAL_ASKING } steal;
+    bool awaits_thief; /* Stealing is forced, and no peer has asked yet. */
+};
+
+struct run {
+    struct engine *engine;
+    struct link link;
+    struct attempt attempt;
+    struct arena arena;
+    struct roster roster;
+    struct plan *plan;
+    struct id_list peers;  /* The other modules that take part, and the gateway. */
+    struct buffer opening; /* At the gateway: the start message, until it is sent. */
+    struct inputs inputs;
+    struct stage_run *stages;
+    uint64_t *node_rows; /* Of this module's tasks, until they are reported. */
+
+    pthread_mutex_t lock;
+    pthread_cond_t has_changed; /* For the client's thread. */
+    struct task service;
+    struct replica_wait applied;
+    struct timer patience;
+    bool is_poked, is_listed, is_pinned, has_ended;
+    uint32_t worker_count;
+
+    struct list outbox;
+    struct credit_wait credit;
+    size_t bytes_in_flight; /* Unsent, or if streamed then unread. */
+
+    atomic_bool is_stopping;
+    bool has_failed;
+    struct error failure;
+    bool may_retry;   /* The failure is not the statement's own. */
+    uint32_t culprit; /* The module to leave out of the next attempt, or NO_MODULE. */
+
+    /* At the gateway only. */
+    bool is_closed;
+    uint32_t awaited_stage; /* The one whose end the client waits for. */
+    struct list stream;
+    struct query_profile profile;
+};
+
+static inline uint32_t run_module(const struct run *run) {
+    return run->engine->parts.module;
+}
+
+static inline bool run_is_at_gateway(const struct run *run) {
+    return run->roster.gateway == run_module(run);
+}
+
+static inline bool stage_has_all_rows(const struct stage_run *stage) {
+    return stage->members_ended == stage->members.count;
+}
+
+/* run.c. These need no lock. */
+
+/* From a roster and a plan; NULL if they are malformed. */
+struct run *run_create(struct engine *engine, struct bytes description);
+/* On the communication thread, once the attempt is set: lists the run, and pins its tables. */
+void run_start(struct run *run);
+/* Once no worker is left: on the communication thread, unless it was never started. */
+void run_destroy(struct run *run);
+
+/* All that follow need the lock. */
+
+void run_poke(struct run *run);
+/* Keeps only the first failure. */
+void run_fail(struct run *run, const struct error *failure);
+void run_fail_for_retry(struct run *run, const struct error *failure, uint32_t culprit);
+void run_stop(struct run *run);
+/* On the communication thread: gives up the run's timers, calls and waits. */
+void run_detach(struct run *run);
+
+/* stage.c: tasks on the compute threads. */
+
+/* Once the tables are pinned. */
+void stage_list_tasks(struct stage_run *stage);
+/* Starts the stages that have become ready. */
+void stages_advance(struct run *run);
+void stage_wake_workers(struct stage_run *stage);
+/* Tells the stage's readers and the gateway that this module has given all its rows. */
+void stage_end(struct stage_run *stage);
+
+/* exchange.c: rows and news on their way between modules. */
+
+/* Takes the body, to which the attempt is prefixed. Holds credit until it has been sent. */
+void exchange_send(struct run *run, const struct id_list *to, uint32_t type, struct buffer *body,
+                   size_t credit);
+void exchange_send_to(struct run *run, uint32_t to, uint32_t type, struct buffer *body);
+/* On the communication thread. */
+void exchange_flush(struct run *run);
+void exchange_return_credit(struct run *run, size_t credit);
+bool exchange_is_congested(const struct run *run);
+/* Takes a parcel for this module. */
+void exchange_accept(struct stage_run *stage, uint32_t fragment, struct parcel *parcel);
+/* Frees a stage's rows, or all that is unsent and unread. */
+void exchange_drop_rows(struct stage_run *stage);
+void exchange_release(struct run *run);
+/* The read_chunk of a run's inputs. Needs no lock, since a stage that is read has ended. */
+int exchange_read_chunk(struct inputs *inputs, uint32_t stage, uint32_t fragment, uint32_t position,
+                        const struct chunk **out, struct error *err);
+
+/* report.c: what the gateway learns of each stage. */
+
+void report_encode(struct buffer *out, struct stage_run *stage);
+/* Counts a member's end of the stage. At the gateway, in holds its report. */
+void report_receive(struct stage_run *stage, uint32_t from, struct reader *in);

@@ -1,0 +1,99 @@
+#include "engine/run/stealing.h"
+
+#include <stdlib.h>
+
+#define FIRST_PATIENCE_US 100
+#define LONGEST_PATIENCE_US 20000
+
+enum answer { ANSWER_GIVEN, ANSWER_LATER, ANSWER_COUNT };
+
+static void ask(struct thief *thief);
+
+static void ask_again(struct timer *timer) {
+    ask(CONTAINER_OF(timer, struct thief, timer));
+}
+
+static void next_victim(struct thief *thief) {
+    thief->victim = (thief->victim + 1) % thief->modules->count;
+}
+
+static void answered(struct rpc_call *call, const struct error *failure, struct bytes reply) {
+    struct thief *thief = CONTAINER_OF(call, struct thief, call);
+    struct task_ranges loot = {0};
+    struct reader in = reader_of(reply);
+    struct error malformed;
+    enum answer answer = reader_below(&in, ANSWER_COUNT);
+    task_ranges_decode(&in, thief->task_count, &loot);
+    if (!failure && !reader_done(&in)) {
+        error_set(&malformed, SQLSTATE_PROTOCOL_VIOLATION, "malformed answer to a steal request");
+        failure = &malformed;
+    }
+
+    if (failure || loot.count > 0) {
+        thief->done(thief, &loot, failure);
+    } else if (answer == ANSWER_LATER) {
+        thief->empty_count = 0;
+        thief->patience_us =
+            MIN(MAX(thief->patience_us * 2, FIRST_PATIENCE_US), LONGEST_PATIENCE_US);
+        next_victim(thief);
+        io_timer_start(net_io(rpc_net(thief->rpc)), &thief->timer, thief->patience_us, ask_again);
+    } else if (++thief->empty_count < thief->modules->count - 1) {
+        next_victim(thief);
+        ask(thief);
+    } else {
+        thief->done(thief, &loot, NULL);
+    }
+    free(loot.items);
+}
+
+static void ask(struct thief *thief) {
+    if (thief->modules->items[thief->victim] == net_module(rpc_net(thief->rpc)))
+        next_victim(thief);
+    struct buffer request = {0};
+    attempt_encode(&request, thief->attempt);
+    buffer_varint(&request, thief->stage);
+    struct rpc_options options = {.to = thief->modules->items[thief->victim],
+                                  .type = MESSAGE_QUERY_STEAL,
+                                  .semantics = RPC_AT_MOST_ONCE};
+    rpc_start(thief->rpc, &thief->call, &options, buffer_view(&request), answered);
+    buffer_release(&request);
+}
+
+void thief_search(struct thief *thief) {
+    ASSERT(thief->modules->count > 1);
+    thief->empty_count = 0;
+    ask(thief);
+}
+
+void thief_stop(struct thief *thief) {
+    rpc_cancel(&thief->call);
+    if (thief->rpc)
+        io_timer_stop(net_io(rpc_net(thief->rpc)), &thief->timer);
+}
+
+struct steal_request steal_request_decode(struct reader *in) {
+    struct steal_request request = {.attempt = attempt_decode(in)};
+    request.stage = reader_below(in, UINT32_MAX);
+    return request;
+}
+
+static void reply(struct rpc_request *request, enum answer answer,
+                  const struct task_ranges *given) {
+    struct buffer out = {0};
+    buffer_varint(&out, answer);
+    task_ranges_encode(&out, given);
+    rpc_reply(request, buffer_view(&out));
+    buffer_release(&out);
+}
+
+void steal_answer(struct rpc_request *request, struct task_queue *queue) {
+    struct task_ranges given = {0};
+    if (queue)
+        task_queue_give_half(queue, &given);
+    reply(request, ANSWER_GIVEN, &given);
+    free(given.items);
+}
+
+void steal_answer_later(struct rpc_request *request) {
+    reply(request, ANSWER_LATER, &(struct task_ranges){0});
+}

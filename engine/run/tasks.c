@@ -1,0 +1,115 @@
+#include "engine/run/tasks.h"
+
+#include <stdlib.h>
+
+void task_ranges_add(struct task_ranges *ranges, struct task_range range) {
+    if (ranges->count > 0 && ranges->items[ranges->count - 1].end == range.first)
+        ranges->items[ranges->count - 1].end = range.end;
+    else
+        ARRAY_PUSH(NULL, ranges, range);
+}
+
+void task_ranges_encode(struct buffer *out, const struct task_ranges *ranges) {
+    buffer_varint(out, ranges->count);
+    ARRAY_FOR_EACH (range, ranges) {
+        buffer_varint(out, range->first);
+        buffer_varint(out, range->end);
+    }
+}
+
+void task_ranges_decode(struct reader *in, uint32_t task_count, struct task_ranges *ranges) {
+    for (uint32_t left = reader_count(in); left > 0; left--) {
+        struct task_range range = {.first = reader_below(in, task_count)};
+        range.end = reader_below(in, (uint64_t)task_count + 1);
+        in->failed |= range.end <= range.first;
+        if (!in->failed)
+            task_ranges_add(ranges, range);
+    }
+}
+
+static int compare_ranges(const void *a, const void *b) {
+    return COMPARE(((const struct task_range *)a)->first, ((const struct task_range *)b)->first);
+}
+
+bool task_ranges_are_partition(struct task_ranges *ranges, uint32_t task_count) {
+    if (ranges->count > 1)
+        qsort(ranges->items, ranges->count, sizeof *ranges->items, compare_ranges);
+    uint32_t next = 0;
+    ARRAY_FOR_EACH (range, ranges) {
+        if (range->first != next)
+            return false;
+        next = range->end;
+    }
+    return next == task_count;
+}
+
+void task_queue_add(struct task_queue *queue, struct task_range range) {
+    const struct stage_task *tasks = queue->tasks->items;
+    for (uint32_t task = range.first; task < range.end; task++) {
+        struct task_span *last =
+            queue->spans.count > 0 ? &queue->spans.items[queue->spans.count - 1] : NULL;
+        if (!last || last->left.end != task || tasks[task - 1].fragment != tasks[task].fragment) {
+            ARRAY_PUSH(NULL, &queue->spans, (struct task_span){.left = {task, task}});
+            last = &queue->spans.items[queue->spans.count - 1];
+        }
+        last->left.end++;
+        last->rows += tasks[task].rows;
+        queue->rows += tasks[task].rows;
+        queue->count++;
+    }
+}
+
+static bool is_empty(const struct task_span *span) {
+    return span->left.first == span->left.end;
+}
+
+static void count_out(struct task_queue *queue, struct task_span *span, uint32_t task) {
+    span->rows -= queue->tasks->items[task].rows;
+    queue->rows -= queue->tasks->items[task].rows;
+    queue->count--;
+}
+
+/* The largest span that no thread works on, or else the largest. The queue is not empty. */
+static struct task_span *best_span(const struct task_queue *queue) {
+    struct task_span *best = NULL;
+    ARRAY_FOR_EACH (span, &queue->spans)
+        if (!is_empty(span) &&
+            (!best || (span->is_attended != best->is_attended ? best->is_attended
+                                                              : span->rows > best->rows)))
+            best = span;
+    ASSERT(best);
+    return best;
+}
+
+bool task_queue_take(struct task_queue *queue, uint32_t *span, uint32_t *task) {
+    if (queue->count == 0)
+        return false;
+    if (*span == NO_SPAN || is_empty(&queue->spans.items[*span]))
+        *span = (uint32_t)(best_span(queue) - queue->spans.items);
+    struct task_span *own = &queue->spans.items[*span];
+    own->is_attended = true;
+    *task = own->left.first++;
+    count_out(queue, own, *task);
+    return true;
+}
+
+void task_queue_give_half(struct task_queue *queue, struct task_ranges *given) {
+    const struct stage_task *tasks = queue->tasks->items;
+    uint64_t total = queue->rows;
+    while (queue->count > 0) {
+        struct task_span *span = best_span(queue);
+        uint32_t end = span->left.end;
+        /* A task goes if its middle is in the half, so a last single one goes too. */
+        while (!is_empty(span) &&
+               2 * (total - queue->rows) + tasks[span->left.end - 1].rows <= total)
+            count_out(queue, span, --span->left.end);
+        if (span->left.end < end)
+            task_ranges_add(given, (struct task_range){span->left.end, end});
+        if (!is_empty(span))
+            return;
+    }
+}
+
+void task_queue_release(struct task_queue *queue) {
+    free(queue->spans.items);
+}
