@@ -217,21 +217,30 @@ static int check_modules(const struct config *config, uint32_t *most_on_host, st
     return 0;
 }
 
+uint32_t config_cluster_size(const struct config *config, uint32_t cluster) {
+    uint32_t size = 0;
+    ARRAY_FOR_EACH (module, &config->modules)
+        size += module->cluster == cluster;
+    return size;
+}
+
+int config_check_quorums(const struct config *config, struct error *err) {
+    for (uint32_t cluster = 0; cluster < config->cluster_count; cluster++)
+        PROPAGATE(
+            settings_check_quorums(&config->settings, config_cluster_size(config, cluster), err));
+    return 0;
+}
+
 static int check_clusters(struct config *config, struct error *err) {
-    uint32_t sizes[CONFIG_MAX_MODULES] = {0};
-    ARRAY_FOR_EACH (module, &config->modules) {
-        sizes[module->cluster]++;
+    ARRAY_FOR_EACH (module, &config->modules)
         config->cluster_count = MAX(config->cluster_count, module->cluster + 1);
-    }
-    for (uint32_t cluster = 0; cluster < config->cluster_count; cluster++) {
-        if (sizes[cluster] == 0)
+    for (uint32_t cluster = 0; cluster < config->cluster_count; cluster++)
+        if (config_cluster_size(config, cluster) == 0)
             return FAIL(err, SQLSTATE_CONFIG_ERROR, "cluster %u has no module", cluster);
-        PROPAGATE(settings_check_quorums(&config->settings, sizes[cluster], err));
-    }
     if (config->fragment_count < config->cluster_count)
         return FAIL(err, SQLSTATE_CONFIG_ERROR, "%u fragments are too few for %u clusters",
                     config->fragment_count, config->cluster_count);
-    return 0;
+    return config_check_quorums(config, err);
 }
 
 static int finish_config(struct config_parser *parser) {

@@ -33,3 +33,6 @@ void config_release(struct config *config);
 
 /* The number of the module with this name, or -1. */
 int config_find_module(const struct config *config, const char *name);
+uint32_t config_cluster_size(const struct config *config, uint32_t cluster);
+/* Part of config_read, for callers that change settings after it. */
+MUST_CHECK int config_check_quorums(const struct config *config, struct error *err);

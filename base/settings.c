@@ -86,21 +86,24 @@ static int parse_size(const char *name, const char *text, uint64_t *out, struct 
                 LEAST_MEMORY_LIMIT / MEBIBYTE, text);
 }
 
-static void list_choices(const struct setting *setting, struct buffer *out) {
-    for (size_t i = 0; setting->choices[i] != NULL; i++)
-        buffer_format(out, "%s%s", i > 0 ? ", " : "", setting->choices[i]);
+static void list_choices(const char *const *choices, struct buffer *out) {
+    for (size_t i = 0; choices[i] != NULL; i++)
+        buffer_format(out, "%s%s", i > 0 ? ", " : "", choices[i]);
 }
 
-static int parse_choice(const struct setting *setting, const char *text, uint64_t *out,
-                        struct error *err) {
-    for (*out = 0; setting->choices[*out] != NULL; (*out)++)
-        if (strcasecmp(setting->choices[*out], text) == 0)
+int settings_parse_choice(const char *name, const char *text, const char *const *choices,
+                          uint32_t *out, struct error *err) {
+    for (uint32_t i = 0; choices[i] != NULL; i++) {
+        if (strcasecmp(choices[i], text) == 0) {
+            *out = i;
             return 0;
-    struct buffer choices = {0};
-    list_choices(setting, &choices);
-    error_set(err, SQLSTATE_CONFIG_ERROR, "%s must be one of %s, not \"%s\"", setting->name,
-              buffer_terminate(&choices), text);
-    buffer_release(&choices);
+        }
+    }
+    struct buffer list = {0};
+    list_choices(choices, &list);
+    error_set(err, SQLSTATE_CONFIG_ERROR, "%s must be one of %s, not \"%s\"", name,
+              buffer_terminate(&list), text);
+    buffer_release(&list);
     return -1;
 }
 
@@ -132,13 +135,12 @@ int settings_set(struct settings *settings, const char *name, const char *value,
         return 0;
     case SETTING_COUNT:
         PROPAGATE(settings_parse_count(name, value, setting->least, setting->most, &number, err));
-        break;
+        *(uint32_t *)field = (uint32_t)number;
+        return 0;
     case SETTING_CHOICE:
-        PROPAGATE(parse_choice(setting, value, &number, err));
-        break;
+        return settings_parse_choice(name, value, setting->choices, field, err);
     }
-    *(uint32_t *)field = (uint32_t)number;
-    return 0;
+    UNREACHABLE();
 }
 
 int settings_assign(struct settings *settings, const char *assignment, struct error *err) {
@@ -210,6 +212,11 @@ int settings_check_quorums(const struct settings *settings, uint32_t cluster_siz
     return 0;
 }
 
+static uint64_t value_of(const struct settings *settings, const struct setting *setting) {
+    const void *field = (const char *)settings + setting->offset;
+    return setting->kind == SETTING_SIZE ? *(const uint64_t *)field : *(const uint32_t *)field;
+}
+
 static void describe_value(const struct setting *setting, uint64_t value, struct buffer *out) {
     const struct size_unit *unit = size_units;
     switch (setting->kind) {
@@ -229,17 +236,22 @@ static void describe_value(const struct setting *setting, uint64_t value, struct
 
 void settings_describe(const struct settings *settings, struct buffer *out) {
     for (const struct setting *setting = table; setting < table + ARRAY_COUNT(table); setting++) {
-        const void *field = (const char *)settings + setting->offset;
-        uint64_t value =
-            setting->kind == SETTING_SIZE ? *(const uint64_t *)field : *(const uint32_t *)field;
+        uint64_t value = value_of(settings, setting);
         buffer_format(out, "# %s", setting->meaning);
         if (setting->kind == SETTING_CHOICE) {
             buffer_text(out, ": ");
-            list_choices(setting, out);
+            list_choices(setting->choices, out);
         }
         buffer_format(out, ".\n%s%s = ", value == 0 ? "#" : "", setting->name);
         if (value != 0 || setting->kind == SETTING_CHOICE)
             describe_value(setting, value, out);
         buffer_text(out, "\n");
     }
+}
+
+bool settings_equal(const struct settings *a, const struct settings *b) {
+    for (size_t i = 0; i < ARRAY_COUNT(table); i++)
+        if (value_of(a, &table[i]) != value_of(b, &table[i]))
+            return false;
+    return true;
 }

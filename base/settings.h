@@ -36,9 +36,13 @@ MUST_CHECK int settings_check_quorums(const struct settings *settings, uint32_t 
                                       struct error *err);
 /* Appends every setting as INI lines, with its meaning; those at their default are comments. */
 void settings_describe(const struct settings *settings, struct buffer *out);
+bool settings_equal(const struct settings *a, const struct settings *b);
 
 /* Reads a decimal number from least to most, or says that name must be one. */
 MUST_CHECK int settings_parse_count(const char *name, const char *text, uint64_t least,
                                     uint64_t most, uint64_t *out, struct error *err);
+/* The same for the position of text among the choices, which end with NULL. */
+MUST_CHECK int settings_parse_choice(const char *name, const char *text, const char *const *choices,
+                                     uint32_t *out, struct error *err);
 /* The processors that this process may use. */
 uint32_t processor_count(void);

@@ -1,0 +1,73 @@
+/* cli/command.h: a subcommand of `omega`, as data: parsing and --help both come from it.
+ * A new command is one of these and a row in main.c. */
+#pragma once
+
+#include <stdio.h>
+
+#include "base/array.h"
+
+/* The command line is at fault: exit status 2. */
+#define SQLSTATE_MISUSE "OM100"
+/* The command has told the user already: exit status 1, and nothing more is printed. */
+#define SQLSTATE_REPORTED "OM101"
+
+#define ANY_NUMBER UINT32_MAX
+
+struct flag {
+    const char *name;
+    const char *value; /* What --help calls its value, or NULL if it takes none. */
+    const char *help;
+    char letter; /* Its short form, or 0. */
+};
+
+struct given_flag {
+    const char *name;
+    const char *value; /* "" if it takes none. */
+};
+
+/* The texts are borrowed from argv. */
+struct arguments {
+    struct arena arena;
+    ARRAY(struct given_flag) flags; /* In the order given. */
+    char **operands;
+    uint32_t operand_count;
+};
+
+struct command {
+    const char *name; /* One or two words. */
+    const char *operands;
+    uint32_t least_operands, most_operands;
+    const char *summary;
+    const struct flag *flags; /* Ends with {0}; or NULL. */
+    const char *examples;
+    int (*run)(struct arguments *arguments, struct error *err);
+};
+
+/* argv[0] is the command's last word. Every command takes --help. */
+MUST_CHECK int arguments_parse(const struct command *command, int argc, char **argv,
+                               struct arguments *out, struct error *err);
+/* The flag's last value, or NULL if it was not given. */
+const char *arguments_text(const struct arguments *arguments, const char *name);
+/* These leave *out, the default, alone if the flag was not given. */
+MUST_CHECK int arguments_count(const struct arguments *arguments, const char *name, uint32_t least,
+                               uint32_t most, uint32_t *out, struct error *err);
+MUST_CHECK int arguments_number(const struct arguments *arguments, const char *name, double least,
+                                double most, double *out, struct error *err);
+/* The position of the flag's value among the choices, which end with NULL. */
+MUST_CHECK int arguments_choice(const struct arguments *arguments, const char *name,
+                                const char *const *choices, uint32_t *out, struct error *err);
+/* Applies each --set NAME=VALUE. */
+struct settings;
+MUST_CHECK int arguments_settings(const struct arguments *arguments, struct settings *settings,
+                                  struct error *err);
+MUST_CHECK int parse_number(const char *name, const char *text, double least, double most,
+                            double *out, struct error *err);
+/* Blames the error on the command line. Returns -1. */
+int misuse(struct error *err);
+
+void command_print_help(const struct command *command, FILE *file);
+/* To standard error, in the form that every command uses. */
+void print_error(const struct error *err);
+
+extern const struct command up_command, down_command, url_command, status_command, module_command;
+extern const struct command sql_command, load_command, gen_command;

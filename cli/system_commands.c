@@ -1,0 +1,129 @@
+/* up, down and url: the life of a local system. */
+#include <signal.h>
+
+#include "cli/command.h"
+#include "client/local/system.h"
+
+#define DEFAULT_CLUSTERS 2
+#define DEFAULT_MODULES_PER_CLUSTER 3
+
+/* Changes only what the command line names. */
+static int read_design(const struct arguments *arguments, struct local_design *design,
+                       struct error *err) {
+    uint32_t port = design->first_port;
+    PROPAGATE(
+        arguments_count(arguments, "clusters", 1, CONFIG_MAX_MODULES, &design->clusters, err));
+    PROPAGATE(arguments_count(arguments, "modules", 1, CONFIG_MAX_MODULES,
+                              &design->modules_per_cluster, err));
+    PROPAGATE(arguments_count(arguments, "port", 1, UINT16_MAX, &port, err));
+    design->first_port = (uint16_t)port;
+    const char *threads = arguments_text(arguments, "threads");
+    if (threads != NULL && settings_set(&design->settings, "threads", threads, err) != 0)
+        return misuse(err);
+    return arguments_settings(arguments, &design->settings, err);
+}
+
+static int create_system(const struct arguments *arguments, struct error *err) {
+    struct local_design design = {.clusters = DEFAULT_CLUSTERS,
+                                  .modules_per_cluster = DEFAULT_MODULES_PER_CLUSTER};
+    PROPAGATE(read_design(arguments, &design, err));
+    if (design.first_port == 0)
+        PROPAGATE(local_choose_ports(&design, LOCAL_FIRST_PORT, err));
+    return local_create(arguments->operands[0], &design, err);
+}
+
+/* Repeating the command that made a system is fine, but it cannot change the system. */
+static int check_same_design(const struct arguments *arguments, const struct local_system *system,
+                             struct error *err) {
+    const struct config *config = &system->config;
+    struct local_design made = {.clusters = config->cluster_count,
+                                .modules_per_cluster =
+                                    config->modules.count / config->cluster_count,
+                                .first_port = config->modules.items[0].client_port,
+                                .settings = config->settings};
+    struct local_design asked = made;
+    PROPAGATE(read_design(arguments, &asked, err));
+    if (asked.clusters == made.clusters && asked.modules_per_cluster == made.modules_per_cluster &&
+        asked.first_port == made.first_port && settings_equal(&asked.settings, &made.settings))
+        return 0;
+    error_set(err, SQLSTATE_MISUSE, "the system in \"%s\" was made with other options",
+              arguments->operands[0]);
+    error_hint(err,
+               "Leave the options out. To change a setting, edit %s/" LOCAL_CONFIG_FILE
+               " and restart the modules.",
+               system->folder);
+    return -1;
+}
+
+static int run_up(struct arguments *arguments, struct error *err) {
+    const char *folder = arguments->operands[0];
+    if (!local_exists(folder))
+        PROPAGATE(create_system(arguments, err));
+    int rc = 0;
+    struct local_system system;
+    PROPAGATE(local_open(folder, &system, err));
+    TRY(check_same_design(arguments, &system, err));
+    TRY(local_up(&system, err));
+    const struct config *config = &system.config;
+    fprintf(stderr, "The system in %s is up: %u module%s in %u cluster%s, from port %u.\n", folder,
+            config->modules.count, config->modules.count == 1 ? "" : "s", config->cluster_count,
+            config->cluster_count == 1 ? "" : "s", config->modules.items[0].client_port);
+out:
+    local_close(&system);
+    return rc;
+}
+
+const struct command up_command = {
+    .name = "up",
+    .operands = "DIR",
+    .least_operands = 1,
+    .most_operands = 1,
+    .summary = "Make a local system if DIR is new, and start its modules",
+    .flags =
+        (const struct flag[]){
+            {"clusters", "C", "clusters (2)", 0},
+            {"modules", "M", "modules in each cluster (3)", 0},
+            {"threads", "T", "compute threads in each module (a share of the processors)", 0},
+            {"port", "P", "the first port (5500, or the next free hundred)", 0},
+            {"set", "NAME=VALUE", "a setting of omega.conf; may be repeated", 0},
+            {0}},
+    .examples = "  omega up db\n"
+                "  omega up small --clusters 1 --modules 1 --set memory_limit=512MB\n",
+    .run = run_up,
+};
+
+static int run_down(struct arguments *arguments, struct error *err) {
+    struct local_system system;
+    PROPAGATE(local_open(arguments->operands[0], &system, err));
+    int rc = local_stop(&system, NULL, SIGTERM, err);
+    local_close(&system);
+    return rc;
+}
+
+const struct command down_command = {
+    .name = "down",
+    .operands = "DIR",
+    .least_operands = 1,
+    .most_operands = 1,
+    .summary = "Stop every module of a local system",
+    .examples = "  omega down db\n",
+    .run = run_down,
+};
+
+static int run_url(struct arguments *arguments, struct error *err) {
+    struct local_system system;
+    PROPAGATE(local_open(arguments->operands[0], &system, err));
+    puts(local_url(&system));
+    local_close(&system);
+    return 0;
+}
+
+const struct command url_command = {
+    .name = "url",
+    .operands = "DIR",
+    .least_operands = 1,
+    .most_operands = 1,
+    .summary = "Print a URL for PostgreSQL clients, with the administrator's password",
+    .examples = "  psql \"$(omega url db)\"\n",
+    .run = run_url,
+};

@@ -1,0 +1,97 @@
+#include "client/local/system.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "server/disk_lock.h"
+
+/* Only a frozen module takes this long: a dead one refuses at once. */
+#define PROBE_TIMEOUT_MS 1000
+
+int local_open(const char *folder, struct local_system *out, struct error *err) {
+    *out = (struct local_system){0};
+    char absolute[PATH_MAX], path[PATH_MAX];
+    if (!local_exists(folder) || realpath(folder, absolute) == NULL) {
+        error_set(err, SQLSTATE_UNDEFINED_FILE, "there is no system in \"%s\"", folder);
+        error_hint(err, "Make one with: omega up %s", folder);
+        return -1;
+    }
+    snprintf(path, sizeof path, "%s/" LOCAL_CONFIG_FILE, folder);
+    PROPAGATE(config_read(path, &out->config, err));
+
+    struct arena *arena = &out->config.arena;
+    uint32_t count = out->config.modules.count;
+    out->folder = arena_string(arena, absolute);
+    out->launches = ARENA_ARRAY(arena, struct local_launch, count);
+    out->probes = ARENA_ARRAY(arena, struct probe, count);
+    for (uint32_t i = 0; i < count; i++) {
+        out->launches[i].config_path = arena_format(arena, "%s/" LOCAL_CONFIG_FILE, absolute);
+        out->probes[i].host = out->config.modules.items[i].host;
+        out->probes[i].port = out->config.modules.items[i].client_port;
+    }
+    return 0;
+}
+
+void local_close(struct local_system *system) {
+    config_release(&system->config);
+}
+
+void local_probe(struct local_system *system) {
+    probe_modules(system->probes, system->config.modules.count, PROBE_TIMEOUT_MS);
+    for (uint32_t i = 0; i < system->config.modules.count; i++) {
+        struct module_status *status = &system->probes[i].status;
+        /* Another system, or a copy of this folder, may have taken the port. */
+        if (status->system_id != system->config.system_id || local_pid(system, i) == 0)
+            *status = (struct module_status){0};
+    }
+}
+
+pid_t local_pid(const struct local_system *system, uint32_t module) {
+    return disk_lock_holder(&system->config.modules.items[module]);
+}
+
+uint32_t local_running_count(const struct local_system *system) {
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < system->config.modules.count; i++)
+        count += local_pid(system, i) != 0;
+    return count;
+}
+
+static const char *format_url(struct local_system *system, const uint32_t *modules,
+                              uint32_t count) {
+    struct buffer url = {0};
+    buffer_text(&url, "postgresql://omega:");
+    for (const uint8_t *next = (const uint8_t *)system->config.password; *next != '\0'; next++)
+        buffer_format(&url, isalnum(*next) ? "%c" : "%%%02X", *next);
+    for (uint32_t i = 0; i < count; i++) {
+        const struct module_config *module = &system->config.modules.items[modules[i]];
+        buffer_text(&url, i == 0 ? "@" : ",");
+        buffer_format(&url, strchr(module->host, ':') != NULL ? "[%s]:%u" : "%s:%u", module->host,
+                      module->client_port);
+    }
+    buffer_text(&url, "/omega");
+    const char *text = arena_string(&system->config.arena, buffer_terminate(&url));
+    buffer_release(&url);
+    return text;
+}
+
+const char *local_module_url(struct local_system *system, uint32_t module) {
+    return format_url(system, &module, 1);
+}
+
+const char *local_url(struct local_system *system) {
+    local_probe(system);
+    uint32_t order[CONFIG_MAX_MODULES];
+    uint32_t count = 0;
+    for (int rank = MODULE_UP + 1; rank >= MODULE_DOWN; rank--) {
+        for (uint32_t i = 0; i < system->config.modules.count; i++) {
+            const struct module_status *status = &system->probes[i].status;
+            if ((int)status->state + (status->state == MODULE_UP && status->is_coordinator) == rank)
+                order[count++] = i;
+        }
+    }
+    return format_url(system, order, count);
+}

@@ -1,0 +1,71 @@
+/* client/local/system.h: a system whose modules all run on this host, out of one folder:
+ *
+ *     omega.conf  password  secret  c0m0/module.log  c0m0/disk0/  c0m1/...
+ *
+ * Nothing records which processes run: the kernel's lock on each disk says so. Every call blocks,
+ * and one thread uses a system at a time. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/config.h"
+#include "server/probe.h"
+
+#define LOCAL_CONFIG_FILE "omega.conf"
+#define LOCAL_HOST "127.0.0.1"
+#define LOCAL_FIRST_PORT 5500
+/* One for clients, one for peers, and one kept for a status page. */
+#define LOCAL_PORTS_PER_MODULE 3
+/* Systems start this far apart, which leaves each room to grow. */
+#define LOCAL_PORT_BLOCK 100
+
+struct local_design {
+    uint32_t clusters, modules_per_cluster;
+    uint16_t first_port;
+    struct settings settings;
+};
+
+/* How to start a module. Drills change it. */
+struct local_launch {
+    const char *config_path;
+    const char *assignment; /* NAME=VALUE, or NULL. */
+    pid_t child;            /* What this process started and has not yet reaped, or 0. */
+};
+
+struct local_system {
+    struct config config; /* Its arena holds the rest. */
+    const char *folder;   /* Absolute. */
+    struct local_launch *launches;
+    struct probe *probes; /* What local_probe last found. Both have an item per module. */
+};
+
+bool local_exists(const char *folder);
+/* The first block of ports from this one on in which the design's ports are all free. */
+MUST_CHECK int local_choose_ports(struct local_design *design, uint16_t from, struct error *err);
+/* Makes the folder, which must be new or empty, with a configuration and fresh secrets. */
+MUST_CHECK int local_create(const char *folder, const struct local_design *design,
+                            struct error *err);
+/* Appends the text of an omega.conf that names the folder's secrets. */
+void local_format_config(const struct config *config, struct buffer *out);
+/* Writes a file durably, for its owner alone to read. */
+MUST_CHECK int local_write_file(const char *path, struct bytes content, struct error *err);
+
+MUST_CHECK int local_open(const char *folder, struct local_system *out, struct error *err);
+/* Leaves the modules running. */
+void local_close(struct local_system *system);
+
+/* Asks every module how it is. One that is frozen counts as down. */
+void local_probe(struct local_system *system);
+/* The module's process, even if it is starting or frozen; or 0. */
+pid_t local_pid(const struct local_system *system, uint32_t module);
+uint32_t local_running_count(const struct local_system *system);
+/* Probes, and lists coordinators first and modules that are down last. Holds the password. */
+const char *local_url(struct local_system *system);
+const char *local_module_url(struct local_system *system, uint32_t module);
+
+/* Starts every module that is not running, and returns when all of them serve. */
+MUST_CHECK int local_up(struct local_system *system, struct error *err);
+/* Sends the signal to the modules, or to all if the list is NULL, and waits for them to end.
+ * Those that take too long are killed. */
+MUST_CHECK int local_stop(struct local_system *system, const struct id_list *modules, int signal,
+                          struct error *err);
