@@ -255,3 +255,7 @@ bool settings_equal(const struct settings *a, const struct settings *b) {
             return false;
     return true;
 }
+
+const char *election_method_name(enum election_method method) {
+    return elections[method];
+}

@@ -38,6 +38,9 @@ MUST_CHECK int settings_check_quorums(const struct settings *settings, uint32_t 
 void settings_describe(const struct settings *settings, struct buffer *out);
 bool settings_equal(const struct settings *a, const struct settings *b);
 
+/* As omega.conf spells it. */
+const char *election_method_name(enum election_method method);
+
 /* Reads a decimal number from least to most, or says that name must be one. */
 MUST_CHECK int settings_parse_count(const char *name, const char *text, uint64_t least,
                                     uint64_t most, uint64_t *out, struct error *err);

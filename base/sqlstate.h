@@ -88,6 +88,8 @@
 #define SQLSTATE_INTERNAL "XX000"
 #define SQLSTATE_DATA_CORRUPTED "XX001"
 
+/* Omega's own: a transaction with this omega.request_id has committed before. */
+#define SQLSTATE_REQUEST_DONE "OM100"
 /* Never reaches a client: the statement is bound again on a fresh catalog. */
 #define SQLSTATE_STALE_PLAN "OM001"
 /* Nor does this: the request is sent to another module. */

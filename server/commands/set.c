@@ -1,0 +1,135 @@
+/* SET, RESET and SHOW, and the statements that clear a connection's state. */
+#include "server/commands/commands.h"
+#include "server/system/cells.h"
+#include "sql/ddl/options.h"
+
+#define SET_KIND(name) PG_QUERY__VARIABLE_SET_KIND__VAR_##name
+
+int set_setting(struct connection *connection, enum setting_id id, const char *text, bool is_local,
+                struct error *err) {
+    bool is_mode = setting_is_of_transaction(id);
+    enum setting_scope scope = is_local || is_mode ? SCOPE_TRANSACTION : SCOPE_CONNECTION;
+    PROPAGATE(connection_settings_set(&connection->settings, id, text, scope, err));
+    return is_mode ? transaction_apply_modes(connection, err) : 0;
+}
+
+int set_transaction_modes(struct connection *connection, PgQuery__Node *const *modes, size_t count,
+                          bool as_default, struct error *err) {
+    struct arena *arena = &connection->arena;
+    for (size_t i = 0; i < count; i++) {
+        const PgQuery__DefElem *mode = modes[i]->def_elem; /* Named as its setting is. */
+        enum setting_id id;
+        PROPAGATE(setting_find(
+            arena_format(arena, "%s%s", as_default ? "default_" : "", mode->defname), &id, err));
+        PROPAGATE(set_setting(connection, id, option_text(mode->arg, arena), false, err));
+    }
+    return 0;
+}
+
+static void warn_if_alone(struct execution *execution, const char *what) {
+    if (execution_is_alone(execution))
+        connection_warn(
+            execution->connection, SQLSTATE_NO_ACTIVE_TRANSACTION,
+            arena_format(execution->arena, "%s can only be used in transaction blocks", what));
+}
+
+static int set_modes(struct execution *execution, const PgQuery__VariableSetStmt *set,
+                     struct error *err) {
+    bool as_default = strcmp(set->name, "SESSION CHARACTERISTICS") == 0;
+    if (!as_default && strcmp(set->name, "TRANSACTION") != 0)
+        return FAIL(err, SQLSTATE_UNSUPPORTED, "SET %s is not supported", set->name);
+    if (!as_default)
+        warn_if_alone(execution, "SET TRANSACTION");
+    return set_transaction_modes(execution->connection, set->args, set->n_args, as_default, err);
+}
+
+int run_set(struct execution *execution, struct error *err) {
+    struct connection *connection = execution->connection;
+    const PgQuery__VariableSetStmt *set = execution->node->variable_set_stmt;
+    if (set->kind == SET_KIND(RESET) || set->kind == SET_KIND(RESET_ALL))
+        execution->tag = "RESET";
+    if (set->kind == SET_KIND(RESET_ALL)) {
+        connection_settings_reset_all(&connection->settings);
+        return 0;
+    }
+    if (set->kind == SET_KIND(SET_MULTI))
+        return set_modes(execution, set, err);
+
+    enum setting_id id;
+    PROPAGATE(setting_find(set->name, &id, err));
+    if (set->is_local)
+        warn_if_alone(execution, "SET LOCAL");
+    const char *text =
+        set->kind == SET_KIND(SET_CURRENT) ? setting(&connection->settings, id)->text : NULL;
+    for (size_t i = 0; i < set->n_args; i++) {
+        const char *item = option_text(set->args[i], execution->arena);
+        text = text ? arena_format(execution->arena, "%s, %s", text, item) : item;
+    }
+    return set_setting(connection, id, text, set->is_local, err);
+}
+
+static const struct type show_types[] = {
+    {TYPE_TEXT, NO_MODIFIER}, {TYPE_TEXT, NO_MODIFIER}, {TYPE_TEXT, NO_MODIFIER}};
+
+/* Gives the range of settings to show. */
+static int bind_show(struct execution *execution, enum setting_id *first, enum setting_id *end,
+                     struct row_shape *shape, struct error *err) {
+    static const char *const all_names[] = {"name", "setting", "description"};
+    *shape = (struct row_shape){ARRAY_COUNT(all_names), all_names, .types = show_types};
+    *first = 0;
+    *end = SETTING_COUNT;
+    const char *name = execution->node->variable_show_stmt->name;
+    if (strcmp(name, "all") == 0)
+        return 0;
+    PROPAGATE(setting_find(name, first, err));
+    *end = *first + 1;
+    name = setting_name(*first);
+    shape->column_count = 1;
+    shape->names = arena_copy(execution->arena, &name, sizeof name);
+    return 0;
+}
+
+int describe_show(struct execution *execution, struct description *out, struct error *err) {
+    enum setting_id first, end;
+    out->returns_rows = true;
+    return bind_show(execution, &first, &end, &out->shape, err);
+}
+
+int run_show(struct execution *execution, struct error *err) {
+    enum setting_id first, end;
+    struct row_shape shape;
+    PROPAGATE(bind_show(execution, &first, &end, &shape, err));
+    PROPAGATE(result_begin(execution->result, &shape, err));
+    struct arena *arena = execution->arena;
+    for (enum setting_id id = first; id < end; id++) {
+        struct value row[] = {text_cell(setting_name(id), arena),
+                              text_cell(setting(&execution->connection->settings, id)->text, arena),
+                              text_cell(setting_description(id), arena)};
+        PROPAGATE(result_add_row(execution->result, shape.column_count == 1 ? &row[1] : row, err));
+    }
+    return 0;
+}
+
+int run_deallocate(struct execution *execution, struct error *err) {
+    const char *name = execution->node->deallocate_stmt->name;
+    if (name[0] == '\0') {
+        execution->tag = "DEALLOCATE ALL";
+        statements_close_all(execution->connection);
+        return 0;
+    }
+    struct statement *statement = NULL;
+    PROPAGATE(statement_require(execution->connection, name, &statement, err));
+    statement_close(execution->connection, statement);
+    return 0;
+}
+
+int run_discard(struct execution *execution, struct error *err) {
+    struct connection *connection = execution->connection;
+    if (execution->node->discard_stmt->target != PG_QUERY__DISCARD_MODE__DISCARD_ALL)
+        return FAIL_UNSUPPORTED(err, -1, "DISCARD of anything but ALL");
+    PROPAGATE(transaction_refuse_block(connection, "DISCARD ALL", err));
+    connection_settings_reset_all(&connection->settings);
+    statements_close_all(connection);
+    bool was_held = false;
+    return txn_advisory_unlock(connection->txn, NULL, &was_held, err);
+}

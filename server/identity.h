@@ -1,0 +1,12 @@
+/* server/identity.h: what a module tells its clients about itself. */
+#pragma once
+
+#define ADMINISTRATOR_NAME "omega"
+#define DATABASE_NAME "omega"
+
+/* The PostgreSQL whose behaviour Omega follows. Clients choose their features by it. */
+#define SERVER_VERSION "15.0 (Omega " PACKAGE_VERSION ")"
+#define SERVER_VERSION_NUM "150000"
+
+/* Of each module. */
+#define MAX_CONNECTIONS 900

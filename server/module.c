@@ -1,0 +1,169 @@
+/* The calling thread becomes the communication thread. A second one, the doorkeeper, accepts
+ * clients and waits for the signal to stop. */
+#include "server/module.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/loop.h"
+#include "cluster/replica.h"
+#include "server/allocator.h"
+#include "server/client_port.h"
+#include "server/clients.h"
+#include "server/clock.h"
+#include "server/disk_lock.h"
+#include "server/parts.h"
+#include "txn/service.h"
+
+enum {
+    /* A killed module's ports outlive it for a moment. */
+    CLAIM_TIMEOUT_MS = 5000,
+    RETRY_INTERVAL_US = 20000,
+    /* How long a planned stop lets this module's own clients finish their transactions. */
+    STOP_GRACE_MS = 5000,
+    /* After this, SIGALRM ends a stop that hangs. Like any crash, that loses nothing. */
+    STOP_TIMEOUT_S = 20,
+};
+
+struct module {
+    struct module_parts parts;
+    struct disk_lock disk_lock;
+    int client_port, signals;
+    struct replica_wait retirement;
+    struct completion *retired;
+};
+
+static void start_draining(void *argument, struct completion *completion) {
+    struct module *module = argument;
+    txn_service_drain(module->parts.txn_service, completion);
+}
+
+static void finish_retiring(struct replica_wait *wait, UNUSED const struct error *failure) {
+    complete(CONTAINER_OF(wait, struct module, retirement)->retired, 0);
+}
+
+static void start_retiring(void *argument, struct completion *completion) {
+    struct module *module = argument;
+    module->retired = completion;
+    replica_retire(module->parts.replica, &module->retirement, finish_retiring);
+}
+
+static void stop_in_order(struct module *module, struct clients *clients) {
+    log_line(LOG_INFO, "stopping");
+    alarm(STOP_TIMEOUT_S);
+    shutdown(module->client_port, SHUT_RDWR);
+    clients_stop(clients, STOP_GRACE_MS);
+    struct io *io = module->parts.io;
+    struct error err;
+    if (io_call(io, start_draining, module, &err) != 0 ||
+        io_call(io, start_retiring, module, &err) != 0)
+        log_line(LOG_WARNING, "could not hand over: %s", err.message);
+    loop_stop(io);
+}
+
+static void accept_client(struct module *module, struct clients *clients) {
+    int socket = client_port_accept(module->client_port);
+    if (socket >= 0)
+        clients_serve(clients, socket);
+    else if (errno == EMFILE || errno == ENFILE)
+        usleep(RETRY_INTERVAL_US);
+}
+
+static void *run_doorkeeper(void *argument) {
+    struct module *module = argument;
+    pthread_setname_np(pthread_self(), "doorkeeper");
+    struct clients *clients = clients_create(&module->parts);
+    struct pollfd waits[] = {{.fd = module->signals, .events = POLLIN},
+                             {.fd = module->client_port, .events = POLLIN}};
+    for (uint64_t check_ms = 0; waits[0].revents == 0;) {
+        if (poll(waits, ARRAY_COUNT(waits), ms_until(check_ms)) > 0 && waits[1].revents != 0)
+            accept_client(module, clients);
+        if (monotonic_ms() >= check_ms) {
+            allocator_check(module->parts.config->settings.memory_limit);
+            check_ms = monotonic_ms() + ALLOCATOR_CHECK_MS;
+        }
+    }
+    stop_in_order(module, clients);
+    return NULL;
+}
+
+static int prepare_process(struct module *module, struct error *err) {
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+        files.rlim_cur = files.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
+    signal(SIGPIPE, SIG_IGN);
+    sigset_t stops;
+    sigemptyset(&stops);
+    sigaddset(&stops, SIGTERM);
+    sigaddset(&stops, SIGINT);
+    pthread_sigmask(SIG_BLOCK, &stops, NULL);
+    allocator_start();
+    module->signals = signalfd(-1, &stops, SFD_CLOEXEC);
+    return module->signals >= 0 ? 0 : FAIL_SYSTEM(err, errno, "could not wait for signals");
+}
+
+static void close_module(struct module *module) {
+    parts_close(&module->parts);
+    module->parts = (struct module_parts){0};
+    if (module->client_port >= 0)
+        close(module->client_port);
+    module->client_port = -1;
+    disk_lock_release(&module->disk_lock);
+}
+
+static int open_module(struct module *module, const struct config *config, uint32_t number,
+                       struct error *err) {
+    PROPAGATE(disk_lock_acquire(&config->modules.items[number], &module->disk_lock, err));
+    PROPAGATE(client_port_open(&config->modules.items[number], &module->client_port, err));
+    return parts_open(&module->parts, config, number, err);
+}
+
+static int open_module_patiently(struct module *module, const struct config *config,
+                                 uint32_t number, struct error *err) {
+    uint64_t deadline_ms = monotonic_ms() + CLAIM_TIMEOUT_MS;
+    while (open_module(module, config, number, err) != 0) {
+        if (!error_is(err, SQLSTATE_OBJECT_IN_USE) || monotonic_ms() >= deadline_ms)
+            return -1;
+        close_module(module);
+        usleep(RETRY_INTERVAL_US);
+    }
+    return 0;
+}
+
+static int serve(struct module *module, struct error *err) {
+    pthread_t doorkeeper;
+    int failure = pthread_create(&doorkeeper, NULL, run_doorkeeper, module);
+    if (failure != 0)
+        return FAIL_SYSTEM(err, failure, "could not start a thread");
+    const struct module_config *config = own_config(&module->parts);
+    log_line(LOG_INFO, "module %s takes clients on %s:%u", config->name, config->host,
+             config->client_port);
+    loop_run(module->parts.io);
+    pthread_join(doorkeeper, NULL);
+    return 0;
+}
+
+int module_run(const struct config *config, const char *name, struct error *err) {
+    int number = config_find_module(config, name);
+    if (number < 0)
+        return FAIL(err, SQLSTATE_CONFIG_ERROR, "the configuration has no module \"%s\"", name);
+    struct module module = {.client_port = -1};
+    PROPAGATE(prepare_process(&module, err));
+
+    int rc = 0;
+    TRY(open_module_patiently(&module, config, (uint32_t)number, err));
+    TRY(serve(&module, err));
+out:
+    close_module(&module);
+    close(module.signals);
+    return rc;
+}

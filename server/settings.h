@@ -1,0 +1,107 @@
+/* server/settings.h: a connection's settings, as SET and SHOW see them. Changes follow their
+ * transaction: a rollback undoes them, and a local one ends with it. One thread uses a set. */
+#pragma once
+
+#include "base/array.h"
+
+enum setting_id {
+    SETTING_APPLICATION_NAME,
+    SETTING_CHECK_FUNCTION_BODIES,
+    SETTING_CLIENT_ENCODING,
+    SETTING_CLIENT_MIN_MESSAGES,
+    SETTING_DATE_STYLE,
+    SETTING_DEFAULT_TABLE_ACCESS_METHOD,
+    SETTING_DEFAULT_TABLESPACE,
+    SETTING_DEFAULT_TRANSACTION_DEFERRABLE,
+    SETTING_DEFAULT_TRANSACTION_ISOLATION,
+    SETTING_DEFAULT_TRANSACTION_READ_ONLY,
+    SETTING_EXTRA_FLOAT_DIGITS,
+    SETTING_IDLE_IN_TRANSACTION_TIMEOUT,
+    SETTING_IN_HOT_STANDBY,
+    SETTING_INTEGER_DATETIMES,
+    SETTING_INTERVAL_STYLE,
+    SETTING_IS_SUPERUSER,
+    SETTING_LOCK_TIMEOUT,
+    SETTING_MAX_CONNECTIONS,
+    SETTING_MAX_IDENTIFIER_LENGTH,
+    SETTING_READ_CONSISTENCY,
+    SETTING_REQUEST_ID,
+    SETTING_SIMD,
+    SETTING_WORK_STEALING,
+    SETTING_ROW_SECURITY,
+    SETTING_SEARCH_PATH,
+    SETTING_SERVER_ENCODING,
+    SETTING_SERVER_VERSION,
+    SETTING_SERVER_VERSION_NUM,
+    SETTING_SESSION_AUTHORIZATION,
+    SETTING_STANDARD_CONFORMING_STRINGS,
+    SETTING_STATEMENT_TIMEOUT,
+    SETTING_SYNCHRONOUS_COMMIT,
+    SETTING_TIME_ZONE,
+    SETTING_TRANSACTION_DEFERRABLE,
+    SETTING_TRANSACTION_ISOLATION,
+    SETTING_TRANSACTION_READ_ONLY,
+    SETTING_XML_OPTION,
+    SETTING_COUNT,
+};
+
+enum read_consistency { READ_CONSISTENCY_QUORUM, READ_CONSISTENCY_LOCAL };
+
+#define SETTING_TEXT_SIZE 128
+
+struct setting_value {
+    int32_t number; /* A boolean, a member of an enum, an integer, or milliseconds. */
+    char text[SETTING_TEXT_SIZE];
+};
+
+enum setting_scope {
+    SCOPE_TRANSACTION,
+    SCOPE_CONNECTION,
+    SCOPE_DEFAULT, /* From the start-up packet: what RESET goes back to. */
+    SCOPE_COUNT,
+};
+
+struct setting_change {
+    enum setting_id id;
+    struct setting_value before[SCOPE_DEFAULT];
+};
+
+struct connection_settings {
+    struct setting_value values[SETTING_COUNT][SCOPE_COUNT];
+    ARRAY(struct setting_change) undo_log; /* Of the open transaction. */
+    uint64_t unreported;                   /* A bit for each setting. */
+};
+
+void connection_settings_init(struct connection_settings *settings);
+void connection_settings_release(struct connection_settings *settings);
+
+/* Ignores case. */
+MUST_CHECK int setting_find(const char *name, enum setting_id *out, struct error *err);
+const char *setting_name(enum setting_id id);
+const char *setting_description(enum setting_id id);
+
+static inline const struct setting_value *setting(const struct connection_settings *settings,
+                                                  enum setting_id id) {
+    return &settings->values[id][SCOPE_TRANSACTION];
+}
+
+/* Whether it describes the open transaction, and so can only be set for that. */
+static inline bool setting_is_of_transaction(enum setting_id id) {
+    return id >= SETTING_TRANSACTION_DEFERRABLE && id <= SETTING_TRANSACTION_READ_ONLY;
+}
+
+/* NULL text means the default. A value that Omega could not honour gives SQLSTATE_UNSUPPORTED. */
+MUST_CHECK int connection_settings_set(struct connection_settings *settings, enum setting_id id,
+                                       const char *text, enum setting_scope scope,
+                                       struct error *err);
+void connection_settings_reset_all(struct connection_settings *settings);
+
+/* Gives transaction_isolation and transaction_read_only their defaults. */
+void connection_settings_begin(struct connection_settings *settings);
+void connection_settings_commit(struct connection_settings *settings);
+/* A savepoint is a length of undo_log; 0 undoes the whole transaction. */
+void connection_settings_rollback_to(struct connection_settings *settings, uint32_t savepoint);
+
+/* Takes the next setting that the client must be told of. False if there is none. */
+bool connection_settings_next_unreported(struct connection_settings *settings,
+                                         enum setting_id *out);

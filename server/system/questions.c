@@ -1,0 +1,84 @@
+#include "server/system/questions.h"
+
+struct round {
+    struct rpc *rpc;
+    struct rpc_options options;
+    struct arena *arena; /* The loop's to use, while its owner waits. */
+    struct asking *askings;
+    uint32_t count, unanswered_count;
+    struct completion *completion;
+};
+
+struct asking {
+    struct round *round;
+    struct question *question;
+    struct rpc_call call;
+};
+
+static void take_answer(struct rpc_call *call, const struct error *failure, struct bytes answer) {
+    struct asking *asking = CONTAINER_OF(call, struct asking, call);
+    struct round *round = asking->round;
+    struct question *question = asking->question;
+    question->is_answered = !failure;
+    if (failure)
+        question->failure = *failure;
+    else
+        question->answer =
+            (struct bytes){arena_copy(round->arena, answer.data, answer.size), answer.size};
+    if (--round->unanswered_count == 0)
+        complete(round->completion, 0);
+}
+
+static void start_round(void *argument, struct completion *completion) {
+    struct round *round = argument;
+    round->completion = completion;
+    for (struct asking *asking = round->askings; asking < round->askings + round->count; asking++) {
+        round->options.to = asking->question->module;
+        rpc_start(round->rpc, &asking->call, &round->options, asking->question->request,
+                  take_answer);
+    }
+}
+
+void questions_ask(struct module_parts *parts, enum question_type type, struct question *questions,
+                   uint32_t count, uint64_t timeout_us, struct arena *arena) {
+    ASSERT(count > 0);
+    struct round round = {
+        .rpc = parts->rpc,
+        .options = {.type = type, .semantics = RPC_AT_LEAST_ONCE, .timeout_us = timeout_us},
+        .arena = arena,
+        .askings = ARENA_ARRAY(arena, struct asking, count),
+        .count = count,
+        .unanswered_count = count,
+    };
+    for (uint32_t i = 0; i < count; i++)
+        round.askings[i] = (struct asking){.round = &round, .question = &questions[i]};
+    struct error err;
+    ASSERT(io_call(parts->io, start_round, &round, &err) == 0);
+}
+
+struct question *questions_ask_all(struct module_parts *parts, enum question_type type,
+                                   uint64_t timeout_us, struct arena *arena) {
+    uint32_t count = parts->config->modules.count;
+    struct question *questions = ARENA_ARRAY(arena, struct question, count);
+    for (uint32_t module = 0; module < count; module++)
+        questions[module].module = module;
+    questions_ask(parts, type, questions, count, timeout_us, arena);
+    return questions;
+}
+
+int question_check_answer(const struct module_parts *parts, const struct question *question,
+                          const struct reader *answer, struct error *err) {
+    if (reader_done(answer))
+        return 0;
+    return FAIL(err, SQLSTATE_PROTOCOL_VIOLATION, "module %s sent a malformed answer",
+                module_name(parts, question->module));
+}
+
+void question_answer(struct rpc_request *request, struct buffer *answer) {
+    struct error err;
+    if (buffer_check(answer, &err) == 0)
+        rpc_reply(request, buffer_view(answer));
+    else
+        rpc_fail(request, &err);
+    buffer_release(answer);
+}

@@ -1,0 +1,38 @@
+/* server/system/questions.h: how a client's thread asks other modules about themselves. */
+#pragma once
+
+#include "net/rpc.h"
+#include "server/parts.h"
+
+/* Part of the wire format. */
+enum question_type {
+    QUESTION_STATUS = MESSAGE_FIRST_SERVER,
+    QUESTION_ELECTIONS,
+    QUESTION_FRAGMENT_SIZES,
+    QUESTION_SCRUB,
+};
+
+/* How long a view waits for a module that may be frozen. */
+#define VIEW_TIMEOUT_US 1000000
+
+struct question {
+    uint32_t module;
+    struct bytes request;
+
+    bool is_answered;
+    struct bytes answer;
+    struct error failure; /* SQLSTATE_CONNECTION_FAILURE if the module is down. */
+};
+
+/* Asks all at once, and waits for all. The answers live in the arena. timeout_us may be 0. */
+void questions_ask(struct module_parts *parts, enum question_type type, struct question *questions,
+                   uint32_t count, uint64_t timeout_us, struct arena *arena);
+/* Asks every module, with no request. The result is indexed by module. */
+struct question *questions_ask_all(struct module_parts *parts, enum question_type type,
+                                   uint64_t timeout_us, struct arena *arena);
+/* Fails unless the whole answer was read. */
+MUST_CHECK int question_check_answer(const struct module_parts *parts,
+                                     const struct question *question, const struct reader *answer,
+                                     struct error *err);
+/* On the side that is asked: replies, and releases the buffer. */
+void question_answer(struct rpc_request *request, struct buffer *answer);
