@@ -35,7 +35,7 @@ static uint64_t resident_size(void) {
         return 0;
     char *after_total = fgets(line, sizeof line, file) ? strchr(line, ' ') : NULL;
     fclose(file);
-    return after_total ? strtoull(after_total, NULL, 10) * (uint64_t)getpagesize() : 0;
+    return after_total ? strtoull(after_total, NULL, 10) * (unsigned)getpagesize() : 0;
 }
 
 void allocator_check(uint64_t memory_limit) {
