@@ -14,7 +14,9 @@ LDADD = libomega.a $(DEPS_LIBS) $(JEMALLOC_LIBS) -lm
 
 # Test programs link the shared runner, and the simulator if they use it.
 check_LIBRARIES = libtesting.a
-libtesting_a_SOURCES = tests/support/unit.c tests/support/unit.h
+libtesting_a_SOURCES = \
+	tests/support/samples.c tests/support/samples.h \
+	tests/support/unit.c tests/support/unit.h
 TEST_LIBS = libtesting.a $(LDADD) $(CHECK_LIBS)
 check_PROGRAMS =
 TESTS = $(check_PROGRAMS)

@@ -22,7 +22,6 @@ AS_IF([test "x$enable_sanitizers" = xyes],
     [PKG_CHECK_MODULES([JEMALLOC], [jemalloc])
      JEMALLOC_CFLAGS="$JEMALLOC_CFLAGS -DOMEGA_JEMALLOC"])
 AC_SUBST([SANITIZER_FLAGS])
-AM_CONDITIONAL([SANITIZERS], [test "x$enable_sanitizers" = xyes])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 AS_IF([test "x$enable_werror" = xyes], [WERROR_FLAGS=-Werror])

@@ -1,0 +1,45 @@
+#include "base/hash.h"
+#include "engine/operators/loops.h"
+#include "tests/support/unit.h"
+#include "types/integers.h"
+
+TEST_EACH(every_instruction_set_gives_what_a_plain_loop_does, 64) {
+    struct random random = {(uint64_t)_i};
+    struct arena arena = {0};
+    enum isa isa = _i % 2 ? isa_detect() : ISA_PORTABLE;
+    uint32_t count = 1 + (uint32_t)random_below(&random, VECTOR_ROWS);
+    uint64_t rarity = 1 + random_below(&random, 40);
+    struct vector keys = vector_allocate(TYPE_INT8, (enum layout)(_i / 2 % 4), count, &arena);
+    struct key_range range = {.min = -64, .span = 127, .shift = (uint32_t)(_i / 8 % 2)};
+    range.slot_count = 128 >> range.shift;
+    uint32_t bits[5] = {0}, rows[VECTOR_ROWS + ROWS_SLACK], slots[VECTOR_ROWS];
+    for (uint32_t word = 0; word < range.slot_count / 32; word++)
+        bits[word] = (uint32_t)random_next(&random);
+    uint8_t *mask = arena_take(&arena, count);
+    uint32_t set = 0;
+    int64_t sum = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        int key = (int)random_below(&random, 256) - 128;
+        integer_set(keys.values, keys.layout, i, key);
+        mask[i] = random_below(&random, rarity) == 0;
+        set += mask[i];
+        sum += mask[i] ? key : 0;
+    }
+
+    ck_assert_uint_eq(mask_count(isa, mask, count), set);
+    ck_assert_int_eq(sum_integers(isa, &keys, mask, count), sum);
+    ck_assert_uint_eq(mask_to_rows(isa, mask, count, 100, rows), set);
+    for (uint32_t i = 0; i < set; i++)
+        ck_assert(mask[rows[i] - 100] && (i == 0 || rows[i] > rows[i - 1]));
+
+    uint8_t *tested = arena_copy(&arena, mask, count);
+    keys_to_slots(isa, &range, &keys, count, slots);
+    test_bits(isa, bits, slots, count, tested);
+    for (uint32_t i = 0; i < count; i++) {
+        int offset = (int)integer_at(keys.values, keys.layout, i) + 64;
+        uint32_t slot =
+            offset < 0 || offset > 127 ? range.slot_count : (uint32_t)offset >> range.shift;
+        ck_assert(slots[i] == slot && tested[i] == (mask[i] && bits[slot / 32] >> slot % 32 & 1));
+    }
+    arena_release(&arena);
+}

@@ -1,0 +1,55 @@
+#include <stdlib.h>
+
+#include "engine/run/tasks.h"
+#include "tests/support/unit.h"
+
+/* Each character is a task of that fragment, with 100 rows. */
+static struct task_queue queue_of(const char *fragments, struct task_list *tasks) {
+    for (const char *next = fragments; *next; next++)
+        ARRAY_PUSH(NULL, tasks, (struct stage_task){.fragment = (uint32_t)*next, .rows = 100});
+    struct task_queue queue = {.tasks = tasks};
+    task_queue_add(&queue, (struct task_range){0, tasks->count});
+    return queue;
+}
+
+TEST(threads_keep_to_their_own_fragments_until_they_must_help) {
+    struct task_list tasks = {0};
+    struct task_queue queue = queue_of("aabbbbb", &tasks);
+    uint32_t spans[2] = {NO_SPAN, NO_SPAN}, task;
+    const uint32_t expected[] = {2, 0, 3, 1, 4, 5, 6};
+    for (size_t turn = 0; turn < ARRAY_COUNT(expected); turn++) {
+        ck_assert(task_queue_take(&queue, &spans[turn % 2], &task));
+        ck_assert_uint_eq(task, expected[turn]);
+    }
+    ck_assert(!task_queue_take(&queue, &spans[0], &task));
+    task_queue_release(&queue);
+    free(tasks.items);
+}
+
+TEST(a_victim_gives_half_of_what_it_has_not_started_and_at_last_its_only_task) {
+    struct task_list tasks = {0};
+    struct task_queue queue = queue_of("aaaaaaaaa", &tasks);
+    uint32_t span = NO_SPAN, task;
+    ck_assert(task_queue_take(&queue, &span, &task));
+    const struct task_range expected[] = {{5, 9}, {3, 5}, {2, 3}, {1, 2}};
+    struct task_ranges given = {0};
+    for (size_t i = 0; i <= ARRAY_COUNT(expected); i++)
+        task_queue_give_half(&queue, &given);
+    ck_assert_uint_eq(given.count, ARRAY_COUNT(expected));
+    ck_assert_mem_eq(given.items, expected, sizeof expected);
+    task_queue_release(&queue);
+    free(given.items);
+    free(tasks.items);
+}
+
+static bool is_partition(struct task_range first, struct task_range second, uint32_t task_count) {
+    struct task_range both[] = {first, second};
+    return task_ranges_are_partition(&(struct task_ranges){both, 2, 2}, task_count);
+}
+
+TEST(tasks_add_up_only_if_none_is_missing_or_done_twice) {
+    ck_assert(is_partition((struct task_range){3, 5}, (struct task_range){0, 3}, 5));
+    ck_assert(!is_partition((struct task_range){3, 5}, (struct task_range){0, 3}, 6));
+    ck_assert(!is_partition((struct task_range){3, 5}, (struct task_range){0, 2}, 5));
+    ck_assert(!is_partition((struct task_range){2, 4}, (struct task_range){0, 3}, 5));
+}
