@@ -63,7 +63,8 @@ struct binder {
     ARRAY(const struct table_def *) tables; /* Every table and view that was named, once each. */
     ARRAY(struct system_call) calls;
     ARRAY(struct locked_scan) locked_scans; /* Only the outermost SELECT may lock. */
-    uint32_t depth;
+    uint32_t depth, relation_count, lateral_count;
+    bool allows_effects;
 };
 
 struct scope_column {
@@ -81,6 +82,7 @@ struct scope_table {
     struct logical *scan; /* If it is a stored table. */
     struct scope_columns columns;
     bool needs_qualifier; /* Its columns cannot be named alone: EXCLUDED, or a side of a join. */
+    bool is_out_of_reach; /* From a join's condition, or because a join's alias hides it. */
 };
 
 /* The names that an expression can see. {0} is empty. */
@@ -88,8 +90,9 @@ struct scope {
     struct scope *outer;
     ARRAY(struct scope_table *) tables;
     ARRAY(struct common_table *) common_tables;
-    const char *clause;              /* The one being bound, for messages: "WHERE". */
-    struct aggregation *aggregation; /* NULL where aggregates are not allowed. */
+    const char *clause;                        /* The one being bound, for messages: "WHERE". */
+    struct aggregation *aggregation;           /* NULL where aggregates are not allowed. */
+    ARRAY(struct column_reference) references; /* To its columns, for messages. */
 };
 
 /* A SELECT list or a RETURNING list. */

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "engine/plan.h"
+#include "sql/column_set.h"
 #include "storage/catalog.h"
 
 /* The statement's columns, by id. */
@@ -14,6 +15,10 @@ struct column_table {
 
 uint32_t column_table_add(struct column_table *columns, struct arena *arena, const char *name,
                           struct type type);
+/* A new column with the name and the type of another. */
+uint32_t column_table_copy(struct column_table *columns, struct arena *arena, uint32_t column);
+struct expr *column_table_expr(const struct column_table *columns, struct arena *arena,
+                               uint32_t column);
 
 enum logical_kind {
     LOGICAL_SCAN,
@@ -32,8 +37,7 @@ enum logical_kind {
 
 struct shared_tree {
     struct logical *root; /* It reads no column from outside. */
-    const char *name;
-    bool is_materialized; /* By the user's wish, so it is not merged into a single reader. */
+    uint32_t number; /* The planner's: from 1, in an order in which trees follow those they read. */
 };
 
 struct logical_join {
@@ -48,11 +52,26 @@ struct order_list {
     ARRAY_FIELDS(struct order_key);
 };
 
+struct aggregate_list {
+    ARRAY_FIELDS(struct aggregate);
+};
+
+struct logical_aggregate {
+    struct assignment_list keys;
+    struct aggregate_list aggregates;
+    /* It has no keys, but its parent treats a missing row like the row for no input. */
+    bool may_omit_empty;
+    bool needs_order; /* AGGREGATE_ANY must see the first row of the sort below. */
+};
+
 struct logical {
     enum logical_kind kind;
     ARRAY(struct logical *) children;
     /* What a leaf or an append makes. A scan has one for each of the table's columns. */
     struct id_list columns;
+    /* The planner's notes. */
+    double rows;              /* Estimated; 0 until it is. */
+    struct column_set needed; /* By the nodes above; it may name columns of other nodes too. */
     union {
         struct {
             const struct table_def *table;
@@ -73,10 +92,7 @@ struct logical {
         struct expr_list filters;
         struct assignment_list projections;
         struct logical_join join;
-        struct {
-            struct assignment_list keys;
-            ARRAY(struct aggregate) aggregates;
-        } aggregate;
+        struct logical_aggregate aggregate;
         struct order_list sort_keys;
         struct {
             struct expr *offset, *count; /* Of type bigint, and reading no column; or NULL. */
@@ -85,13 +101,19 @@ struct logical {
     };
 };
 
-enum subquery_kind { SUBQUERY_SCALAR, SUBQUERY_EXISTS, SUBQUERY_ANY };
+enum subquery_kind {
+    SUBQUERY_SCALAR,
+    SUBQUERY_EXISTS,
+    SUBQUERY_ANY,
+    SUBQUERY_ONCE, /* No tree: a volatile value that several expressions must agree on. */
+};
 
 /* What an EXPR_SUBQUERY points at. The tree may read the columns of the queries around it. */
 struct subquery {
     enum subquery_kind kind;
     struct logical *root;
-    struct expr *value; /* A scalar one's result, or the test that ANY applies to each row. */
+    struct expr *value;  /* A scalar one's result, or the test that ANY applies to each row. */
+    struct expr *result; /* The planner's: what stands for it, once it is a join. */
 };
 
 /* A whole query. If its root is a sort, perhaps under projections and limits, rows are in order. */
@@ -115,6 +137,20 @@ struct logical *logical_scan(struct arena *arena, struct column_table *columns,
                              const struct table_def *table);
 /* One row of no columns. */
 struct logical *logical_one_row(struct arena *arena);
+
+/* Groups by the columns, and gives the new column for each in *out. */
+struct logical *logical_distinct(struct arena *arena, struct column_table *columns,
+                                 struct logical *child, const struct id_list *keys,
+                                 struct id_list *out);
+/* Reads the tree's columns that sources names into new columns. */
+struct logical *logical_read_shared(struct arena *arena, struct column_table *columns,
+                                    struct shared_tree *tree, const struct id_list *sources);
+
+/* Splits aggregates into two steps: upper combines any number of groups of lower. If upper may see
+ * no row, or only NULLs, pass fixes, for a projection above it that turns NULL counts into 0. */
+void aggregates_split(struct arena *arena, struct column_table *columns,
+                      const struct aggregate_list *whole, struct aggregate_list *lower,
+                      struct aggregate_list *upper, struct assignment_list *fixes);
 
 /* Adds the terms of a conjunction, or else the expression itself. */
 void conjuncts_add(struct arena *arena, struct expr_list *list, struct expr *expr);

@@ -1,0 +1,152 @@
+/* GROUP BY: makes the aggregate's node, and has the expressions above it read the groups. */
+#include "sql/bind/internal.h"
+
+struct grouping {
+    struct rewriter rewriter;
+    struct binder *binder;
+    const struct scope *scope;
+    struct column_set inputs;
+    struct assignment_list keys;
+    const struct expr *ungrouped; /* The first column that may not be read. */
+};
+
+static bool is_key(const struct grouping *grouping, uint32_t column) {
+    ARRAY_FOR_EACH (key, &grouping->keys)
+        if (key->expr->kind == EXPR_COLUMN && key->expr->column == column)
+            return true;
+    return false;
+}
+
+static bool groups_by_primary_key(const struct grouping *grouping, const struct logical *scan) {
+    ARRAY_FOR_EACH (unique, &scan->scan.table->uniques) {
+        bool is_grouped = unique->is_primary;
+        ARRAY_FOR_EACH (position, &unique->columns)
+            is_grouped &= is_key(grouping, scan->columns.items[*position]);
+        if (is_grouped)
+            return true;
+    }
+    return false;
+}
+
+static bool follows_from_keys(const struct grouping *grouping, uint32_t column) {
+    ARRAY_FOR_EACH (table, &grouping->scope->tables) {
+        const struct logical *scan = (*table)->scan;
+        if (scan && id_list_find(&scan->columns, column) >= 0)
+            return groups_by_primary_key(grouping, scan);
+    }
+    return false;
+}
+
+static uint32_t add_key(struct binder *binder, struct assignment_list *keys, struct expr *expr) {
+    ARRAY_FOR_EACH (key, keys)
+        if (expr_equal(key->expr, expr))
+            return key->column;
+    uint32_t column = column_table_add(&binder->columns, binder->arena,
+                                       bind_describe(binder, "", expr, ""), expr->type);
+    ARRAY_PUSH(binder->arena, keys, {column, expr});
+    return column;
+}
+
+static struct expr *read_groups(struct rewriter *rewriter, struct expr *expr) {
+    struct grouping *grouping = CONTAINER_OF(rewriter, struct grouping, rewriter);
+    if (expr->kind == EXPR_CONSTANT || expr->kind == EXPR_PARAMETER)
+        return expr;
+    ARRAY_FOR_EACH (key, &grouping->keys)
+        if (expr_equal(key->expr, expr))
+            return bind_column_expr(grouping->binder, key->column);
+    if (expr->kind != EXPR_COLUMN || !column_set_has(grouping->inputs, expr->column))
+        return NULL;
+    if (follows_from_keys(grouping, expr->column))
+        return bind_column_expr(grouping->binder, add_key(grouping->binder, &grouping->keys, expr));
+    if (!grouping->ungrouped)
+        grouping->ungrouped = expr;
+    return expr;
+}
+
+static int fail_ungrouped(const struct grouping *grouping, struct error *err) {
+    uint32_t column = grouping->ungrouped->column;
+    struct column_reference found = {column, NULL, grouping->binder->columns.names.items[column],
+                                     -1};
+    ARRAY_FOR_EACH (reference, &grouping->scope->references)
+        if (reference->column == column && found.location < 0)
+            found = *reference;
+    return FAIL_AT(
+        err, found.location, SQLSTATE_GROUPING_ERROR,
+        "column \"%s%s%s\" must appear in the GROUP BY clause or be used in an aggregate function",
+        found.table ? found.table : "", found.table ? "." : "", found.name);
+}
+
+/* Joins every row with the numbers below count, and gives the number's expression. */
+static struct expr *repeat_rows(struct binder *binder, uint32_t count, struct logical **tree) {
+    struct arena *arena = binder->arena;
+    struct logical *numbers = logical_new(arena, LOGICAL_VALUES, NULL);
+    uint32_t column = column_table_add(&binder->columns, arena, "copy", type_of(TYPE_INT4));
+    ARRAY_PUSH(arena, &numbers->columns, column);
+    numbers->values.row_count = count;
+    for (uint32_t i = 0; i < count; i++)
+        ARRAY_PUSH(arena, &numbers->values.cells, expr_integer(arena, TYPE_INT4, i));
+    *tree = logical_join(arena, JOIN_INNER, *tree, numbers, (struct expr_list){0});
+    return bind_column_expr(binder, column);
+}
+
+static struct expr *only_in_copy(struct arena *arena, struct expr *copy, uint32_t number,
+                                 struct expr *value) {
+    struct expr *is_chosen =
+        expr_compare(arena, COMPARE_EQUAL, copy, expr_integer(arena, TYPE_INT4, number));
+    return expr_when(arena, is_chosen, value ? value : copy);
+}
+
+/* Groups by the keys and the DISTINCT argument first, and then by the keys alone. With several such
+ * arguments each row is repeated, and each copy keeps one of them: aggregates skip the NULLs. */
+static struct logical *group_twice(struct binder *binder, const struct assignment_list *keys,
+                                   const struct aggregation *aggregation, struct logical *input) {
+    struct arena *arena = binder->arena;
+    struct assignment_list arguments = {0}, fixes = {0};
+    struct logical *lower = logical_new(arena, LOGICAL_AGGREGATE, input);
+    struct logical *upper = logical_new(arena, LOGICAL_AGGREGATE, lower);
+    ARRAY_FOR_EACH (key, keys) {
+        uint32_t column = add_key(binder, &lower->aggregate.keys, key->expr);
+        ARRAY_PUSH(arena, &upper->aggregate.keys, {key->column, bind_column_expr(binder, column)});
+    }
+    ARRAY_FOR_EACH (aggregate, &aggregation->distinct) {
+        struct expr *value =
+            bind_column_expr(binder, add_key(binder, &arguments, aggregate->argument));
+        ARRAY_PUSH(arena, &upper->aggregate.aggregates,
+                   {aggregate->kind, value, aggregate->column});
+    }
+    aggregates_split(arena, &binder->columns, &aggregation->plain, &lower->aggregate.aggregates,
+                     &upper->aggregate.aggregates, keys->count == 0 ? &fixes : NULL);
+    if (arguments.count > 1) {
+        struct expr *copy = repeat_rows(binder, arguments.count, &lower->children.items[0]);
+        for (uint32_t i = 0; i < arguments.count; i++)
+            arguments.items[i].expr = only_in_copy(arena, copy, i, arguments.items[i].expr);
+        ARRAY_FOR_EACH (aggregate, &lower->aggregate.aggregates)
+            aggregate->argument = only_in_copy(arena, copy, 0, aggregate->argument);
+    }
+    ARRAY_FOR_EACH (argument, &arguments)
+        ARRAY_PUSH(arena, &lower->aggregate.keys, *argument);
+    return logical_project(arena, upper, fixes);
+}
+
+int bind_grouping(struct binder *binder, struct scope *scope, struct aggregation *aggregation,
+                  const struct expr_list *keys, const struct slot_list *exprs,
+                  struct logical **tree, struct error *err) {
+    struct grouping grouping = {.rewriter = {binder->arena, read_groups},
+                                .binder = binder,
+                                .scope = scope,
+                                .inputs = logical_columns(binder->arena, *tree)};
+    ARRAY_FOR_EACH (key, keys)
+        add_key(binder, &grouping.keys, *key);
+    ARRAY_FOR_EACH (slot, exprs)
+        **slot = expr_rewrite(&grouping.rewriter, **slot);
+    if (grouping.ungrouped)
+        return fail_ungrouped(&grouping, err);
+    if (aggregation->distinct.count > 0) {
+        *tree = group_twice(binder, &grouping.keys, aggregation, *tree);
+        return 0;
+    }
+    *tree = logical_new(binder->arena, LOGICAL_AGGREGATE, *tree);
+    (*tree)->aggregate.keys = grouping.keys;
+    (*tree)->aggregate.aggregates = aggregation->plain;
+    return 0;
+}

@@ -1,0 +1,218 @@
+/* sql/bind/internal.h: what the binder's files share. Everything lives in the binder's arena. */
+#pragma once
+
+#include "engine/expr/function.h"
+#include "sql/bind.h"
+#include "sql/exprs.h"
+#include "sql/walk.h"
+
+#define DEFAULT_SCHEMA "public"
+#define CATALOG_SCHEMA "pg_catalog"
+#define DATABASE_NAME "omega"
+
+/* An expression and where it was written. */
+struct operand {
+    struct expr *expr;
+    int location;
+};
+
+struct operand_list {
+    ARRAY_FIELDS(struct operand);
+};
+
+struct column_reference {
+    uint32_t column;
+    const char *table, *name;
+    int location;
+};
+
+/* One table of a WITH clause. */
+struct common_table {
+    const PgQuery__CommonTableExpr *definition;
+    struct scope scope;       /* What the definition can see. */
+    struct shared_tree *tree; /* NULL if it reads outer columns: each reader then binds it anew. */
+    struct bound_select select;
+};
+
+/* The aggregates that a SELECT has met so far. */
+struct aggregation {
+    struct aggregate_list plain, distinct;
+    struct column_set columns; /* That they make. */
+};
+
+/* A query's tree and its named results, which may still lack types. */
+struct query_block {
+    struct logical *root;
+    struct target_list targets;
+};
+
+/* binder.c */
+
+/* Bounds recursion, which views can take beyond what the parser saw. Pair it with bind_leave. */
+MUST_CHECK int bind_enter(struct binder *binder, struct error *err);
+void bind_leave(struct binder *binder);
+/* Bounds the size of the tree, and so the planner's work and its recursion. */
+MUST_CHECK int bind_count_relation(struct binder *binder, struct error *err);
+MUST_CHECK int bind_parameter(struct binder *binder, const PgQuery__ParamRef *reference,
+                              struct expr **out, struct error *err);
+struct expr *bind_system_call(struct binder *binder, const struct system_function *function,
+                              struct expr_list arguments);
+/* A column that holds the expression: its own if it is one of available, or else a new one. */
+uint32_t bind_column_for(struct binder *binder, struct expr *expr, const char *name,
+                         struct column_set available, struct assignment_list *projections);
+struct expr *bind_column_expr(struct binder *binder, uint32_t column);
+/* The expression as SQL, to name its column in EXPLAIN. */
+const char *bind_describe(struct binder *binder, const char *prefix, const struct expr *expr,
+                          const char *suffix);
+/* For errors in stored SQL, whose positions mean nothing in the client's text. Returns rc. */
+int bind_without_position(int rc, struct error *err);
+
+/* coerce.c */
+
+enum type_category {
+    CATEGORY_OTHER,
+    CATEGORY_BOOLEAN,
+    CATEGORY_NUMBER,
+    CATEGORY_STRING,
+    CATEGORY_DATETIME,
+    CATEGORY_TIMESPAN,
+};
+
+enum type_category type_category(enum type_id type);
+bool type_is_preferred(enum type_id type);
+bool can_coerce(enum type_id from, enum type_id to, enum cast_context context);
+/* Fails with SQLSTATE_CANNOT_COERCE if the context allows no such cast. */
+MUST_CHECK int coerce(struct binder *binder, struct operand *operand, struct type type,
+                      enum cast_context context, struct error *err);
+/* The type that all can take, as for CASE and UNION. */
+MUST_CHECK int common_type(const struct operand *operands, uint32_t count, const char *construct,
+                           struct type *out, struct error *err);
+MUST_CHECK int coerce_to_common(struct binder *binder, struct operand *operands, uint32_t count,
+                                const char *construct, struct type *out, struct error *err);
+MUST_CHECK int coerce_to_construct(struct binder *binder, struct operand *operand,
+                                   enum type_id type, const char *construct, struct error *err);
+
+/* overload.c */
+
+/* Each chooses among overloads, and casts the operands. An operator has one or two. */
+MUST_CHECK int bind_function(struct binder *binder, const char *name, struct operand *operands,
+                             uint32_t count, int location, struct expr **out, struct error *err);
+MUST_CHECK int bind_operator(struct binder *binder, const char *name, struct operand *operands,
+                             uint32_t count, int location, struct expr **out, struct error *err);
+MUST_CHECK int bind_comparison(struct binder *binder, enum comparison comparison,
+                               struct operand left, struct operand right, int location,
+                               struct expr **out, struct error *err);
+bool comparison_by_name(const char *name, enum comparison *out);
+/* Always fails, naming the function and its argument types. */
+MUST_CHECK int fail_undefined_function(const char *name, const struct operand *operands,
+                                       uint32_t count, int location, struct error *err);
+
+/* expression.c */
+
+MUST_CHECK int bind_operand(struct binder *binder, struct scope *scope, const PgQuery__Node *node,
+                            struct operand *out, struct error *err);
+MUST_CHECK int bind_operands(struct binder *binder, struct scope *scope,
+                             PgQuery__Node *const *nodes, size_t count, struct operand_list *out,
+                             struct error *err);
+/* The fields of a row constructor, or else the one expression. */
+MUST_CHECK int bind_row(struct binder *binder, struct scope *scope, const PgQuery__Node *node,
+                        struct operand_list *out, struct error *err);
+MUST_CHECK int bind_condition(struct binder *binder, struct scope *scope, const PgQuery__Node *node,
+                              const char *construct, struct expr **out, struct error *err);
+/* Makes an operand fit to stand in several places. */
+MUST_CHECK int bind_for_reuse(struct binder *binder, struct operand *operand, struct error *err);
+/* The last part of a function's or an operator's name, whose schema must be pg_catalog or none. */
+MUST_CHECK int bind_catalog_name(PgQuery__Node *const *parts, size_t count, int location,
+                                 const char **out, struct error *err);
+
+/* operator.c */
+
+MUST_CHECK int bind_operator_node(struct binder *binder, struct scope *scope,
+                                  const PgQuery__AExpr *node, struct expr **out, struct error *err);
+/* A boolean operator on two rows, or on two lists of one. */
+MUST_CHECK int bind_row_operator(struct binder *binder, const char *name, struct operand_list left,
+                                 struct operand_list right, int location, struct expr **out,
+                                 struct error *err);
+
+/* call.c */
+
+MUST_CHECK int bind_call(struct binder *binder, struct scope *scope, const PgQuery__FuncCall *call,
+                         struct expr **out, struct error *err);
+MUST_CHECK int bind_value_function(struct binder *binder, const PgQuery__SQLValueFunction *node,
+                                   struct expr **out, struct error *err);
+/* The name of the column that it gives. */
+const char *value_function_name(const PgQuery__SQLValueFunction *node);
+
+/* subquery.c */
+
+MUST_CHECK int bind_subquery(struct binder *binder, struct scope *scope,
+                             const PgQuery__SubLink *link, struct expr **out, struct error *err);
+struct expr *subquery_expr(struct binder *binder, enum subquery_kind kind, struct logical *root,
+                           struct expr *value);
+
+/* aggregate.c and grouping.c */
+
+bool is_aggregate_name(const char *name);
+MUST_CHECK int bind_aggregate(struct binder *binder, struct scope *scope,
+                              const PgQuery__FuncCall *call, const char *name, struct expr **out,
+                              struct error *err);
+/* Groups *tree by the keys, and makes each of the expressions read the groups. */
+MUST_CHECK int bind_grouping(struct binder *binder, struct scope *scope,
+                             struct aggregation *aggregation, const struct expr_list *keys,
+                             const struct slot_list *exprs, struct logical **tree,
+                             struct error *err);
+
+/* scope.c */
+
+MUST_CHECK int bind_column_reference(struct binder *binder, struct scope *scope,
+                                     const PgQuery__ColumnRef *reference, struct expr **out,
+                                     struct error *err);
+bool is_star(const PgQuery__Node *node);
+MUST_CHECK int bind_star(struct binder *binder, struct scope *scope,
+                         const PgQuery__ColumnRef *reference, struct target_list *out,
+                         struct error *err);
+/* Whether a table of this scope itself has a column of that name. */
+bool scope_has_column(const struct scope *scope, const char *name);
+struct scope_table *scope_add(struct binder *binder, struct scope *scope, const char *name);
+/* Renames the table and its columns. alias may be NULL. */
+MUST_CHECK int scope_apply_alias(struct scope_table *table, const PgQuery__Alias *alias,
+                                 struct error *err);
+/* Fails if the scope's last table has the name of an earlier one. */
+MUST_CHECK int scope_check_last_name(const struct scope *scope, struct error *err);
+
+/* relation.c */
+
+/* Binds an item of FROM that is not a join, and adds one table to the scope. */
+MUST_CHECK int bind_relation(struct binder *binder, struct scope *scope, const PgQuery__Node *node,
+                             struct logical **out, struct error *err);
+
+/* select.c, set_operation.c, targets.c and ordering.c */
+
+MUST_CHECK int bind_block(struct binder *binder, struct scope *outer,
+                          const PgQuery__SelectStmt *select, struct query_block *out,
+                          struct error *err);
+/* Projects each target whose type is known, so that it is a column of the block's tree. */
+void block_project(struct binder *binder, struct query_block *block);
+MUST_CHECK int bind_values(struct binder *binder, struct scope *scope,
+                           const PgQuery__SelectStmt *select, struct query_block *out,
+                           struct error *err);
+MUST_CHECK int bind_set_operation(struct binder *binder, struct scope *scope,
+                                  const PgQuery__SelectStmt *select, struct query_block *out,
+                                  struct error *err);
+
+/* Finds the target that an item of ORDER BY, GROUP BY or DISTINCT ON names by position, by name or
+ * by its expression. One that is none of them is added after the first shown_count. */
+MUST_CHECK int bind_target_reference(struct binder *binder, struct scope *scope,
+                                     const PgQuery__Node *node, struct target_list *targets,
+                                     uint32_t shown_count, uint32_t *position, struct error *err);
+/* The keys' columns are positions in targets. */
+MUST_CHECK int bind_order(struct binder *binder, struct scope *scope,
+                          const PgQuery__SelectStmt *select, struct target_list *targets,
+                          uint32_t shown_count, struct order_list *out, struct error *err);
+/* Sorts a projected block by such keys. */
+void block_sort(struct binder *binder, struct query_block *block, const struct order_list *order);
+MUST_CHECK int bind_limit(struct binder *binder, struct scope *scope,
+                          const PgQuery__SelectStmt *select, struct logical **tree,
+                          struct error *err);
+MUST_CHECK int bind_locking(struct binder *binder, const struct scope *scope,
+                            const PgQuery__SelectStmt *select, bool is_grouped, struct error *err);

@@ -1,0 +1,281 @@
+/* The items of FROM that are not joins: tables, views, WITH tables, subqueries and functions. */
+#include "sql/bind/internal.h"
+
+static bool is_set(const char *name) {
+    return name && name[0] != '\0';
+}
+
+static int fail_missing_relation(const PgQuery__RangeVar *name, struct error *err) {
+    return FAIL_AT(err, name->location, SQLSTATE_UNDEFINED_TABLE,
+                   "relation \"%s%s%s\" does not exist", name->schemaname,
+                   is_set(name->schemaname) ? "." : "", name->relname);
+}
+
+static const struct system_view *find_system_view(const struct binder *binder,
+                                                  const PgQuery__RangeVar *name) {
+    const char *schema = is_set(name->schemaname) ? name->schemaname : CATALOG_SCHEMA;
+    for (uint32_t i = 0; binder->system && i < binder->system->view_count; i++) {
+        const struct system_view *view = binder->system->views[i];
+        if (strcmp(view->schema, schema) == 0 && strcmp(view->name, name->relname) == 0)
+            return view;
+    }
+    return NULL;
+}
+
+int bind_table_name(struct binder *binder, const PgQuery__RangeVar *name,
+                    const struct table_def **out, struct error *err) {
+    if (is_set(name->catalogname) && strcmp(name->catalogname, DATABASE_NAME) != 0)
+        return FAIL_UNSUPPORTED(err, name->location, "a reference to another database");
+    if (find_system_view(binder, name))
+        return FAIL_AT(err, name->location, SQLSTATE_WRONG_OBJECT_TYPE, "\"%s\" is a system view",
+                       name->relname);
+    if (strcmp(name->schemaname, CATALOG_SCHEMA) == 0 ||
+        strcmp(name->schemaname, "information_schema") == 0)
+        return FAIL_AT(err, name->location, SQLSTATE_UNSUPPORTED, "%s.%s is not supported",
+                       name->schemaname, name->relname);
+    if (is_set(name->schemaname) && strcmp(name->schemaname, DEFAULT_SCHEMA) != 0)
+        return fail_missing_relation(name, err);
+    const struct table_def *table = catalog_find(binder->catalog, name->relname);
+    if (!table || table->kind == TABLE_HIDDEN)
+        return fail_missing_relation(name, err);
+    *out = table;
+    ARRAY_FOR_EACH (known, &binder->tables)
+        if (*known == table)
+            return 0;
+    ARRAY_PUSH(binder->arena, &binder->tables, table);
+    return 0;
+}
+
+static struct scope_table *add_results(struct binder *binder, struct scope *scope, const char *name,
+                                       const char *const *names, const struct id_list *columns) {
+    struct scope_table *table = scope_add(binder, scope, name);
+    for (uint32_t i = 0; i < columns->count; i++)
+        ARRAY_PUSH(binder->arena, &table->columns,
+                   {names[i], bind_column_expr(binder, columns->items[i])});
+    return table;
+}
+
+static int bind_view_query(struct binder *binder, const struct table_def *view,
+                           struct bound_select *out, struct error *err) {
+    struct statement_list statements;
+    PROPAGATE(parse_statements(view->view_sql, binder->arena, &statements, err));
+    if (statements.count != 1 || !NODE_IS(statements.items[0].node, SELECT_STMT))
+        return FAIL(err, SQLSTATE_DATA_CORRUPTED, "view \"%s\" is not a query", view->name);
+    return bind_select(binder, &(struct scope){0}, statements.items[0].node->select_stmt, out, err);
+}
+
+static int bind_view(struct binder *binder, struct scope *scope, const struct table_def *view,
+                     struct logical **out, struct error *err) {
+    struct bound_select select;
+    PROPAGATE(bind_without_position(bind_view_query(binder, view, &select, err), err));
+    for (uint32_t i = 0; i < MIN(view->columns.count, select.names.count); i++)
+        select.names.items[i] = view->columns.items[i].name;
+    add_results(binder, scope, view->name, select.names.items, &select.query.results);
+    *out = select.query.root;
+    return 0;
+}
+
+static struct logical *read_system_view(struct binder *binder, struct scope *scope,
+                                        const struct system_view *view) {
+    struct logical *node = logical_new(binder->arena, LOGICAL_SYSTEM_VIEW, NULL);
+    struct scope_table *table = scope_add(binder, scope, view->name);
+    node->system_view = view;
+    for (uint32_t i = 0; i < view->column_count; i++) {
+        const struct view_column *column = &view->columns[i];
+        uint32_t id =
+            column_table_add(&binder->columns, binder->arena, column->name, type_of(column->type));
+        ARRAY_PUSH(binder->arena, &node->columns, id);
+        ARRAY_PUSH(binder->arena, &table->columns, {column->name, bind_column_expr(binder, id)});
+    }
+    return node;
+}
+
+static int bind_common_query(struct binder *binder, struct common_table *common,
+                             struct bound_select *out, struct error *err) {
+    const PgQuery__CommonTableExpr *definition = common->definition;
+    PROPAGATE(bind_select(binder, &common->scope, definition->ctequery->select_stmt, out, err));
+    if (definition->n_aliascolnames > out->names.count)
+        return FAIL_AT(err, definition->location, SQLSTATE_INVALID_COLUMN_REFERENCE,
+                       "WITH query \"%s\" has %u columns available but %zu columns specified",
+                       definition->ctename, out->names.count, definition->n_aliascolnames);
+    for (size_t i = 0; i < definition->n_aliascolnames; i++)
+        out->names.items[i] = node_string(definition->aliascolnames[i]);
+    return 0;
+}
+
+static struct common_table *find_common_here(const struct scope *scope, const char *name) {
+    ARRAY_FOR_EACH (common, &scope->common_tables)
+        if (strcmp((*common)->definition->ctename, name) == 0)
+            return *common;
+    return NULL;
+}
+
+static int add_common_table(struct binder *binder, struct scope *scope,
+                            const PgQuery__CommonTableExpr *definition, struct error *err) {
+    if (!NODE_IS(definition->ctequery, SELECT_STMT))
+        return FAIL_UNSUPPORTED(err, definition->location, "a data-modifying statement in WITH");
+    if (definition->search_clause || definition->cycle_clause)
+        return FAIL_UNSUPPORTED(err, definition->location, "SEARCH or CYCLE");
+    if (find_common_here(scope, definition->ctename))
+        return FAIL_AT(err, definition->location, SQLSTATE_DUPLICATE_ALIAS,
+                       "WITH query name \"%s\" specified more than once", definition->ctename);
+    struct common_table *common = ARENA_NEW(binder->arena, struct common_table);
+    common->definition = definition;
+    common->scope = (struct scope){.outer = scope->outer, .common_tables = scope->common_tables};
+    PROPAGATE(bind_count_relation(binder, err));
+    PROPAGATE(bind_common_query(binder, common, &common->select, err));
+    if (column_set_is_empty(tree_free_columns(binder->arena, common->select.query.root))) {
+        common->tree = ARENA_NEW(binder->arena, struct shared_tree);
+        *common->tree = (struct shared_tree){.root = common->select.query.root};
+    }
+    ARRAY_PUSH(binder->arena, &scope->common_tables, common);
+    return 0;
+}
+
+int bind_with(struct binder *binder, struct scope *scope, const PgQuery__WithClause *with,
+              struct error *err) {
+    if (with && with->recursive)
+        return FAIL_UNSUPPORTED(err, with->location, "WITH RECURSIVE");
+    for (size_t i = 0; with && i < with->n_ctes; i++)
+        PROPAGATE(add_common_table(binder, scope, with->ctes[i]->common_table_expr, err));
+    return 0;
+}
+
+static int read_common_table(struct binder *binder, struct scope *scope,
+                             struct common_table *common, struct logical **out, struct error *err) {
+    struct bound_select select = common->select;
+    if (common->tree) {
+        select.query.root = logical_read_shared(binder->arena, &binder->columns, common->tree,
+                                                &select.query.results);
+        select.query.results = select.query.root->columns;
+    } else {
+        PROPAGATE(bind_common_query(binder, common, &select, err));
+    }
+    add_results(binder, scope, common->definition->ctename, select.names.items,
+                &select.query.results);
+    *out = select.query.root;
+    return 0;
+}
+
+static int bind_named(struct binder *binder, struct scope *scope, const PgQuery__RangeVar *name,
+                      struct logical **out, struct error *err) {
+    for (const struct scope *level = scope; level && !is_set(name->schemaname);
+         level = level->outer) {
+        struct common_table *common = find_common_here(level, name->relname);
+        if (common)
+            return read_common_table(binder, scope, common, out, err);
+    }
+    const struct system_view *view = find_system_view(binder, name);
+    if (view) {
+        *out = read_system_view(binder, scope, view);
+        return 0;
+    }
+    const struct table_def *table;
+    PROPAGATE(bind_table_name(binder, name, &table, err));
+    if (table->kind == TABLE_VIEW)
+        return bind_view(binder, scope, table, out, err);
+    *out = scope_add_table(binder, scope, table, name->alias ? name->alias->aliasname : NULL)->scan;
+    return 0;
+}
+
+static int bind_derived(struct binder *binder, struct scope *scope,
+                        const PgQuery__RangeSubselect *node, struct logical **out,
+                        struct error *err) {
+    struct scope without_tables = {.outer = scope->outer, .common_tables = scope->common_tables};
+    struct bound_select select;
+    binder->lateral_count += node->lateral != 0;
+    PROPAGATE(bind_select(binder, node->lateral ? scope : &without_tables,
+                          node->subquery->select_stmt, &select, err));
+    add_results(binder, scope, NULL, select.names.items, &select.query.results);
+    *out = select.query.root;
+    return 0;
+}
+
+static int bind_series(struct binder *binder, struct scope *scope, const PgQuery__FuncCall *call,
+                       const char *name, struct logical **out, struct error *err) {
+    struct operand_list bounds = {0};
+    PROPAGATE(bind_operands(binder, scope, call->args, call->n_args, &bounds, err));
+    if (bounds.count != 2 && bounds.count != 3)
+        return fail_undefined_function("generate_series", bounds.items, bounds.count,
+                                       call->location, err);
+    enum type_id type = TYPE_INT4;
+    ARRAY_FOR_EACH (bound, &bounds) {
+        if (!can_coerce(bound->expr->type.id, TYPE_INT8, CAST_IMPLICIT))
+            return FAIL_UNSUPPORTED(err, bound->location, "generate_series of other than integers");
+        if (bound->expr->type.id == TYPE_INT8)
+            type = TYPE_INT8;
+    }
+    if (bounds.count == 2)
+        ARRAY_PUSH(binder->arena, &bounds, {expr_integer(binder->arena, type, 1), -1});
+    ARRAY_FOR_EACH (bound, &bounds) {
+        if (expr_has_subquery(bound->expr) || !expr_reads_only(bound->expr, (struct column_set){0}))
+            return FAIL_UNSUPPORTED(err, bound->location,
+                                    "a column or a subquery in generate_series");
+        PROPAGATE(coerce(binder, bound, type_of(type), CAST_IMPLICIT, err));
+    }
+    *out = logical_new(binder->arena, LOGICAL_SERIES, NULL);
+    (*out)->series.start = bounds.items[0].expr;
+    (*out)->series.stop = bounds.items[1].expr;
+    (*out)->series.step = bounds.items[2].expr;
+    ARRAY_PUSH(binder->arena, &(*out)->columns,
+               column_table_add(&binder->columns, binder->arena, name, type_of(type)));
+    add_results(binder, scope, name, &name, &(*out)->columns);
+    return 0;
+}
+
+/* Any other function gives one row. */
+static int bind_scalar(struct binder *binder, struct scope *scope, const PgQuery__Node *node,
+                       const char *name, struct logical **out, struct error *err) {
+    struct expr *expr;
+    struct assignment_list projections = {0};
+    struct id_list columns = {0};
+    PROPAGATE(bind_expr(binder, scope, node, &expr, err));
+    ARRAY_PUSH(binder->arena, &columns,
+               bind_column_for(binder, expr, name, (struct column_set){0}, &projections));
+    *out = logical_project(binder->arena, logical_one_row(binder->arena), projections);
+    add_results(binder, scope, name, &name, &columns);
+    return 0;
+}
+
+static int bind_table_function(struct binder *binder, struct scope *scope,
+                               const PgQuery__RangeFunction *node, struct logical **out,
+                               struct error *err) {
+    const PgQuery__Node *function = node->functions[0]->list->items[0];
+    int location = node_location(function);
+    if (node->ordinality || node->is_rowsfrom || node->n_coldeflist > 0)
+        return FAIL_UNSUPPORTED(err, location,
+                                "WITH ORDINALITY, ROWS FROM or a column definition list");
+    if (!NODE_IS(function, FUNC_CALL))
+        return FAIL_UNSUPPORTED(err, location, "this kind of function in FROM");
+    const PgQuery__FuncCall *call = function->func_call;
+    const char *called = node_string(call->funcname[call->n_funcname - 1]);
+    const char *name = node->alias ? node->alias->aliasname : called;
+    bool is_plain =
+        !call->over && !call->agg_filter && !call->agg_distinct && call->n_agg_order == 0;
+    binder->lateral_count++;
+    scope->clause = "functions in FROM";
+    if (is_plain && strcmp(called, "generate_series") == 0)
+        return bind_series(binder, scope, call, name, out, err);
+    return bind_scalar(binder, scope, function, name, out, err);
+}
+
+int bind_relation(struct binder *binder, struct scope *scope, const PgQuery__Node *node,
+                  struct logical **out, struct error *err) {
+    const PgQuery__Alias *alias;
+    PROPAGATE(bind_count_relation(binder, err));
+    if (NODE_IS(node, RANGE_VAR)) {
+        alias = node->range_var->alias;
+        PROPAGATE(bind_named(binder, scope, node->range_var, out, err));
+    } else if (NODE_IS(node, RANGE_SUBSELECT)) {
+        alias = node->range_subselect->alias;
+        PROPAGATE(bind_derived(binder, scope, node->range_subselect, out, err));
+    } else if (NODE_IS(node, RANGE_FUNCTION)) {
+        alias = node->range_function->alias;
+        PROPAGATE(bind_table_function(binder, scope, node->range_function, out, err));
+    } else {
+        return FAIL_UNSUPPORTED(err, node_location(node),
+                                NODE_IS(node, RANGE_TABLE_SAMPLE) ? "TABLESAMPLE" : "XMLTABLE");
+    }
+    PROPAGATE(scope_apply_alias(scope->tables.items[scope->tables.count - 1], alias, err));
+    return scope_check_last_name(scope, err);
+}
