@@ -56,7 +56,6 @@ static void end_statement(struct execution *execution, int rc) {
 static int refresh_catalog(struct connection *connection, struct error *err) {
     txn_statement_redo(connection->txn);
     connection->transaction.has_claimed_request = false;
-    PROPAGATE(connection_check_interrupt(connection, err));
     return txn_sync_catalog(connection->txn, err);
 }
 
@@ -89,6 +88,7 @@ static int attempt_until_fresh(struct execution *execution, const struct command
     for (uint32_t attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
         if (attempt > 0)
             PROPAGATE(refresh_catalog(execution->connection, err));
+        PROPAGATE(connection_check_interrupt(execution->connection, err));
         start_binder(execution);
         if ((description ? command->describe(execution, description, err)
                          : command->run(execution, err)) == 0)
@@ -166,6 +166,7 @@ static const struct keyed_statement *find_keyed(struct execution *execution) {
 static int run_keyed(struct execution *execution, const struct keyed_statement *statement,
                      struct error *err) {
     struct connection *connection = execution->connection;
+    PROPAGATE(connection_check_interrupt(connection, err));
     if (statement->locks)
         PROPAGATE(
             transaction_permit_write(connection, dml_action(statement->description.kind), err));

@@ -44,11 +44,9 @@ int simple_query(struct connection *connection, struct reader *body, struct erro
         return 0;
     struct statement_list statements = {0};
     PROPAGATE(parse_statements(text, &connection->arena, &statements, err));
-    for (uint32_t i = 0; i < statements.count; i++) {
-        PROPAGATE(connection_check_interrupt(connection, err));
+    for (uint32_t i = 0; i < statements.count; i++)
         PROPAGATE(run_statement(connection, statements.items[i].node, i + 1 == statements.count,
                                 &has_run, err));
-    }
     if (statements.count == 0)
         wire_send_empty(&connection->wire, BACKEND_EMPTY_QUERY);
     return transaction_commit_implicit(connection, err);
