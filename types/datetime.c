@@ -4,25 +4,14 @@
 
 #include "types/numeric.h"
 
-#define DAYS_PER_400_YEARS 146097
-#define DAYS_PER_4_YEARS 1461
-/* From 2000-01-01 to the first of March, where the cycles of leap years start. */
-#define DAYS_TO_MARCH 60
 #define WEEKDAY_OF_EPOCH 6
 
 struct calendar_day date_to_calendar(int64_t date) {
-    /* In quarters of a day, centuries and then years all have whole lengths. */
-    int64_t quarters = 4 * (date - DAYS_TO_MARCH) + 3;
-    int64_t century = floor_divide(quarters, DAYS_PER_400_YEARS);
-    int32_t in_century = (int32_t)(quarters - century * DAYS_PER_400_YEARS) | 3;
-    int32_t in_year = in_century % DAYS_PER_4_YEARS / 4;
-    int32_t from_march = (5 * in_year + 2) / 153;
-    bool is_early = from_march >= 10;
-    return (struct calendar_day){
-        .year = 2000 + (int32_t)century * 100 + in_century / DAYS_PER_4_YEARS + is_early,
-        .month = from_march + (is_early ? -9 : 3),
-        .day = in_year - (153 * from_march + 2) / 5 + 1,
-    };
+    int64_t cycles = floor_divide(date + MARCH_DAYS_TO_EPOCH, DAYS_PER_400_YEARS);
+    struct calendar_day day = calendar_from_march_days(
+        (uint32_t)(date + MARCH_DAYS_TO_EPOCH - cycles * DAYS_PER_400_YEARS));
+    day.year += (int32_t)cycles * 400;
+    return day;
 }
 
 int32_t date_weekday(int64_t date) {

@@ -12,6 +12,8 @@
 #define DAYS_PER_WEEK 7
 #define DAYS_PER_MONTH 30 /* Wherever an interval's months must become days. */
 #define MONTHS_PER_YEAR 12
+#define DAYS_PER_4_YEARS 1461
+#define DAYS_PER_400_YEARS 146097
 #define SECOND_DIGITS 6
 
 #define UNIX_EPOCH_DAYS (-10957)
@@ -67,13 +69,25 @@ static inline int32_t days_in_month(int32_t year, int32_t month) {
     return 30 + ((month + month / 8) & 1);
 }
 
-/* Counts years from March, so that a leap day is the last of its year. */
+/* The next two count from 1 March of year 0, so that a leap day is the last of its year. */
+#define MARCH_DAYS_TO_EPOCH 730425
+
+/* For fewer than 2^30 days. In quarters of a day, centuries and years all have whole lengths. */
+static inline __attribute__((always_inline)) struct calendar_day
+calendar_from_march_days(uint32_t days) {
+    uint32_t quarters = 4 * days + 3, in_century = quarters % DAYS_PER_400_YEARS | 3;
+    uint32_t year = quarters / DAYS_PER_400_YEARS * 100 + in_century / DAYS_PER_4_YEARS;
+    uint32_t in_year = in_century % DAYS_PER_4_YEARS / 4, month = (5 * in_year + 2) / 153;
+    uint32_t is_early = in_year >= 306;
+    return (struct calendar_day){(int32_t)(year + is_early), (int32_t)(month + 3 - 12 * is_early),
+                                 (int32_t)(in_year - (153 * month + 2) / 5 + 1)};
+}
+
 static inline int64_t date_from_calendar(struct calendar_day day) {
-    const int64_t days_from_year_zero = 730426;
     int64_t year = (int64_t)day.year - (day.month <= 2);
     int64_t month = day.month + (day.month <= 2 ? 9 : -3);
     int64_t leap_days = floor_divide(year, 4) - floor_divide(year, 100) + floor_divide(year, 400);
-    return year * 365 + leap_days + (153 * month + 2) / 5 + day.day - days_from_year_zero;
+    return year * 365 + leap_days + (153 * month + 2) / 5 + day.day - 1 - MARCH_DAYS_TO_EPOCH;
 }
 
 struct calendar_day date_to_calendar(int64_t date);

@@ -31,7 +31,7 @@ enum time_unit {
     UNIT_UNKNOWN,
 };
 
-enum time_unit time_unit_by_name(struct scanner name);
+enum time_unit time_unit_by_name(const struct text *name);
 /* The length of a unit up to UNIT_MILLENNIUM: just one field is set. */
 struct interval time_unit_length(enum time_unit unit);
 

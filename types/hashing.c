@@ -9,9 +9,6 @@
 
 #define NULL_HASH 0x6e756c6c6e756c6cULL
 #define NAN_HASH 0x6e616e206e616e20ULL
-/* A double holds every integer below the first, and every power of ten up to the second. */
-#define DOUBLE_EXACT_LIMIT ((int128)1 << 53)
-#define DOUBLE_EXACT_POWER 22
 
 /* A value reduced to one word that equal values share: the number itself if it is a whole one
  * that fits, and otherwise a hash. */

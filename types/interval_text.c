@@ -1,4 +1,5 @@
 /* types/interval_text.c: intervals as text, and the names of the units of time. */
+#include <ctype.h>
 #include <math.h>
 
 #include "types/datetime_text.h"
@@ -34,12 +35,16 @@ static const struct {
     [UNIT_ZONE] = {.spellings = {"timezone", "timezone_hour", "timezone_minute"}},
 };
 
-enum time_unit time_unit_by_name(struct scanner name) {
+static enum time_unit find_unit(struct scanner name) {
     for (enum time_unit unit = 0; unit < UNIT_UNKNOWN; unit++)
         for (const char *const *spelling = units[unit].spellings; *spelling; spelling++)
-            if (scanner_is(&name, *spelling))
+            if (**spelling == tolower(scanner_peek(&name)) && scanner_is(&name, *spelling))
                 return unit;
     return UNIT_UNKNOWN;
+}
+
+enum time_unit time_unit_by_name(const struct text *name) {
+    return find_unit((struct scanner){text_data(name), text_data(name) + name->size});
 }
 
 struct interval time_unit_length(enum time_unit unit) {
@@ -131,7 +136,7 @@ static bool read_item(struct scanner *in, int fields, struct total *total) {
     scanner_skip_spaces(in);
     struct scanner word = scanner_word(in);
     if (!scanner_done(&word))
-        return add_amount(total, amount, time_unit_by_name(word));
+        return add_amount(total, amount, find_unit(word));
     if (scanner_done(in))
         return add_amount(total, amount, last_unit(fields));
     /* Any other bare number counts days, and must stand before the hours. */
@@ -166,7 +171,7 @@ static bool read_designators(struct scanner in, struct total *total) {
         is_time |= scanner_take(&in, 'T');
         if (!read_amount(&in, &amount) || scanner_done(&in))
             return false;
-        enum time_unit unit = time_unit_by_name((struct scanner){in.at, in.at + 1});
+        enum time_unit unit = find_unit((struct scanner){in.at, in.at + 1});
         in.at++;
         if (unit == UNIT_MINUTE && !is_time)
             unit = UNIT_MONTH;

@@ -7,6 +7,10 @@
 
 extern const int128 powers_of_ten[NUMERIC_MAX_DIGITS + 1];
 
+/* A double holds every integer below the first, and every power of ten up to the second. */
+#define DOUBLE_EXACT_LIMIT ((int128)1 << 53)
+#define DOUBLE_EXACT_POWER 22
+
 enum numeric_class {
     NUMERIC_MINUS_INFINITY,
     NUMERIC_FINITE,

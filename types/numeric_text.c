@@ -5,10 +5,6 @@
 #include "types/decimal.h"
 #include "types/scanner.h"
 
-/* A double holds every integer below the first, and every power of ten up to the second. */
-#define DOUBLE_EXACT_LIMIT ((uint128)1 << 53)
-#define DOUBLE_EXACT_POWER 22
-
 struct value numeric_special(enum numeric_class class) {
     const char *name = class == NUMERIC_NAN        ? "NaN"
                        : class == NUMERIC_INFINITY ? "Infinity"
@@ -141,7 +137,7 @@ int numeric_parse(const char *data, size_t size, struct arena *arena, struct val
 }
 
 double numeric_to_double(const struct value *value) {
-    if (!value->is_wide && magnitude_of(value->integer) < DOUBLE_EXACT_LIMIT &&
+    if (!value->is_wide && magnitude_of(value->integer) < (uint128)DOUBLE_EXACT_LIMIT &&
         value->scale <= DOUBLE_EXACT_POWER)
         return (double)(int64_t)value->integer / (double)powers_of_ten[value->scale];
     char room[NUMERIC_TEXT_ROOM];

@@ -9,7 +9,7 @@
 
 struct program;
 
-/* Borrowed by the program. */
+/* The parameters are read when the program is compiled, and their text is borrowed. */
 struct program_context {
     enum isa isa;
     const struct value *parameters;
@@ -25,7 +25,7 @@ MUST_CHECK int program_run(struct program *program, struct batch *batch, struct 
                            struct error *err);
 
 /* For a program of one boolean expression: clears mask[i], which is 0 or 1, unless it is true for
- * row i. Rows that were clear already are evaluated too. */
+ * row i. Rows that were clear already raise no error. */
 MUST_CHECK int program_filter(struct program *program, struct batch *batch, uint8_t *mask,
                               struct error *err);
 

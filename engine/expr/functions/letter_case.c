@@ -1,0 +1,43 @@
+#include "engine/expr/functions/letter_case.h"
+
+#include <utf8proc.h>
+
+#include "engine/expr/functions/table.h"
+#include "types/scanner.h"
+
+#define ASCII_CASE_BIT 0x20
+#define SHARP_S 0xdf
+
+static bool is_alphanumeric(int32_t character) {
+    utf8proc_category_t category = utf8proc_category(character);
+    return (category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_LO) ||
+           category == UTF8PROC_CATEGORY_ND;
+}
+
+int text_to_case(const struct call *call, const struct text *text, enum letter_case to,
+                 struct text *out) {
+    /* At worst, a character of two bytes becomes one of three. */
+    char *result = call_text_room(call, (uint128)text->size * 3 / 2), *end = result;
+    if (!result)
+        return -1;
+    const char *at = text_data(text), *stop = at + text->size;
+    bool is_upper = to != CASE_LOWER;
+    while (at < stop) {
+        int32_t character = (uint8_t)*at;
+        if (character <= INT8_MAX) {
+            int lower = is_letter(*at) ? character | ASCII_CASE_BIT : character;
+            *end++ = (char)(is_upper && is_letter(*at) ? lower ^ ASCII_CASE_BIT : lower);
+            at++;
+        } else {
+            at += MAX(utf8proc_iterate((const uint8_t *)at, stop - at, &character), 1);
+            /* The C library, and so PostgreSQL, leaves this one as it is. */
+            if (character != SHARP_S)
+                character = is_upper ? utf8proc_toupper(character) : utf8proc_tolower(character);
+            end += utf8proc_encode_char(character, (uint8_t *)end);
+        }
+        if (to == CASE_INITIALS)
+            is_upper = !is_alphanumeric(character);
+    }
+    *out = text_of(result, (size_t)(end - result));
+    return 0;
+}
