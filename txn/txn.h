@@ -89,10 +89,6 @@ MUST_CHECK int txn_snapshot(struct txn *txn, const struct id_list *clusters,
 MUST_CHECK int txn_snapshot_latest(struct txn *txn, const struct id_list *clusters,
                                    const struct table_list *tables, const struct snapshot **out,
                                    struct error *err);
-/* New read points at the timestamp of an earlier snapshot, to run a query again after a module
- * has died. It sees what the transaction has written since, too. */
-MUST_CHECK int txn_snapshot_renew(struct txn *txn, const struct snapshot *earlier,
-                                  const struct snapshot **out, struct error *err);
 
 /* The catalog */
 

@@ -1,0 +1,84 @@
+/* Sealing and merging, one at a time: the store builds the files, and an entry names them. */
+#include "base/log.h"
+#include "txn/coordinator/request.h"
+
+#define TICKS_AFTER_FAILURE (5 * TICKS_PER_SECOND)
+/* Under constant writes there is always more to merge, so VACUUM asks for only so much. */
+#define VACUUM_MERGES_PER_FRAGMENT 8
+
+static void start_merge(struct coordinator *coordinator);
+
+static void merge_applied(struct replica_wait *wait, const struct error *failure) {
+    struct coordinator *coordinator = CONTAINER_OF(wait, struct coordinator, merger.applied);
+    coordinator->merger.is_busy = false;
+    if (!failure)
+        start_merge(coordinator);
+}
+
+static void merge_built(struct completion *completion, int rc) {
+    struct coordinator *coordinator = CONTAINER_OF(completion, struct coordinator, merger.built);
+    struct merger *merger = &coordinator->merger;
+    merger->resting_ticks = rc != 0 ? TICKS_AFTER_FAILURE : 0;
+    if (rc != 0)
+        log_line(LOG_WARNING, "could not merge: %s", merger->error.message);
+    if (rc == 0 && merger->entry.payload.size > 0 && coordinator->is_active &&
+        coordinator->epoch == merger->epoch) {
+        replica_append(coordinator->service->parts.replica, ENTRY_MERGE, merger->entry.payload,
+                       &merger->entry.files, &merger->applied, merge_applied);
+    } else {
+        merger->is_busy = false;
+        if (merger->is_thorough)
+            merger->last_fruitless = merger->started;
+        requests_poll(coordinator);
+    }
+    arena_release(&merger->entry.arena);
+    merger->entry = (struct merge_entry){0};
+}
+
+static void start_merge(struct coordinator *coordinator) {
+    struct merger *merger = &coordinator->merger;
+    struct store *store = coordinator->service->parts.store;
+    if (merger->is_busy)
+        return;
+    merger->is_thorough = merger->is_awaited;
+    if (!merger->is_thorough && (merger->resting_ticks > 0 || !store_wants_merge(store)))
+        return;
+    merger->is_awaited = false;
+    merger->is_busy = true;
+    merger->started++;
+    merger->epoch = coordinator->epoch;
+    merger->built = (struct completion){merge_built, &merger->error};
+    store_build_merge(store, merger->is_thorough, &merger->entry, &merger->built);
+}
+
+void merger_tick(struct coordinator *coordinator) {
+    if (coordinator->merger.resting_ticks > 0)
+        coordinator->merger.resting_ticks--;
+    start_merge(coordinator);
+}
+
+static uint64_t most_vacuum_merges(const struct txn_parts *parts) {
+    struct catalog *catalog = store_catalog(parts->store);
+    uint64_t fragments = (uint64_t)catalog_count(catalog) * parts->map->fragment_count;
+    catalog_release(catalog);
+    return fragments * VACUUM_MERGES_PER_FRAGMENT;
+}
+
+int serve_vacuum(struct request *request, struct reader *in, struct error *err) {
+    struct merger *merger = &request->coordinator->merger;
+    PROPAGATE(protocol_check(in, err));
+    if (request_begins(request, STEP_BEGUN))
+        request->merges_before = merger->started;
+    if (merger->last_fruitless > request->merges_before) {
+        if (merger->resting_ticks == 0)
+            return 0;
+        *err = merger->error;
+        return -1;
+    }
+    if (merger->started - request->merges_before >
+        most_vacuum_merges(&request->coordinator->service->parts))
+        return 0;
+    merger->is_awaited = true;
+    start_merge(request->coordinator);
+    return request_poll(request);
+}

@@ -1,0 +1,140 @@
+/* Locks that a statement asks for by name, and request ids. */
+#include "base/hash.h"
+#include "txn/coordinator/lock_table.h"
+#include "txn/gateway/gateway.h"
+#include "txn/log/request_ids.h"
+
+int txn_lock_tables(struct txn *txn, uint32_t cluster, const struct table_list *tables,
+                    enum lock_mode mode, struct error *err) {
+    struct buffer *out = txn_stage(txn, cluster, REQUEST_LOCK_TABLES, &txn->current);
+    buffer_varint(out, mode);
+    ARRAY_FOR_EACH (table, tables)
+        txn_write_table_use(txn, *table, out);
+    return txn_exchange(txn, err);
+}
+
+int txn_lock_table(struct txn *txn, const struct table_def *table, enum lock_mode mode,
+                   struct error *err) {
+    struct table_list tables = {.items = &table, .count = 1};
+    for (uint32_t cluster = 0; cluster < txn->service->cluster_count; cluster++)
+        PROPAGATE(txn_lock_tables(txn, cluster, &tables, mode, err));
+    return 0;
+}
+
+static int read_flag(const struct txn *txn, uint32_t cluster, bool *flag, struct error *err) {
+    struct reader in = txn_reply(txn, cluster);
+    *flag = reader_u8(&in);
+    return protocol_check(&in, err);
+}
+
+int txn_lock_name(struct txn *txn, const char *name, struct error *err) {
+    struct lock_name lock = {.kind = LOCK_ON_NAME, .key = {(const uint8_t *)name, strlen(name)}};
+    for (uint32_t cluster = 0; cluster < txn->service->cluster_count; cluster++) {
+        struct buffer *out = txn_stage(txn, cluster, REQUEST_LOCK, &txn->current);
+        lock_name_encode(out, &lock);
+        buffer_varint(out, LOCK_EXCLUSIVE);
+        buffer_u8(out, true);
+        PROPAGATE(txn_exchange(txn, err));
+    }
+    return 0;
+}
+
+/* Advisory locks */
+
+static uint32_t cluster_of_hash(const struct txn *txn, uint64_t hash, uint32_t *fragment) {
+    const struct fragment_map *map = txn->service->parts.map;
+    *fragment = (uint32_t)(hash % map->fragment_count);
+    return map->places[*fragment].cluster;
+}
+
+/* Returns the lock's cluster. */
+static uint32_t stage_advisory(struct txn *txn, const struct advisory_lock *lock,
+                               enum request_kind kind) {
+    uint32_t fragment;
+    uint32_t cluster = cluster_of_hash(txn, hash_mix(lock->key), &fragment);
+    struct membership *membership = lock->outlives_transaction ? &txn->lasting : &txn->current;
+    struct buffer *out = txn_stage(txn, cluster, kind, membership);
+    lock_name_encode(out, &(struct lock_name){LOCK_ON_ADVISORY, lock->key, lock->is_pair, {0}});
+    buffer_varint(out, lock->is_shared ? LOCK_SHARED : LOCK_EXCLUSIVE);
+    return cluster;
+}
+
+static struct advisory_hold *find_hold(const struct txn *txn, const struct advisory_lock *lock) {
+    ARRAY_FOR_EACH (hold, &txn->holds)
+        if (hold->lock.key == lock->key && hold->lock.is_pair == lock->is_pair &&
+            hold->lock.is_shared == lock->is_shared)
+            return hold;
+    return NULL;
+}
+
+/* A connection that holds no lock needs no membership; one that has lost a lock loses them all. */
+static int settle_holds(struct txn *txn, int rc, struct error *err) {
+    if (txn->lasting.is_lost && txn->holds.count > 0) {
+        error_detail(err, "The connection has lost its session-level advisory locks.");
+        txn->holds.count = 0;
+    }
+    if (txn->holds.count == 0)
+        txn_end_membership(txn, &txn->lasting);
+    return rc;
+}
+
+static int acquire(struct txn *txn, const struct advisory_lock *lock, bool waits, bool *granted,
+                   struct error *err) {
+    uint32_t cluster = stage_advisory(txn, lock, REQUEST_LOCK);
+    buffer_u8(&txn->calls[cluster].route.request, waits);
+    PROPAGATE(txn_exchange(txn, err));
+    PROPAGATE(read_flag(txn, cluster, granted, err));
+    if (!*granted || !lock->outlives_transaction)
+        return 0;
+    struct advisory_hold *hold = find_hold(txn, lock);
+    if (hold)
+        hold->count++;
+    else
+        ARRAY_PUSH(NULL, &txn->holds, (struct advisory_hold){*lock, 1});
+    return 0;
+}
+
+int txn_advisory_lock(struct txn *txn, const struct advisory_lock *lock, bool waits, bool *granted,
+                      struct error *err) {
+    return settle_holds(txn, acquire(txn, lock, waits, granted, err), err);
+}
+
+static int release(struct txn *txn, struct advisory_hold *hold, struct error *err) {
+    if (hold->count > 1) {
+        hold->count--;
+        return 0;
+    }
+    stage_advisory(txn, &hold->lock, REQUEST_UNLOCK);
+    PROPAGATE(txn_exchange(txn, err));
+    *hold = txn->holds.items[--txn->holds.count];
+    return 0;
+}
+
+int txn_advisory_unlock(struct txn *txn, const struct advisory_lock *lock, bool *was_held,
+                        struct error *err) {
+    int rc = 0;
+    if (lock) {
+        struct advisory_hold *hold = find_hold(txn, lock);
+        *was_held = hold != NULL;
+        rc = hold ? release(txn, hold, err) : 0;
+    } else {
+        *was_held = txn->holds.count > 0;
+        while (rc == 0 && txn->holds.count > 0)
+            rc = release(txn, &txn->holds.items[0], err);
+    }
+    return settle_holds(txn, rc, err);
+}
+
+/* Request ids */
+
+int txn_claim_request(struct txn *txn, const char *request_id, bool *is_done, struct error *err) {
+    struct bytes id = {(const uint8_t *)request_id, strlen(request_id)};
+    uint32_t fragment;
+    uint32_t cluster = cluster_of_hash(txn, hash_memory(id.data, id.size), &fragment);
+    struct buffer *out = txn_stage(txn, cluster, REQUEST_CLAIM, &txn->current);
+    buffer_varint(out, fragment);
+    request_id_encode(out, id);
+    txn->may_start_over = false;
+    PROPAGATE(txn_exchange(txn, err));
+    return read_flag(txn, cluster, is_done, err);
+}

@@ -1,0 +1,70 @@
+/* What an operator asks of every cluster: VACUUM, and the rows of the system's views. */
+#include "txn/coordinator/lock_table.h"
+#include "txn/gateway/gateway.h"
+
+static const char *const kind_names[LOCK_KIND_COUNT] = {
+    [LOCK_ON_TABLE] = "table",
+    [LOCK_ON_KEY] = "key",
+    [LOCK_ON_NAME] = "name",
+    [LOCK_ON_ADVISORY] = "advisory",
+};
+
+static const char *const mode_names[LOCK_MODE_COUNT] = {
+    [LOCK_INTENT_SHARED] = "intent shared",
+    [LOCK_INTENT_EXCLUSIVE] = "intent exclusive",
+    [LOCK_SHARED] = "shared",
+    [LOCK_SHARED_INTENT_EXCLUSIVE] = "shared intent exclusive",
+    [LOCK_EXCLUSIVE] = "exclusive",
+};
+
+static int ask_every_cluster(struct txn *txn, enum request_kind kind, struct error *err) {
+    for (uint32_t cluster = 0; cluster < txn->service->cluster_count; cluster++)
+        txn_stage(txn, cluster, kind, NULL);
+    return txn_exchange(txn, err);
+}
+
+int txn_vacuum(struct txn *txn, struct error *err) {
+    return ask_every_cluster(txn, REQUEST_VACUUM, err);
+}
+
+static struct lock_info read_lock(struct reader *in, const struct txn_info *owner,
+                                  struct arena *arena) {
+    struct lock_name name = lock_name_decode(in);
+    struct lock_info lock = {
+        .cluster = owner->cluster,
+        .txn_id = owner->txn_id,
+        .kind = kind_names[name.kind],
+        .object = name.object,
+        .fragment = name.fragment,
+        .key = {arena_copy(arena, name.key.data, name.key.size), name.key.size},
+    };
+    lock.mode = mode_names[reader_below(in, LOCK_MODE_COUNT)];
+    lock.is_granted = reader_u8(in);
+    return lock;
+}
+
+static void read_transaction(struct reader *in, uint32_t cluster, struct arena *arena,
+                             struct txn_activity *out) {
+    struct txn_info info = {.cluster = cluster, .txn_id = reader_u64(in)};
+    info.gateway = txn_id_gateway(info.txn_id);
+    info.state = reader_string(in, arena);
+    info.age_us = reader_varint(in);
+    info.rows_written = reader_varint(in);
+    info.lock_count = reader_count(in);
+    for (uint64_t i = 0; i < info.lock_count; i++)
+        ARRAY_PUSH(arena, &out->locks, read_lock(in, &info, arena));
+    ARRAY_PUSH(arena, &out->transactions, info);
+}
+
+int txn_activity(struct txn *txn, struct arena *arena, struct txn_activity *out,
+                 struct error *err) {
+    *out = (struct txn_activity){0};
+    PROPAGATE(ask_every_cluster(txn, REQUEST_ACTIVITY, err));
+    for (uint32_t cluster = 0; cluster < txn->service->cluster_count; cluster++) {
+        struct reader in = txn_reply(txn, cluster);
+        while (in.left > 0 && !in.failed)
+            read_transaction(&in, cluster, arena, out);
+        PROPAGATE(protocol_check(&in, err));
+    }
+    return 0;
+}
