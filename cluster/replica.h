@@ -79,6 +79,8 @@ void replica_save(struct replica *replica, struct buffer *out);
 MUST_CHECK int replica_load(struct replica *replica, struct bytes saved, struct error *err);
 /* The state saved at this index is durable, so the entries up to it may go. */
 void replica_trim(struct replica *replica, uint64_t index);
+/* Whether an entry that is still in the log, applied or not, names the file: then it must stay. */
+bool replica_names_file(const struct replica *replica, const char *name);
 /* The bytes of entries applied since replica_save or replica_load: when to flush. */
 uint64_t replica_unsaved_bytes(const struct replica *replica);
 
