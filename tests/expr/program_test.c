@@ -3,7 +3,8 @@
 
 #include "engine/expr/program.h"
 
-#include "tests/expr/samples.h"
+#include "tests/expr/sampler.h"
+#include "tests/support/samples.h"
 #include "tests/support/unit.h"
 
 #define MOST_ROWS 150
@@ -28,8 +29,7 @@ static void fill_batch(struct fixture *fixture, uint32_t count) {
         reversed[i] = count - 1 - i;
     for (uint32_t id = TYPE_BOOL * COLUMNS_PER_TYPE; id < TYPE_VOID * COLUMNS_PER_TYPE; id++) {
         enum type_id type = id / COLUMNS_PER_TYPE;
-        struct batch_column column = {sample_vector(sampler, type, count),
-                                      id % 2 ? reversed : NULL};
+        struct batch_column column = {draw_vector(sampler, type, count), id % 2 ? reversed : NULL};
         fixture->batch.columns[id] = column;
         fixture->names[id] =
             arena_format(&sampler->arena, "%s_%u", type_info(type)->catalog_name, id);
@@ -77,8 +77,8 @@ static void check_values(struct fixture *fixture, struct expr *expr, const struc
               value_compare(a.type.id, &got, &expected[i]) == 0))
             expect(fixture, expr, false,
                    arena_format(arena, "row %u is %s, not %s", i,
-                                printed(arena, vector->type, &got),
-                                printed(arena, vector->type, &expected[i])));
+                                sample_text(vector->type, &got, arena),
+                                sample_text(vector->type, &expected[i], arena)));
         if (layout_is_integer(vector->layout)) {
             int128 slot = integer_at(vector->values, vector->layout, vector->is_constant ? 0 : i);
             expect(fixture, expr, slot >= vector->min && slot <= vector->max, "wrong bounds");
@@ -134,8 +134,8 @@ TEST_EACH(programs_agree_with_rows_on_random_expressions, 120) {
     struct fixture fixture;
     start(&fixture, _i);
     for (int i = 0; i < 150; i++) {
-        enum type_id type = i % 2 ? TYPE_BOOL : sample_type(&fixture.sampler);
-        check(&fixture, sample_expr(&fixture.sampler, type, 1 + i % 3));
+        enum type_id type = i % 2 ? TYPE_BOOL : draw_type(&fixture.sampler);
+        check(&fixture, draw_expr(&fixture.sampler, type, 1 + i % 3));
     }
     finish(&fixture);
 }
@@ -145,7 +145,7 @@ TEST_EACH(every_kernel_agrees_with_its_scalar_function, 120) {
     start(&fixture, _i);
     for (const struct function *row = NULL; (row = function_next(NULL, row));)
         if (!row->is_volatile && (row->kernel || _i % 10 == 0))
-            check(&fixture, sample_call(&fixture.sampler, row, 1));
+            check(&fixture, draw_call(&fixture.sampler, row, 1));
     finish(&fixture);
 }
 
@@ -177,7 +177,7 @@ TEST_EACH(a_program_forgets_the_last_batch_and_its_dictionaries, 10) {
 TEST(volatile_calls_are_not_shared) {
     struct fixture fixture;
     start(&fixture, 0);
-    struct expr *call = sample_call(&fixture.sampler, function_next("random", NULL), 1);
+    struct expr *call = draw_call(&fixture.sampler, function_next("random", NULL), 1);
     struct program *program = program_compile((struct expr *[]){call, call}, 2,
                                               &(struct program_context){0}, &fixture.scratch);
     struct vector out[2];
@@ -192,7 +192,7 @@ TEST_EACH(expressions_survive_encoding_and_damage_is_refused_or_harmless, 20) {
     struct fixture fixture;
     start(&fixture, _i);
     for (int i = 0; i < 100; i++) {
-        struct expr *expr = sample_expr(&fixture.sampler, sample_type(&fixture.sampler), 3);
+        struct expr *expr = draw_expr(&fixture.sampler, draw_type(&fixture.sampler), 3);
         struct buffer bytes = {0};
         expr_encode(&bytes, expr);
         struct reader in = reader_of(buffer_view(&bytes));

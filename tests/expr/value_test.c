@@ -1,5 +1,6 @@
 /* Values keep their meaning in every form that they take. */
-#include "tests/expr/samples.h"
+#include "tests/expr/sampler.h"
+#include "tests/support/samples.h"
 #include "tests/support/unit.h"
 #include "types/format.h"
 #include "types/plain.h"
@@ -9,7 +10,7 @@
 
 static void expect_alike(struct arena *arena, enum type_id type, const struct value *a,
                          const struct value *b) {
-    const char *expected = printed(arena, type, a), *got = printed(arena, type, b);
+    const char *expected = sample_text(type, a, arena), *got = sample_text(type, b, arena);
     if (strcmp(expected, got) != 0 || a->is_wide != b->is_wide)
         ck_abort_msg("%s became %s", expected, got);
 }
@@ -21,8 +22,8 @@ TEST_EACH(text_binary_and_row_forms_read_back, TYPE_INTERVAL) {
     struct buffer bytes = {0};
     struct error err;
     for (int i = 0; i < SAMPLES; i++) {
-        struct value value = sample_value(&sampler, type.id), copies[2];
-        copies[0] = parsed(arena, type.id, printed(arena, type.id, &value));
+        struct value value = draw_value(&sampler, type.id), copies[2];
+        copies[0] = parsed(arena, type.id, sample_text(type.id, &value, arena));
         expect_alike(arena, type.id, &value, copies);
 
         bytes.size = 0;
@@ -45,7 +46,7 @@ TEST_EACH(keys_sort_as_their_values_and_read_back_equal, TYPE_INTERVAL) {
     struct sampler sampler = {0};
     enum type_id type = TYPE_BOOL + (unsigned)_i;
     for (int i = 0; i < SAMPLES; i++) {
-        struct value a = sample_value(&sampler, type), b = sample_value(&sampler, type);
+        struct value a = draw_value(&sampler, type), b = draw_value(&sampler, type);
         struct buffer left = {0}, right = {0};
         key_append(&left, type, &a);
         key_append(&right, type, &b);
@@ -72,9 +73,9 @@ TEST(numeric_quotients_and_remainders_add_up_at_any_size) {
     struct sampler sampler = {0};
     struct arena *arena = &sampler.arena;
     for (int i = 0; i < SAMPLES; i++) {
-        struct value a = apply(numeric_multiply, sample_value(&sampler, TYPE_NUMERIC),
-                               sample_value(&sampler, TYPE_NUMERIC), arena);
-        struct value b = sample_value(&sampler, TYPE_NUMERIC);
+        struct value a = apply(numeric_multiply, draw_value(&sampler, TYPE_NUMERIC),
+                               draw_value(&sampler, TYPE_NUMERIC), arena);
+        struct value b = draw_value(&sampler, TYPE_NUMERIC);
         if (numeric_classify(&a) != NUMERIC_FINITE || numeric_classify(&b) != NUMERIC_FINITE ||
             numeric_sign(&b) == 0)
             continue;

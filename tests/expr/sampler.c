@@ -1,4 +1,4 @@
-#include "tests/expr/samples.h"
+#include "tests/expr/sampler.h"
 
 #include "tests/support/unit.h"
 #include "types/datetime.h"
@@ -30,35 +30,25 @@ struct value parsed(struct arena *arena, enum type_id type, const char *text) {
     return value;
 }
 
-const char *printed(struct arena *arena, enum type_id type, const struct value *value) {
-    if (value->is_null)
-        return "NULL";
-    struct buffer text = {0};
-    value_print(&text, type, value);
-    const char *copy = arena_string(arena, buffer_terminate(&text));
-    buffer_release(&text);
-    return copy;
-}
-
-enum type_id sample_type(struct sampler *sampler) {
+enum type_id draw_type(struct sampler *sampler) {
     return TYPE_BOOL + below(sampler, TYPE_INTERVAL);
 }
 
-static struct domain sample_domain(struct sampler *sampler) {
+static struct domain draw_domain(struct sampler *sampler) {
     static const int bits[] = {2, 3, 4, 7, 7, 11, 15, 24, 31, 40, 63, 100, 126};
     static const uint8_t scales[] = {0, 0, 1, 2, 2, 4, 19, 38};
     return (struct domain){PICK(sampler, bits), PICK(sampler, scales), one_in(sampler, 6),
                            one_in(sampler, 2)};
 }
 
-static int128 sample_integer(struct sampler *sampler, struct domain domain, int most_bits) {
+static int128 draw_integer(struct sampler *sampler, struct domain domain, int most_bits) {
     uint128 bits = (uint128)random_next(&sampler->random) << 64;
     bits |= one_in(sampler, 16) ? ~bits : random_next(&sampler->random);
     int128 integer = (int128)(bits >> (128 - MIN(domain.bits, most_bits)));
     return domain.has_negatives && one_in(sampler, 2) ? ~integer : integer;
 }
 
-static struct value sample_text(struct sampler *sampler, struct domain domain) {
+static struct value draw_text(struct sampler *sampler, struct domain domain) {
     static const char *const words[] = {"year", "month", "day", "quarter", "hour", "12", "t"};
     static const char *const pieces[] = {"a", "b", "ab", "A", "%", "%", "_", " ", "é", "€", "\\"};
     const char *text = one_in(sampler, 4) ? PICK(sampler, words) : "";
@@ -67,7 +57,7 @@ static struct value sample_text(struct sampler *sampler, struct domain domain) {
     return parsed(&sampler->arena, TYPE_TEXT, text);
 }
 
-static struct value sample_edge(struct sampler *sampler, enum type_id type) {
+static struct value draw_edge(struct sampler *sampler, enum type_id type) {
     static const char *const edges[TYPE_COUNT][4] = {
         [TYPE_FLOAT4] = {"NaN", "-Infinity", "3e38", "-0"},
         [TYPE_FLOAT8] = {"NaN", "Infinity", "1e-300", "-1e308"},
@@ -83,31 +73,31 @@ static struct value value_in(struct sampler *sampler, enum type_id type, struct 
     enum layout layout = type_info(type)->layout;
     struct value value = {0};
     if (type_is_string(type))
-        return sample_text(sampler, domain);
+        return draw_text(sampler, domain);
     if (type == TYPE_BOOL) {
         value.integer = one_in(sampler, 2);
     } else if (type_is_integer(type)) {
-        value.integer = sample_integer(sampler, domain, 8 * (int)layout_size(layout) - 1);
+        value.integer = draw_integer(sampler, domain, 8 * (int)layout_size(layout) - 1);
     } else if (type == TYPE_INTERVAL) {
-        value.interval.micros = (int64_t)sample_integer(sampler, domain, 62);
-        value.interval.days = (int32_t)sample_integer(sampler, domain, 20);
-        value.interval.months = (int32_t)sample_integer(sampler, domain, 10);
+        value.interval.micros = (int64_t)draw_integer(sampler, domain, 62);
+        value.interval.days = (int32_t)draw_integer(sampler, domain, 20);
+        value.interval.months = (int32_t)draw_integer(sampler, domain, 10);
     } else if (domain.has_edges && one_in(sampler, 8)) {
-        return sample_edge(sampler, type);
+        return draw_edge(sampler, type);
     } else if (type_is_float(type)) {
-        value.real = (double)sample_integer(sampler, domain, 126) / (1 + domain.scale);
+        value.real = (double)draw_integer(sampler, domain, 126) / (1 + domain.scale);
         value.real = type == TYPE_FLOAT4 ? (float)value.real : value.real;
     } else if (type == TYPE_NUMERIC) {
-        value.integer = sample_integer(sampler, domain, 126);
+        value.integer = draw_integer(sampler, domain, 126);
         value.scale = domain.has_edges ? (uint8_t)below(sampler, 4) : domain.scale;
     } else {
-        value.integer = sample_integer(sampler, domain, type == TYPE_DATE ? 21 : 57);
+        value.integer = draw_integer(sampler, domain, type == TYPE_DATE ? 21 : 57);
     }
     return value;
 }
 
-struct value sample_value(struct sampler *sampler, enum type_id type) {
-    return value_in(sampler, type, sample_domain(sampler));
+struct value draw_value(struct sampler *sampler, enum type_id type) {
+    return value_in(sampler, type, draw_domain(sampler));
 }
 
 static void encode(struct sampler *sampler, struct value *values, uint32_t count,
@@ -115,7 +105,7 @@ static void encode(struct sampler *sampler, struct value *values, uint32_t count
     struct value *entries = ARENA_ARRAY(&sampler->arena, struct value, count + 1);
     struct dictionary *dictionary = ARENA_NEW(&sampler->arena, struct dictionary);
     /* An entry that no row needs to have. */
-    entries[dictionary->count++] = sample_value(sampler, vector->type);
+    entries[dictionary->count++] = draw_value(sampler, vector->type);
     for (uint32_t i = 0; i < count; i++) {
         uint32_t code = 0;
         while (code < dictionary->count && !text_equal(&entries[code].text, &values[i].text))
@@ -144,8 +134,8 @@ static void loosen(struct sampler *sampler, struct vector *vector, uint32_t coun
     }
 }
 
-struct vector sample_vector(struct sampler *sampler, enum type_id type, uint32_t count) {
-    struct domain domain = sample_domain(sampler);
+struct vector draw_vector(struct sampler *sampler, enum type_id type, uint32_t count) {
+    struct domain domain = draw_domain(sampler);
     struct value *values = ARENA_ARRAY(&sampler->arena, struct value, count);
     bool has_nulls = one_in(sampler, 2);
     for (uint32_t i = 0; i < count; i++)
@@ -161,11 +151,11 @@ struct vector sample_vector(struct sampler *sampler, enum type_id type, uint32_t
 }
 
 static void add(struct sampler *sampler, struct expr *expr, enum type_id type, int depth) {
-    ARRAY_PUSH(&sampler->arena, &expr->arguments, sample_expr(sampler, type, depth));
+    ARRAY_PUSH(&sampler->arena, &expr->arguments, draw_expr(sampler, type, depth));
 }
 
-static struct expr *sample_constant(struct sampler *sampler, enum type_id type) {
-    struct value value = one_in(sampler, 30) ? NULL_VALUE : sample_value(sampler, type);
+static struct expr *draw_constant(struct sampler *sampler, enum type_id type) {
+    struct value value = one_in(sampler, 30) ? NULL_VALUE : draw_value(sampler, type);
     return expr_constant(&sampler->arena, type_of(type), value);
 }
 
@@ -175,7 +165,7 @@ static bool is_costly(const struct function *function) {
                                             : strstr("repeat lpad rpad", function->name) != NULL;
 }
 
-struct expr *sample_call(struct sampler *sampler, const struct function *function, int depth) {
+struct expr *draw_call(struct sampler *sampler, const struct function *function, int depth) {
     struct expr *call = expr_new(&sampler->arena, EXPR_CALL, type_of(function->result));
     call->function = function;
     for (uint32_t i = 0; i < function->argument_count; i++) {
@@ -189,7 +179,7 @@ struct expr *sample_call(struct sampler *sampler, const struct function *functio
     return call;
 }
 
-static struct expr *sample_any_call(struct sampler *sampler, enum type_id type, int depth) {
+static struct expr *draw_any_call(struct sampler *sampler, enum type_id type, int depth) {
     const struct function *chosen = NULL;
     bool needs_kernel = one_in(sampler, 2);
     uint32_t seen = 0;
@@ -197,14 +187,14 @@ static struct expr *sample_any_call(struct sampler *sampler, enum type_id type, 
         if (row->result == type && !row->is_volatile && !is_costly(row) &&
             (row->kernel || !needs_kernel) && one_in(sampler, ++seen))
             chosen = row;
-    return chosen ? sample_call(sampler, chosen, depth) : sample_expr(sampler, type, 0);
+    return chosen ? draw_call(sampler, chosen, depth) : draw_expr(sampler, type, 0);
 }
 
-static struct expr *sample_cast(struct sampler *sampler, enum type_id type, int depth) {
+static struct expr *draw_cast(struct sampler *sampler, enum type_id type, int depth) {
     struct expr *cast = expr_new(&sampler->arena, EXPR_CAST, type_of(type));
-    enum type_id from = sample_type(sampler);
+    enum type_id from = draw_type(sampler);
     while (cast_context(from, type) > (one_in(sampler, 8) ? CAST_EXPLICIT : CAST_ASSIGNMENT))
-        from = sample_type(sampler);
+        from = draw_type(sampler);
     if (type == TYPE_NUMERIC && one_in(sampler, 2))
         cast->type.modifier = numeric_modifier(1 + (int)below(sampler, 40), (int)below(sampler, 5));
     else if ((type == TYPE_CHAR || type == TYPE_VARCHAR) && one_in(sampler, 2))
@@ -214,7 +204,7 @@ static struct expr *sample_cast(struct sampler *sampler, enum type_id type, int 
     return cast;
 }
 
-static struct expr *sample_choice(struct sampler *sampler, enum type_id type, int depth) {
+static struct expr *draw_choice(struct sampler *sampler, enum type_id type, int depth) {
     struct expr *choice =
         expr_new(&sampler->arena, one_in(sampler, 3) ? EXPR_COALESCE : EXPR_CASE, type_of(type));
     for (uint32_t arms = 1 + below(sampler, 2); arms > 0; arms--) {
@@ -226,21 +216,21 @@ static struct expr *sample_choice(struct sampler *sampler, enum type_id type, in
     return choice;
 }
 
-static struct expr *sample_bound(struct sampler *sampler, struct expr *operand) {
+static struct expr *draw_bound(struct sampler *sampler, struct expr *operand) {
     return expr_compare(&sampler->arena, below(sampler, COMPARE_DISTINCT), operand,
-                        sample_constant(sampler, operand->type.id));
+                        draw_constant(sampler, operand->type.id));
 }
 
-static struct expr *sample_test(struct sampler *sampler, int depth) {
+static struct expr *draw_test(struct sampler *sampler, int depth) {
     static const enum expr_kind kinds[] = {EXPR_COMPARE, EXPR_COMPARE, EXPR_COMPARE, EXPR_AND,
                                            EXPR_OR,      EXPR_NOT,     EXPR_IS_NULL, EXPR_IN};
     struct expr *test = expr_new(&sampler->arena, PICK(sampler, kinds), type_of(TYPE_BOOL));
     bool is_connective = test->kind == EXPR_AND || test->kind == EXPR_OR;
-    enum type_id type = sample_type(sampler);
+    enum type_id type = draw_type(sampler);
     if (is_connective && one_in(sampler, 2)) {
-        struct expr *operand = sample_expr(sampler, type, depth - 1);
-        ARRAY_PUSH(&sampler->arena, &test->arguments, sample_bound(sampler, operand));
-        ARRAY_PUSH(&sampler->arena, &test->arguments, sample_bound(sampler, operand));
+        struct expr *operand = draw_expr(sampler, type, depth - 1);
+        ARRAY_PUSH(&sampler->arena, &test->arguments, draw_bound(sampler, operand));
+        ARRAY_PUSH(&sampler->arena, &test->arguments, draw_bound(sampler, operand));
         return test;
     }
     add(sampler, test, is_connective || test->kind == EXPR_NOT ? TYPE_BOOL : type, depth - 1);
@@ -252,20 +242,20 @@ static struct expr *sample_test(struct sampler *sampler, int depth) {
             depth - 1);
     } else if (test->kind == EXPR_IN) {
         for (uint32_t n = 1 + below(sampler, one_in(sampler, 2) ? 4 : 60); n > 0; n--)
-            ARRAY_PUSH(&sampler->arena, &test->arguments, sample_constant(sampler, type));
+            ARRAY_PUSH(&sampler->arena, &test->arguments, draw_constant(sampler, type));
     }
     return test;
 }
 
-struct expr *sample_expr(struct sampler *sampler, enum type_id type, int depth) {
+struct expr *draw_expr(struct sampler *sampler, enum type_id type, int depth) {
     if (depth <= 0 || one_in(sampler, 8))
         return one_in(sampler, 3)
-                   ? sample_constant(sampler, type)
+                   ? draw_constant(sampler, type)
                    : expr_column(&sampler->arena, type_of(type),
                                  type * COLUMNS_PER_TYPE + below(sampler, COLUMNS_PER_TYPE));
     if (type == TYPE_BOOL && !one_in(sampler, 4))
-        return sample_test(sampler, depth);
+        return draw_test(sampler, depth);
     if (one_in(sampler, 4))
-        return sample_choice(sampler, type, depth);
-    return (one_in(sampler, 3) ? sample_cast : sample_any_call)(sampler, type, depth);
+        return draw_choice(sampler, type, depth);
+    return (one_in(sampler, 3) ? draw_cast : draw_any_call)(sampler, type, depth);
 }

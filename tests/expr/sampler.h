@@ -1,4 +1,4 @@
-/* tests/expr/samples.h: seeded random values, vectors and expressions. */
+/* tests/expr/sampler.h: seeded random values, vectors and expressions. */
 #pragma once
 
 #include "base/hash.h"
@@ -15,14 +15,13 @@ struct sampler {
 };
 
 /* Any type but TYPE_UNKNOWN and TYPE_VOID. */
-enum type_id sample_type(struct sampler *sampler);
+enum type_id draw_type(struct sampler *sampler);
 /* Never NULL. Often at the edge of a layout or of the type. */
-struct value sample_value(struct sampler *sampler, enum type_id type);
+struct value draw_value(struct sampler *sampler, enum type_id type);
 /* In any form that a vector of the type may have. */
-struct vector sample_vector(struct sampler *sampler, enum type_id type, uint32_t count);
-struct expr *sample_expr(struct sampler *sampler, enum type_id type, int depth);
-struct expr *sample_call(struct sampler *sampler, const struct function *function, int depth);
+struct vector draw_vector(struct sampler *sampler, enum type_id type, uint32_t count);
+struct expr *draw_expr(struct sampler *sampler, enum type_id type, int depth);
+struct expr *draw_call(struct sampler *sampler, const struct function *function, int depth);
 
 /* Aborts the test if the text is not a value of the type. */
 struct value parsed(struct arena *arena, enum type_id type, const char *text);
-const char *printed(struct arena *arena, enum type_id type, const struct value *value);

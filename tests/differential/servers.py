@@ -1,0 +1,103 @@
+"""Scratch PostgreSQL and Omega servers on loopback, and connections that keep values as text."""
+import io
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import psycopg2
+import psycopg2.extensions
+
+from schema import Table
+
+POSTGRES_PROGRAMS = Path("/usr/lib/postgresql/15/bin")
+OMEGA = Path(__file__).resolve().parents[2] / "build" / "omega"
+TIMEOUT_SECONDS = 20
+LOAD_ROWS = 3000
+
+Row = tuple[str | None, ...]
+
+
+@dataclass
+class Answer:
+    types: list[int] = field(default_factory=list)
+    rows: list[Row] = field(default_factory=list)
+    sqlstate: str = ""
+    message: str = ""
+
+
+class Connection:
+    def __init__(self, url: str) -> None:
+        psycopg2.extensions.string_types.clear()
+        self.connection = psycopg2.connect(url)
+        self.connection.autocommit = True
+        self.execute(f"SET statement_timeout = '{TIMEOUT_SECONDS}s'")
+
+    def execute(self, sql: str) -> None:
+        with self.connection.cursor() as cursor:
+            cursor.execute(sql)
+
+    def ask(self, sql: str) -> Answer:
+        try:
+            with self.connection.cursor() as cursor:
+                cursor.execute(sql)
+                types = [column.type_code for column in cursor.description or ()]
+                return Answer(types, cursor.fetchall())
+        except psycopg2.Error as error:
+            return Answer(sqlstate=error.pgcode or "08006", message=str(error).splitlines()[0])
+
+    def create(self, table: Table, placement: str) -> None:
+        self.execute(f"DROP TABLE IF EXISTS {table.name}")
+        self.execute(f"{table.definition} {placement}")
+        for start in range(0, len(table.rows), LOAD_ROWS):
+            lines = ("\t".join(r"\N" if value is None else value for value in row) + "\n"
+                     for row in table.rows[start:start + LOAD_ROWS])
+            with self.connection.cursor() as cursor:
+                cursor.copy_expert(f"COPY {table.name} FROM STDIN", io.StringIO("".join(lines)))
+
+
+def output_of(*command: str | Path, user: str | None = None) -> str:
+    return subprocess.run(command, user=user, cwd="/", check=True, text=True,
+                          stdout=subprocess.PIPE).stdout.strip()
+
+
+def free_port() -> int:
+    with socket.socket() as listener:
+        listener.bind(("127.0.0.1", 0))
+        return int(listener.getsockname()[1])
+
+
+@contextmanager
+def scratch_postgres() -> Iterator[str]:
+    user = "postgres" if os.getuid() == 0 else None  # It refuses to run as root.
+    with tempfile.TemporaryDirectory(prefix="omega-postgres-") as folder:
+        if user:
+            shutil.chown(folder, user)
+        port, control = free_port(), POSTGRES_PROGRAMS / "pg_ctl"
+        output_of(POSTGRES_PROGRAMS / "initdb", "--no-sync", "--auth=trust", "--username=postgres",
+                  "--encoding=UTF8", "--locale=C.UTF-8", folder, user=user)
+        output_of(control, "start", "-D", folder, "-l", f"{folder}/log", "-o",
+                  f"-h 127.0.0.1 -p {port} -k {folder} -c fsync=off -c jit=off -c timezone=UTC",
+                  user=user)
+        try:
+            yield f"postgresql://postgres@127.0.0.1:{port}/postgres"
+        finally:
+            output_of(control, "stop", "-D", folder, "-m", "immediate", user=user)
+
+
+@contextmanager
+def scratch_omega(shape: str, port: int) -> Iterator[str]:
+    clusters, modules, threads = shape.split("x")
+    with tempfile.TemporaryDirectory(prefix="omega-differential-") as parent:
+        folder = Path(parent) / "system"
+        try:
+            output_of(OMEGA, "up", folder, "--clusters", clusters, "--modules", modules,
+                      "--threads", threads, "--port", str(port))
+            yield output_of(OMEGA, "url", folder)
+        finally:
+            output_of(OMEGA, "down", folder)
