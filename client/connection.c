@@ -34,6 +34,11 @@ int connection_fail(PGconn *connection, const PGresult *result, struct error *er
     return -1;
 }
 
+bool connection_left_doubt(const struct error *err) {
+    return error_is(err, SQLSTATE_CONNECTION_FAILURE) || error_is(err, SQLSTATE_OUTCOME_UNKNOWN) ||
+           error_is(err, SQLSTATE_SHUTTING_DOWN);
+}
+
 static int connect_url(const char *url, PGconn **out, struct error *err) {
     /* The URL comes after the defaults, so that it overrides them. */
     const char *const keys[] = {"connect_timeout", "application_name", "client_encoding", "dbname",

@@ -21,6 +21,8 @@ MUST_CHECK int connection_query(PGconn *connection, const char *sql, PGresult **
                                 struct error *err);
 /* Fills err from a failed result, or from the connection if result is NULL. Returns -1. */
 int connection_fail(PGconn *connection, const PGresult *result, struct error *err);
+/* True if a statement that would have committed may have done so in spite of this error. */
+bool connection_left_doubt(const struct error *err);
 
 int64_t result_integer(const PGresult *result, int row, int column);
 bool result_is_number(const PGresult *result, int column);

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <liburing.h>
 #include <limits.h>
 #include <signal.h>
 #include <spawn.h>
@@ -11,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/vfs.h"
+#include "base/loop.h"
 #include "client/connection.h"
 #include "server/clock.h"
 
@@ -29,16 +28,10 @@ struct start {
 };
 
 static const char *choose_io_method(const struct settings *settings) {
-    if (settings->io_method != IO_METHOD_URING)
+    struct error refusal;
+    if (settings->io_method != IO_METHOD_URING || loop_probe_uring(&refusal) == 0)
         return NULL;
-    struct io_uring ring;
-    int result = io_uring_queue_init(1, &ring, 0);
-    if (result == 0) {
-        io_uring_queue_exit(&ring);
-        return NULL;
-    }
-    fprintf(stderr, "The kernel refuses io_uring (%s), so the modules use poll.\n",
-            strerror(-result));
+    fprintf(stderr, "The modules use io_method = poll: %s.\n", refusal.message);
     return "io_method=poll";
 }
 

@@ -1,0 +1,228 @@
+/* Settles how each file spells each column, from all of its values: a reading is chosen only if
+ * no other that fits them would give another result. */
+#include "client/load/job.h"
+
+#include <stdlib.h>
+
+#include "client/load/tally.h"
+#include "types/value.h"
+
+#define GLANCE_ROWS 200
+/* Numbers of this many digits always fit. */
+#define INTEGER_DIGITS 9
+#define BIGINT_DIGITS 18
+
+enum family { FAMILY_NUMBERS, FAMILY_DATES, FAMILY_COUNT };
+
+/* A column of unknown type has both tallies, one of a known type the one that it needs. */
+struct column_survey {
+    struct tally tallies[FAMILY_COUNT];
+    bool has_values, has_other_than_truth;
+};
+
+struct file_survey {
+    struct load_job *job;
+    struct load_file *file;
+    struct column_survey *columns;
+};
+
+static enum family family_of(const struct notation *notation) {
+    return notation == &date_notation ? FAMILY_DATES : FAMILY_NUMBERS;
+}
+
+static bool is_truth(struct field value) {
+    struct spelling_cursor cursor = {value.text, value.text + value.size};
+    return (cursor_take(&cursor, "true") || cursor_take(&cursor, "false")) &&
+           cursor.next == cursor.end;
+}
+
+static int add_row(void *context, const struct record *record, struct error *err UNUSED) {
+    struct file_survey *survey = context;
+    const struct load_job *job = survey->job;
+    if (!record_fits_file(record, survey->file))
+        return 0; /* It is refused when it is sent. */
+    for (uint32_t i = 0; i < job->columns.count; i++) {
+        struct column_survey *column = &survey->columns[i];
+        struct field value = field_trim(record->fields.items[survey->file->columns[i].field]);
+        bool is_unknown = job->columns.items[i].type.id == TYPE_UNKNOWN;
+        if (field_is_null(job->options, value, TYPE_UNKNOWN))
+            continue;
+        column->has_values = true;
+        column->has_other_than_truth |= !is_truth(value);
+        for (struct tally *tally = column->tallies; tally < column->tallies + FAMILY_COUNT; tally++)
+            if (tally->notation != NULL && !(is_unknown && tally->has_misfit))
+                tally_add(tally, value, record->line);
+    }
+    return 0;
+}
+
+static int survey_file(struct load_job *job, struct load_file *file, uint64_t limit,
+                       struct file_survey *out, struct error *err) {
+    *out = (struct file_survey){job, file,
+                                ARENA_ARRAY(&job->arena, struct column_survey, job->columns.count)};
+    for (uint32_t i = 0; i < job->columns.count; i++) {
+        struct tally *tallies = out->columns[i].tallies;
+        const struct notation *notation = notation_of_type(job->columns.items[i].type.id);
+        if (job->columns.items[i].type.id == TYPE_UNKNOWN) {
+            tallies[FAMILY_NUMBERS] = tally_start(&number_notation);
+            tallies[FAMILY_DATES] = tally_start(&date_notation);
+        } else if (notation != NULL) {
+            tallies[family_of(notation)] = tally_start(notation);
+        }
+    }
+    return job_visit_rows(job, file, limit, add_row, out, err);
+}
+
+int survey_is_needed(struct load_job *job, bool *out, struct error *err) {
+    /* Where semicolons separate, 1.234 is as likely to be a thousand and more. */
+    *out = job->options->decimal_mark == DECIMAL_COMMA;
+    ARRAY_FOR_EACH (file, &job->files) {
+        struct file_survey survey;
+        PROPAGATE(survey_file(job, file, GLANCE_ROWS, &survey, err));
+        *out |= file->dialect.separator == ';';
+        for (uint32_t i = 0; i < job->columns.count; i++)
+            for (enum family family = 0; family < FAMILY_COUNT; family++)
+                *out |= survey.columns[i].tallies[family].respelled.line != 0;
+    }
+    return 0;
+}
+
+/* The readings that the user's flag allows, or 0 if there is none. */
+static uint32_t flagged_readings(const struct load_options *options, enum family family) {
+    uint32_t flagged = family == FAMILY_DATES ? options->date_order : options->decimal_mark;
+    return flagged == 0 ? 0 : 1u << (flagged - 1);
+}
+
+/* The readings that all of the file's columns of numbers, or of dates, fit. */
+static uint32_t file_readings(const struct file_survey *survey, enum family family) {
+    uint32_t readings = UINT32_MAX;
+    for (uint32_t i = 0; i < survey->job->columns.count; i++) {
+        const struct tally *tally = &survey->columns[i].tallies[family];
+        if (tally->notation != NULL && !tally->has_misfit)
+            readings &= tally->possible;
+    }
+    return readings;
+}
+
+static uint32_t likely_readings(const struct file_survey *survey, const struct tally *tally) {
+    enum family family = family_of(tally->notation);
+    uint32_t flagged = flagged_readings(survey->job->options, family);
+    if (flagged != 0)
+        return flagged;
+    uint32_t shared = tally->possible & file_readings(survey, family);
+    uint32_t readings = shared != 0 ? shared : tally->possible;
+    /* Numbers that are all in PostgreSQL's form are what they seem, if nothing speaks against it.
+     */
+    char separator = survey->file->dialect.separator;
+    bool seems_plain = family == FAMILY_NUMBERS && tally->respelled.line == 0 && separator != ';' &&
+                       (separator == ',' || (readings >> READING_POINT & 1));
+    return seems_plain ? 1u << READING_POINT : readings;
+}
+
+static int fail_ambiguous(const struct file_survey *survey, uint32_t column,
+                          const struct tally *tally, const struct example *doubt,
+                          struct error *err) {
+    const struct notation *notation = tally->notation;
+    if (doubt == &tally->contrary)
+        error_set(err, SQLSTATE_INVALID_TEXT,
+                  "the spelling is ambiguous: \"%s\" disagrees with \"%s\" on line %ju",
+                  doubt->text, tally->decisive.text, (uintmax_t)tally->decisive.line);
+    else
+        error_set(err, SQLSTATE_INVALID_TEXT,
+                  "\"%s\" is ambiguous, and no other value settles how to read it", doubt->text);
+    struct buffer choices = {0};
+    for (uint32_t i = 0; i < notation->reading_count; i++)
+        buffer_format(&choices, "%s%s %s", i > 0 ? " or " : "", notation->flag,
+                      notation->readings[i].choice);
+    error_hint(err, "Pass %s.", buffer_terminate(&choices));
+    buffer_release(&choices);
+    return job_locate(err, survey->file, doubt->line, survey->job->columns.items[column].name);
+}
+
+static int settle_column(const struct file_survey *survey, uint32_t column, struct error *err) {
+    struct load_job *job = survey->job;
+    const struct notation *notation = notation_of_type(job->columns.items[column].type.id);
+    if (notation == NULL)
+        return 0;
+    const struct tally *tally = &survey->columns[column].tallies[family_of(notation)];
+    uint32_t readings = likely_readings(survey, tally);
+    const struct example *doubt = tally_doubt(tally, readings);
+    if (tally->contrary.line != 0 && flagged_readings(job->options, family_of(notation)) == 0)
+        doubt = &tally->contrary;
+    if (doubt != NULL)
+        return fail_ambiguous(survey, column, tally, doubt, err);
+
+    uint32_t reading = (uint32_t)__builtin_ctz(readings);
+    survey->file->columns[column].notation = notation;
+    survey->file->columns[column].reading = reading;
+    const struct example *example = tally->respelled.line != 0 ? &tally->respelled
+                                    : reading != 0             ? tally_doubt(tally, UINT32_MAX)
+                                                               : NULL;
+    struct respelled value;
+    if (example != NULL &&
+        notation->read((struct field){example->text, (uint32_t)strlen(example->text), false},
+                       reading, &value))
+        job_note(job, survey->file, "column %s is read so that %s is %s",
+                 job->columns.items[column].name, example->text, value.text);
+    return 0;
+}
+
+/* Over all files. False if some value is not of the family. */
+static bool merge_extremes(const struct file_survey *surveys, uint32_t count, uint32_t column,
+                           enum family family, struct respelled *out) {
+    *out = (struct respelled){0};
+    for (const struct file_survey *survey = surveys; survey < surveys + count; survey++) {
+        const struct tally *tally = &survey->columns[column].tallies[family];
+        if (tally->has_misfit || tally->contrary.line != 0)
+            return false;
+        respelled_widen(out, &tally->extremes[__builtin_ctz(likely_readings(survey, tally))]);
+    }
+    return !out->is_label;
+}
+
+static struct type number_type(const struct respelled *extremes) {
+    uint32_t whole = extremes->whole_digits, scale = extremes->fraction_digits;
+    if (extremes->has_exponent || whole + scale > NUMERIC_MAX_DIGITS)
+        return type_of(TYPE_NUMERIC);
+    if (scale == 0 && whole <= BIGINT_DIGITS)
+        return type_of(whole <= INTEGER_DIGITS ? TYPE_INT4 : TYPE_INT8);
+    /* A fixed scale makes arithmetic fast, and the precision leaves room for later rows. */
+    uint32_t precision = whole + scale <= BIGINT_DIGITS ? BIGINT_DIGITS : NUMERIC_MAX_DIGITS;
+    return (struct type){TYPE_NUMERIC, (int32_t)(precision << 16 | scale) + MODIFIER_BIAS};
+}
+
+static struct type infer_type(const struct file_survey *surveys, uint32_t count, uint32_t column) {
+    bool has_values = false, has_other_than_truth = false;
+    for (uint32_t i = 0; i < count; i++) {
+        has_values |= surveys[i].columns[column].has_values;
+        has_other_than_truth |= surveys[i].columns[column].has_other_than_truth;
+    }
+    struct respelled extremes;
+    if (!has_other_than_truth)
+        return type_of(has_values ? TYPE_BOOL : TYPE_TEXT);
+    if (merge_extremes(surveys, count, column, FAMILY_NUMBERS, &extremes))
+        return number_type(&extremes);
+    if (merge_extremes(surveys, count, column, FAMILY_DATES, &extremes))
+        return type_of(extremes.has_zone   ? TYPE_TIMESTAMPTZ
+                       : extremes.has_time ? TYPE_TIMESTAMP
+                                           : TYPE_DATE);
+    return type_of(TYPE_TEXT);
+}
+
+int survey_run(struct load_job *job, struct error *err) {
+    uint32_t count = 0;
+    struct file_survey *surveys = ARENA_ARRAY(&job->arena, struct file_survey, job->files.count);
+    job_begin_pass(job, "Reading");
+    job->is_surveyed = true;
+    ARRAY_FOR_EACH (file, &job->files)
+        if (file->columns != NULL)
+            PROPAGATE(survey_file(job, file, UINT64_MAX, &surveys[count++], err));
+    for (uint32_t column = 0; column < job->columns.count; column++) {
+        struct type *type = &job->columns.items[column].type;
+        if (type->id == TYPE_UNKNOWN)
+            *type = infer_type(surveys, count, column);
+        for (uint32_t i = 0; i < count; i++)
+            PROPAGATE(settle_column(&surveys[i], column, err));
+    }
+    return 0;
+}
