@@ -8,7 +8,8 @@
 #define EXIT_MISUSE 2
 
 static const struct command *const commands[] = {
-    &up_command, &down_command, &status_command, &url_command, &sql_command, &load_command,
+    &up_command,  &down_command, &status_command, &url_command,
+    &sql_command, &load_command, &gen_command,
 };
 
 static void print_overview(FILE *file) {
