@@ -201,13 +201,8 @@ static void show_probe_rows(struct join *join, const struct id_list *ids, const 
 }
 
 static void show_pairs(struct join *join, const struct id_list *ids, const struct pairs *pairs) {
-    const struct join_table *table = join->build.table;
-    struct batch *batch = &join->build.op.batch;
     show_probe_rows(join, ids, pairs->probe_rows, pairs->count);
-    row_set_show(&table->payload, batch, 0, pairs->build_rows);
-    if (table->count == 1) /* Such as a scalar subquery: kernels are fastest on a constant. */
-        ARRAY_FOR_EACH (id, &table->payload_ids)
-            batch->columns[*id].source.is_constant = true;
+    join_table_show(join->build.table, &join->build.op.batch, 0, pairs->build_rows);
 }
 
 static void show_nulls(struct op *op, const struct id_list *ids) {
@@ -333,7 +328,7 @@ static void give_build_rows(struct join *join) {
     join->build_row += count;
     const uint32_t *rows =
         list_flagged(op, join->build_matched + first, kind_of(join) == JOIN_RIGHT_SEMI, &count);
-    row_set_show(&table->payload, &op->batch, first, rows);
+    join_table_show(table, &op->batch, first, rows);
     show_nulls(op, &join->probe_outputs);
     op->batch.count = count;
 }

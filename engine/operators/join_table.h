@@ -17,6 +17,7 @@ struct join_table {
     const struct plan_join *join;
     struct id_list payload_ids;
     struct row_set payload;
+    struct vector *columns; /* The payload as it is given out, once the table is indexed. */
     struct builder *keys;
     uint32_t count;
     bool has_null_key;
@@ -40,6 +41,9 @@ MUST_CHECK int join_table_index(struct join_table *table, enum isa isa, uint32_t
 void join_table_clear(struct join_table *table);
 void join_table_release(struct join_table *table);
 
+/* Shows the named rows, counted from start, through the batch. */
+void join_table_show(const struct join_table *table, struct batch *batch, uint32_t start,
+                     const uint32_t *rows);
 /* Finds each row's slot, and sets its mask if the slot is in use. */
 void join_table_find(const struct join_table *table, enum isa isa, const struct vector *keys,
                      uint32_t count, struct arena *scratch, uint32_t *slots, uint8_t *mask);
