@@ -31,7 +31,7 @@ static struct stage_run *decode_stage(struct run *run, uint32_t from, struct rea
 
 static int take_chunk(struct run *run, uint32_t from, struct reader *in, struct error *err) {
     struct stage_run *stage = decode_stage(run, from, in);
-    uint32_t fragment = reader_below(in, run->roster.owners.count),
+    uint32_t fragment = reader_below(in, run->lineup.owners.count),
              task = reader_below(in, UINT32_MAX);
     size_t credit = reader_varint(in);
     if (!stage || in->failed)
@@ -115,7 +115,7 @@ static void handle_start(void *context, const struct message *message) {
     struct reader in = reader_of(message->body);
     struct attempt attempt = attempt_decode(&in);
     struct run *run = in.failed ? NULL : run_create(engine, (struct bytes){in.next, in.left});
-    if (!run || attempt.gateway != message->from || run->roster.gateway != message->from) {
+    if (!run || attempt.gateway != message->from || run->lineup.gateway != message->from) {
         log_line(LOG_WARNING, "module %u sent a malformed plan", message->from);
         if (run)
             run_destroy(run);
@@ -162,7 +162,7 @@ static void peer_changed(struct peer_watcher *watcher, uint32_t module, enum pee
             continue;
         pthread_mutex_lock(&run->lock);
         /* A module that loses the gateway is itself the one to leave out. */
-        uint32_t culprit = module == run->roster.gateway ? engine->parts.module : module;
+        uint32_t culprit = module == run->lineup.gateway ? engine->parts.module : module;
         run_fail_for_retry(run, &err, event == PEER_DOWN ? culprit : NO_MODULE);
         pthread_mutex_unlock(&run->lock);
     }

@@ -81,12 +81,12 @@ void exchange_return_credit(struct run *run, size_t credit) {
 }
 
 static uint32_t list_count(const struct stage_run *stage) {
-    return stage->stage->exchange == EXCHANGE_REPARTITION ? stage->run->roster.owners.count : 1;
+    return stage->stage->exchange == EXCHANGE_REPARTITION ? stage->run->lineup.owners.count : 1;
 }
 
 void exchange_accept(struct stage_run *stage, uint32_t fragment, struct parcel *parcel) {
     struct run *run = stage->run;
-    if (run->roster.streams) {
+    if (run->lineup.streams) {
         list_append(&run->stream, &parcel->link);
         pthread_cond_signal(&run->has_changed);
     } else if (stage->stages_reading > 0) {

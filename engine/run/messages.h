@@ -6,7 +6,7 @@
 #include "net/message.h"
 
 enum {
-    MESSAGE_QUERY_START = MESSAGE_FIRST_ENGINE, /* From the gateway: the roster and the plan. */
+    MESSAGE_QUERY_START = MESSAGE_FIRST_ENGINE, /* From the gateway: the lineup and the plan. */
     MESSAGE_QUERY_STOP,                         /* From the gateway, unless all has been done. */
     MESSAGE_QUERY_CREDIT, /* From the gateway: so many streamed bytes have been read. */
     MESSAGE_QUERY_CHUNK,

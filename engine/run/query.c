@@ -16,7 +16,7 @@ struct query {
     const struct plan *plan;
     struct query_options options;
     struct arena arena;
-    struct roster roster;
+    struct lineup lineup;
     uint32_t attempts_left;
     struct run *run; /* NULL if the plan is a single stage. */
 
@@ -67,10 +67,10 @@ static bool can_stream(const struct plan *plan) {
            is_one_pass(stages[1].root);
 }
 
-static void draw_up_roster(struct query *query, const struct snapshot *snapshot) {
+static void draw_up_lineup(struct query *query, const struct snapshot *snapshot) {
     struct arena *arena = &query->arena;
     struct id_list needed = query_clusters(query->engine, query->plan, arena);
-    query->roster = (struct roster){
+    query->lineup = (struct lineup){
         .gateway = query->engine->parts.module,
         .stealing = query->options.stealing,
         .uses_simd = query->options.isa != ISA_PORTABLE,
@@ -79,29 +79,29 @@ static void draw_up_roster(struct query *query, const struct snapshot *snapshot)
     query->attempts_left = SPARE_ATTEMPTS;
     if (needed.count == 0)
         return;
-    query->roster.timestamp = snapshot->timestamp;
-    query->roster.txn_id = snapshot->txn_id;
+    query->lineup.timestamp = snapshot->timestamp;
+    query->lineup.txn_id = snapshot->txn_id;
     ARRAY_FOR_EACH (given, &snapshot->clusters) {
         if (id_list_find(&needed, given->cluster) < 0)
             continue;
-        struct roster_cluster part = {.cluster = given->cluster, .index = given->index};
+        struct lineup_cluster part = {.cluster = given->cluster, .index = given->index};
         ARRAY_FOR_EACH (module, &given->modules)
             ARRAY_PUSH(arena, &part.modules, *module);
-        ARRAY_PUSH(arena, &query->roster.clusters, part);
+        ARRAY_PUSH(arena, &query->lineup.clusters, part);
         query->attempts_left += part.modules.count;
     }
-    ASSERT(query->roster.clusters.count == needed.count);
+    ASSERT(query->lineup.clusters.count == needed.count);
 }
 
 static int start_attempt(struct query *query, struct error *err) {
     struct buffer opening = {0};
-    roster_assign_owners(&query->roster, query->engine->parts.map, &query->arena);
-    roster_encode(&opening, &query->roster);
+    lineup_assign_owners(&query->lineup, query->engine->parts.map, &query->arena);
+    lineup_encode(&opening, &query->lineup);
     plan_encode(&opening, query->plan);
     int rc = buffer_check(&opening, err);
     if (rc == 0 && !(query->run = run_create(query->engine, buffer_view(&opening))))
         rc = FAIL(err, SQLSTATE_TOO_COMPLEX, "the plan is too large to send to other modules");
-    if (rc != 0 || query->roster.clusters.count == 0) {
+    if (rc != 0 || query->lineup.clusters.count == 0) {
         buffer_release(&opening);
         return rc;
     }
@@ -115,7 +115,7 @@ static int start_attempt(struct query *query, struct error *err) {
 static void close_attempt(struct query *query) {
     struct run *run = query->run;
     query->run = NULL;
-    if (run && run->roster.clusters.count == 0) {
+    if (run && run->lineup.clusters.count == 0) {
         run_destroy(run);
     } else if (run) {
         pthread_mutex_lock(&run->lock);
@@ -126,7 +126,7 @@ static void close_attempt(struct query *query) {
 }
 
 static int leave_out(struct query *query, uint32_t module, struct error *err) {
-    struct roster_cluster *part = roster_cluster_of(&query->roster, module);
+    struct lineup_cluster *part = lineup_cluster_of(&query->lineup, module);
     if (!part)
         return 0;
     struct id_list *modules = &part->modules;
@@ -191,7 +191,7 @@ static int take_streamed(struct query *query, struct error *err) {
     }
     pthread_mutex_unlock(&run->lock);
     if (parcel)
-        task_ranges_add(&roster_cluster_of(&query->roster, parcel->module)->delivered,
+        task_ranges_add(&lineup_cluster_of(&query->lineup, parcel->module)->delivered,
                         (struct task_range){parcel->task, parcel->task + 1});
     query->streamed = parcel;
     return rc;
@@ -200,7 +200,7 @@ static int take_streamed(struct query *query, struct error *err) {
 static int read_chunk(struct inputs *inputs, uint32_t stage, uint32_t fragment, uint32_t position,
                       const struct chunk **out, struct error *err) {
     struct query *query = CONTAINER_OF(inputs, struct query, inputs);
-    if (!query->roster.streams)
+    if (!query->lineup.streams)
         return exchange_read_chunk(&query->run->inputs, stage, fragment, position, out, err);
     parcel_free(query->streamed);
     while (take_streamed(query, err) != 0)
@@ -288,7 +288,7 @@ int query_open(struct engine *engine, const struct plan *plan, const struct snap
     query->profile.node_rows = ARENA_ARRAY(arena, uint64_t, plan->node_count);
     query->profile.stage_bytes = ARENA_ARRAY(arena, uint64_t, plan->stages.count);
     query->profile.stage_us = ARENA_ARRAY(arena, uint64_t, plan->stages.count);
-    draw_up_roster(query, snapshot);
+    draw_up_lineup(query, snapshot);
     if (plan->stages.count > 1 && start_attempt(query, err) != 0) {
         query_close(query);
         return -1;
@@ -323,7 +323,7 @@ int query_next(struct query *query, struct result_rows *out, struct error *err) 
     if (query->is_done)
         return 0;
     if (!query->root) {
-        while (query->run && !query->roster.streams && run_earlier_stages(query, err) != 0)
+        while (query->run && !query->lineup.streams && run_earlier_stages(query, err) != 0)
             PROPAGATE(retry(query, err));
         query->root = open_stage(query, &plan->stages.items[last], query->profile.node_rows);
     }
@@ -350,7 +350,7 @@ void query_close(struct query *query) {
         close_stage(query, query->root);
     parcel_free(query->streamed);
     close_attempt(query);
-    roster_release(&query->roster);
+    lineup_release(&query->lineup);
     arena_release(&query->arena);
     free(query);
 }

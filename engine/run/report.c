@@ -49,9 +49,9 @@ static void add_work(struct stage_run *stage, uint32_t from, struct reader *in) 
 
 /* False if the module listed other tasks than the rest of its cluster. */
 static bool enter_tasks(struct stage_run *stage, uint32_t from, struct reader *in) {
-    const struct roster *roster = &stage->run->roster;
-    const struct roster_cluster *part = roster_cluster_of(roster, from);
-    struct task_ledger *ledger = &stage->ledgers[part - roster->clusters.items];
+    const struct lineup *lineup = &stage->run->lineup;
+    const struct lineup_cluster *part = lineup_cluster_of(lineup, from);
+    struct task_ledger *ledger = &stage->ledgers[part - lineup->clusters.items];
     uint32_t task_count = reader_below(in, UINT32_MAX);
     uint64_t row_count = reader_varint(in);
     if (!ledger->is_open) {
@@ -65,7 +65,7 @@ static bool enter_tasks(struct stage_run *stage, uint32_t from, struct reader *i
 }
 
 static bool tasks_add_up(struct stage_run *stage) {
-    for (uint32_t i = 0; i < stage->run->roster.clusters.count; i++)
+    for (uint32_t i = 0; i < stage->run->lineup.clusters.count; i++)
         if (!task_ranges_are_partition(&stage->ledgers[i].done, stage->ledgers[i].task_count))
             return false;
     return true;

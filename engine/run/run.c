@@ -16,12 +16,12 @@ static void link_stages(struct run *run) {
         stage->number = number;
         stage->stage = &run->plan->stages.items[number];
         stage->inputs = stage_inputs(stage->stage, arena);
-        stage->members = stage_members(&run->roster, run->plan, stage->stage, arena);
+        stage->members = stage_members(&run->lineup, run->plan, stage->stage, arena);
         stage->queue.tasks = &stage->tasks;
         bool is_repartitioned = stage->stage->exchange == EXCHANGE_REPARTITION;
         stage->parcels =
-            ARENA_ARRAY(arena, struct parcel_list, is_repartitioned ? run->roster.owners.count : 1);
-        stage->ledgers = ARENA_ARRAY(arena, struct task_ledger, run->roster.clusters.count);
+            ARENA_ARRAY(arena, struct parcel_list, is_repartitioned ? run->lineup.owners.count : 1);
+        stage->ledgers = ARENA_ARRAY(arena, struct task_ledger, run->lineup.clusters.count);
 
         bool is_member = id_list_find(&stage->members, run_module(run)) >= 0;
         stage->state = is_member ? STAGE_WAITING : STAGE_ENDED;
@@ -35,11 +35,11 @@ static void link_stages(struct run *run) {
 
 static void list_modules(struct run *run) {
     if (!run_is_at_gateway(run))
-        ARRAY_PUSH(&run->arena, &run->peers, run->roster.gateway);
-    ARRAY_FOR_EACH (part, &run->roster.clusters) {
+        ARRAY_PUSH(&run->arena, &run->peers, run->lineup.gateway);
+    ARRAY_FOR_EACH (part, &run->lineup.clusters) {
         ARRAY_FOR_EACH (module, &part->modules) {
             ARRAY_PUSH(&run->arena, &run->profile.modules, (struct module_work){.module = *module});
-            if (*module != run_module(run) && *module != run->roster.gateway)
+            if (*module != run_module(run) && *module != run->lineup.gateway)
                 ARRAY_PUSH(&run->arena, &run->peers, *module);
         }
     }
@@ -51,10 +51,10 @@ struct run *run_create(struct engine *engine, struct bytes description) {
     struct reader in = reader_of(description);
     run->engine = engine;
     run->culprit = NO_MODULE;
-    roster_decode(&in, engine->parts.config, arena, &run->roster);
+    lineup_decode(&in, engine->parts.config, arena, &run->lineup);
     run->plan = plan_decode(&in, arena);
     if (!reader_done(&in)) {
-        roster_release(&run->roster);
+        lineup_release(&run->lineup);
         arena_release(arena);
         free(run);
         return NULL;
@@ -66,7 +66,7 @@ struct run *run_create(struct engine *engine, struct bytes description) {
     run->inputs = (struct inputs){
         .plan = plan,
         .store = engine->parts.store,
-        .fragment_count = run->roster.owners.count,
+        .fragment_count = run->lineup.owners.count,
         .tables = ARENA_ARRAY(arena, struct pinned_table *, plan->node_count),
         .builds = shared_builds_create(plan, engine->parts.budget),
         .read_chunk = exchange_read_chunk,
@@ -92,9 +92,9 @@ static int pin_tables(struct run *run, const struct plan_node *node, const struc
 }
 
 static void begin_work(struct run *run) {
-    struct read_point point = {.timestamp = run->roster.timestamp,
-                               .index = roster_cluster_of(&run->roster, run_module(run))->index,
-                               .txn_id = run->roster.txn_id};
+    struct read_point point = {.timestamp = run->lineup.timestamp,
+                               .index = lineup_cluster_of(&run->lineup, run_module(run))->index,
+                               .txn_id = run->lineup.txn_id};
     struct error err;
     int rc = 0;
     pthread_mutex_lock(&run->lock);
@@ -140,7 +140,7 @@ void run_start(struct run *run) {
     ARRAY_FOR_EACH (peer, &run->peers)
         net_monitor(parts->net, *peer);
 
-    const struct roster_cluster *part = roster_cluster_of(&run->roster, parts->module);
+    const struct lineup_cluster *part = lineup_cluster_of(&run->lineup, parts->module);
     if (part && replica_applied_index(parts->replica) >= part->index) {
         begin_work(run);
     } else if (part) {
@@ -192,7 +192,7 @@ static void say_farewell(struct run *run) {
         error_encode(&body, &run->failure);
         buffer_u8(&body, run->may_retry);
         buffer_u32(&body, run->culprit);
-        send_now(run, run->roster.gateway, MESSAGE_QUERY_FAILED, buffer_view(&body));
+        send_now(run, run->lineup.gateway, MESSAGE_QUERY_FAILED, buffer_view(&body));
         buffer_release(&body);
     }
 }
@@ -254,7 +254,7 @@ void run_stop(struct run *run) {
     for (uint32_t number = 0; number < run->plan->stages.count; number++)
         stage_wake_workers(&run->stages[number]);
     pthread_cond_broadcast(&run->has_changed);
-    if (run->roster.clusters.count > 0)
+    if (run->lineup.clusters.count > 0)
         run_poke(run);
 }
 
@@ -284,7 +284,7 @@ void run_destroy(struct run *run) {
         exchange_drop_rows(stage);
         task_queue_release(&stage->queue);
         free(stage->done.items);
-        for (uint32_t i = 0; i < run->roster.clusters.count; i++)
+        for (uint32_t i = 0; i < run->lineup.clusters.count; i++)
             free(stage->ledgers[i].done.items);
     }
     shared_builds_destroy(run->inputs.builds);
@@ -294,7 +294,7 @@ void run_destroy(struct run *run) {
     pthread_cond_destroy(&run->has_changed);
     pthread_mutex_destroy(&run->lock);
     buffer_release(&run->opening);
-    roster_release(&run->roster);
+    lineup_release(&run->lineup);
     arena_release(&run->arena);
     free(run);
 }

@@ -12,8 +12,8 @@
 #include <pthread.h>
 
 #include "cluster/replica.h"
+#include "engine/run/lineup.h"
 #include "engine/run/parcel.h"
-#include "engine/run/roster.h"
 #include "engine/run/stealing.h"
 
 struct engine {
@@ -46,7 +46,7 @@ struct stage_run {
     /* Its rows, for the stages here that read it. */
     struct parcel_list *parcels; /* One list, or if it is repartitioned one for each fragment. */
     uint32_t members_ended, stages_reading;
-    struct task_ledger *ledgers; /* At the gateway, for each cluster of the roster. */
+    struct task_ledger *ledgers; /* At the gateway, for each cluster of the lineup. */
 
     /* This module's share of its work. */
     enum { STAGE_WAITING, STAGE_RUNNING, STAGE_ENDED } state;
@@ -67,7 +67,7 @@ struct run {
     struct link link;
     struct attempt attempt;
     struct arena arena;
-    struct roster roster;
+    struct lineup lineup;
     struct plan *plan;
     struct id_list peers;  /* The other modules that take part, and the gateway. */
     struct buffer opening; /* At the gateway: the start message, until it is sent. */
@@ -105,7 +105,7 @@ static inline uint32_t run_module(const struct run *run) {
 }
 
 static inline bool run_is_at_gateway(const struct run *run) {
-    return run->roster.gateway == run_module(run);
+    return run->lineup.gateway == run_module(run);
 }
 
 static inline bool stage_has_all_rows(const struct stage_run *stage) {
@@ -114,7 +114,7 @@ static inline bool stage_has_all_rows(const struct stage_run *stage) {
 
 /* run.c. These need no lock. */
 
-/* From a roster and a plan; NULL if they are malformed. */
+/* From a lineup and a plan; NULL if they are malformed. */
 struct run *run_create(struct engine *engine, struct bytes description);
 /* On the communication thread, once the attempt is set: lists the run, and pins its tables. */
 void run_start(struct run *run);

@@ -10,7 +10,7 @@
 
 void sink_init(struct sink *sink, struct stage_run *stage) {
     uint32_t set_count =
-        stage->stage->exchange == EXCHANGE_REPARTITION ? stage->run->roster.owners.count : 1;
+        stage->stage->exchange == EXCHANGE_REPARTITION ? stage->run->lineup.owners.count : 1;
     *sink = (struct sink){
         .stage = stage, .sets = NEW_ARRAY(struct row_set, set_count), .set_count = set_count};
 }
@@ -25,12 +25,12 @@ static void send_set(struct sink *sink, uint32_t fragment) {
     struct row_set *rows = &sink->sets[fragment];
     struct id_list to = stage->readers;
     if (is_repartitioned(sink)) {
-        to.items = &run->roster.owners.items[fragment];
+        to.items = &run->lineup.owners.items[fragment];
         to.count = id_list_find(&stage->readers, *to.items) >= 0;
     }
     bool is_read_here = id_list_find(&to, run_module(run)) >= 0;
     uint32_t remote_count = to.count - is_read_here;
-    size_t stream_credit = run->roster.streams ? row_set_size(rows) : 0;
+    size_t stream_credit = run->lineup.streams ? row_set_size(rows) : 0;
 
     struct buffer body = {0};
     if (remote_count > 0) {
@@ -66,7 +66,7 @@ static int append(struct sink *sink, uint32_t fragment, struct batch *batch, con
         row_set_init(set, run->plan, &sink->stage->stage->root->outputs, run->engine->parts.budget);
     PROPAGATE(row_set_append(set, batch, rows, count, err));
     /* A streamed task must arrive whole or not at all. */
-    if (!run->roster.streams &&
+    if (!run->lineup.streams &&
         (set->count >= PARCEL_ROWS || row_set_size(set) * sink->set_count > HELD_SIZE))
         send_set(sink, fragment);
     return 0;

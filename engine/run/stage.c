@@ -51,7 +51,7 @@ static void has_searched(struct thief *thief, const struct task_ranges *loot,
 void stage_list_tasks(struct stage_run *stage) {
     struct run *run = stage->run;
     struct task_ranges own = {0};
-    stage->tasks = stage_tasks(&run->roster, run->plan, stage->stage, run_module(run),
+    stage->tasks = stage_tasks(&run->lineup, run->plan, stage->stage, run_module(run),
                                run->inputs.tables, &run->arena, &own);
     ARRAY_FOR_EACH (range, &own)
         task_queue_add(&stage->queue, *range);
@@ -60,8 +60,8 @@ void stage_list_tasks(struct stage_run *stage) {
         stage->row_count += task->rows;
 
     /* Repartitioned rows are on one module only, so their tasks cannot move. */
-    const struct id_list *modules = &roster_cluster_of(&run->roster, run_module(run))->modules;
-    enum stealing stealing = run->roster.stealing;
+    const struct id_list *modules = &lineup_cluster_of(&run->lineup, run_module(run))->modules;
+    enum stealing stealing = run->lineup.stealing;
     if (stealing == STEALING_OFF || modules->count < 2 ||
         stage_reads_repartition(run->plan, stage->stage) ||
         (stealing == STEALING_ON && stage->row_count < ROWS_WORTH_STEALING))
@@ -90,7 +90,7 @@ static int make_operators(struct stage_worker *self, struct error *err) {
     self->worker = (struct worker){
         .inputs = &run->inputs,
         .stage = self->stage->stage,
-        .programs = {.isa = run->roster.uses_simd ? isa_detect() : ISA_PORTABLE},
+        .programs = {.isa = run->lineup.uses_simd ? isa_detect() : ISA_PORTABLE},
         .interrupt = &self->interrupt,
         .arena = {.budget = run->engine->parts.budget},
     };
@@ -113,7 +113,7 @@ static int do_task(struct stage_worker *self, uint32_t number, struct error *err
     uint64_t units_before = self->worker.units_scanned;
     op_rewind(self->root);
     PROPAGATE(sink_drain(&self->sink, self->root, err));
-    if (self->stage->run->roster.streams)
+    if (self->stage->run->lineup.streams)
         sink_flush(&self->sink);
     if (task->is_stolen)
         self->units_stolen +=
@@ -140,7 +140,7 @@ void stage_end(struct stage_run *stage) {
 
     struct buffer body = {0};
     ARRAY_FOR_EACH (reader, &stage->readers) {
-        if (*reader != run->roster.gateway && *reader != run_module(run)) {
+        if (*reader != run->lineup.gateway && *reader != run_module(run)) {
             buffer_varint(&body, stage->number);
             exchange_send_to(run, *reader, MESSAGE_QUERY_STAGE_END, &body);
         }
@@ -151,7 +151,7 @@ void stage_end(struct stage_run *stage) {
     struct reader report = reader_of(buffer_view(&body));
     report_receive(stage, run_module(run), &report);
     if (!run_is_at_gateway(run))
-        exchange_send_to(run, run->roster.gateway, MESSAGE_QUERY_STAGE_END, &body);
+        exchange_send_to(run, run->lineup.gateway, MESSAGE_QUERY_STAGE_END, &body);
     buffer_release(&body);
 }
 
@@ -191,7 +191,7 @@ static enum turn choose_turn(struct stage_worker *self, uint32_t *task) {
     bool must_wait = exchange_is_congested(stage->run) || stage->awaits_thief;
     bool has_task = !must_wait && task_queue_take(&stage->queue, &self->span, task);
     /* Asking as the last task starts hides the round trip behind it. */
-    if (stage->queue.count == 0 || stage->run->roster.stealing == STEALING_FORCED)
+    if (stage->queue.count == 0 || stage->run->lineup.stealing == STEALING_FORCED)
         steal_more(stage);
     if (has_task) {
         task_ranges_add(&stage->done, (struct task_range){*task, *task + 1});

@@ -1,72 +1,72 @@
-#include "engine/run/roster.h"
+#include "engine/run/lineup.h"
 
 #include <stdlib.h>
 
 #include "engine/run/plan_codec.h"
 #include "net/message.h"
 
-void roster_assign_owners(struct roster *roster, const struct fragment_map *map,
+void lineup_assign_owners(struct lineup *lineup, const struct fragment_map *map,
                           struct arena *arena) {
     uint32_t orphans = 0;
-    roster->owners.count = 0;
+    lineup->owners.count = 0;
     for (uint32_t fragment = 0; fragment < map->fragment_count; fragment++) {
         const struct fragment_place *place = &map->places[fragment];
         uint32_t owner = NO_MODULE;
-        ARRAY_FOR_EACH (part, &roster->clusters)
+        ARRAY_FOR_EACH (part, &lineup->clusters)
             if (part->cluster == place->cluster)
                 owner = id_list_find(&part->modules, place->home_module) >= 0
                             ? place->home_module
                             : part->modules.items[orphans++ % part->modules.count];
-        ARRAY_PUSH(arena, &roster->owners, owner);
+        ARRAY_PUSH(arena, &lineup->owners, owner);
     }
 }
 
-void roster_encode(struct buffer *out, const struct roster *roster) {
-    buffer_varint(out, roster->gateway);
-    buffer_varint(out, roster->timestamp);
-    buffer_varint(out, roster->txn_id);
-    buffer_varint(out, roster->stealing);
-    buffer_u8(out, roster->uses_simd);
-    buffer_u8(out, roster->streams);
-    buffer_varint(out, roster->clusters.count);
-    ARRAY_FOR_EACH (part, &roster->clusters) {
+void lineup_encode(struct buffer *out, const struct lineup *lineup) {
+    buffer_varint(out, lineup->gateway);
+    buffer_varint(out, lineup->timestamp);
+    buffer_varint(out, lineup->txn_id);
+    buffer_varint(out, lineup->stealing);
+    buffer_u8(out, lineup->uses_simd);
+    buffer_u8(out, lineup->streams);
+    buffer_varint(out, lineup->clusters.count);
+    ARRAY_FOR_EACH (part, &lineup->clusters) {
         buffer_varint(out, part->cluster);
         buffer_varint(out, part->index);
         ids_encode(out, &part->modules);
         task_ranges_encode(out, &part->delivered);
     }
-    ids_encode(out, &roster->owners);
+    ids_encode(out, &lineup->owners);
 }
 
-void roster_decode(struct reader *in, const struct config *config, struct arena *arena,
-                   struct roster *roster) {
-    *roster = (struct roster){.gateway = reader_below(in, config->modules.count)};
-    roster->timestamp = reader_varint(in);
-    roster->txn_id = reader_varint(in);
-    roster->stealing = reader_below(in, STEALING_FORCED + 1);
-    roster->uses_simd = reader_u8(in);
-    roster->streams = reader_u8(in);
+void lineup_decode(struct reader *in, const struct config *config, struct arena *arena,
+                   struct lineup *lineup) {
+    *lineup = (struct lineup){.gateway = reader_below(in, config->modules.count)};
+    lineup->timestamp = reader_varint(in);
+    lineup->txn_id = reader_varint(in);
+    lineup->stealing = reader_below(in, STEALING_FORCED + 1);
+    lineup->uses_simd = reader_u8(in);
+    lineup->streams = reader_u8(in);
     for (uint32_t left = reader_count(in); left > 0; left--) {
-        struct roster_cluster part = {.cluster = reader_below(in, config->cluster_count)};
+        struct lineup_cluster part = {.cluster = reader_below(in, config->cluster_count)};
         part.index = reader_varint(in);
         part.modules = ids_decode(in, config->modules.count, arena);
         task_ranges_decode(in, UINT32_MAX, &part.delivered);
         in->failed |= part.modules.count == 0;
-        ARRAY_PUSH(arena, &roster->clusters, part);
+        ARRAY_PUSH(arena, &lineup->clusters, part);
     }
-    roster->owners = ids_decode(in, (uint64_t)NO_MODULE + 1, arena);
-    in->failed |= roster->owners.count != config->fragment_count;
-    ARRAY_FOR_EACH (owner, &roster->owners)
-        in->failed |= *owner != NO_MODULE && !roster_cluster_of(roster, *owner);
+    lineup->owners = ids_decode(in, (uint64_t)NO_MODULE + 1, arena);
+    in->failed |= lineup->owners.count != config->fragment_count;
+    ARRAY_FOR_EACH (owner, &lineup->owners)
+        in->failed |= *owner != NO_MODULE && !lineup_cluster_of(lineup, *owner);
 }
 
-void roster_release(struct roster *roster) {
-    ARRAY_FOR_EACH (part, &roster->clusters)
+void lineup_release(struct lineup *lineup) {
+    ARRAY_FOR_EACH (part, &lineup->clusters)
         free(part->delivered.items);
 }
 
-struct roster_cluster *roster_cluster_of(const struct roster *roster, uint32_t module) {
-    ARRAY_FOR_EACH (part, &roster->clusters)
+struct lineup_cluster *lineup_cluster_of(const struct lineup *lineup, uint32_t module) {
+    ARRAY_FOR_EACH (part, &lineup->clusters)
         if (id_list_find(&part->modules, module) >= 0)
             return part;
     return NULL;
@@ -105,29 +105,29 @@ bool stage_has_fragment(const struct stage *stage, uint32_t fragment) {
 }
 
 /* NO_MODULE if the stage passes over the fragment. */
-static uint32_t owner_in_stage(const struct roster *roster, const struct stage *stage,
+static uint32_t owner_in_stage(const struct lineup *lineup, const struct stage *stage,
                                bool is_in_one_cluster, uint32_t fragment) {
     if (!stage_has_fragment(stage, fragment))
         return NO_MODULE;
     if (!is_in_one_cluster)
-        return roster->owners.items[fragment];
-    const struct id_list *modules = &roster->clusters.items[0].modules;
+        return lineup->owners.items[fragment];
+    const struct id_list *modules = &lineup->clusters.items[0].modules;
     return modules->items[fragment % modules->count];
 }
 
-struct id_list stage_members(const struct roster *roster, const struct plan *plan,
+struct id_list stage_members(const struct lineup *lineup, const struct plan *plan,
                              const struct stage *stage, struct arena *arena) {
     struct id_list members = {0};
     if (stage->kind == STAGE_AT_GATEWAY) {
-        ARRAY_PUSH(arena, &members, roster->gateway);
+        ARRAY_PUSH(arena, &members, lineup->gateway);
         return members;
     }
     bool is_in_one_cluster = stage_runs_in_one_cluster(plan, stage);
-    for (uint32_t fragment = 0; fragment < roster->owners.count; fragment++) {
-        uint32_t owner = owner_in_stage(roster, stage, is_in_one_cluster, fragment);
+    for (uint32_t fragment = 0; fragment < lineup->owners.count; fragment++) {
+        uint32_t owner = owner_in_stage(lineup, stage, is_in_one_cluster, fragment);
         if (owner == NO_MODULE || id_list_find(&members, owner) >= 0)
             continue;
-        ARRAY_FOR_EACH (module, &roster_cluster_of(roster, owner)->modules)
+        ARRAY_FOR_EACH (module, &lineup_cluster_of(lineup, owner)->modules)
             ARRAY_PUSH(arena, &members, *module);
     }
     return members;
@@ -182,22 +182,22 @@ static void add_tasks(const struct stage *stage, uint32_t fragment,
                        .fragment = fragment, .unit = i, .rows = MAX(table->units[i].row_count, 1)});
 }
 
-static bool is_delivered(const struct roster_cluster *part, uint32_t task) {
+static bool is_delivered(const struct lineup_cluster *part, uint32_t task) {
     ARRAY_FOR_EACH (range, &part->delivered)
         if (task >= range->first && task < range->end)
             return true;
     return false;
 }
 
-struct task_list stage_tasks(const struct roster *roster, const struct plan *plan,
+struct task_list stage_tasks(const struct lineup *lineup, const struct plan *plan,
                              const struct stage *stage, uint32_t module,
                              struct pinned_table *const *tables, struct arena *arena,
                              struct task_ranges *own) {
-    const struct roster_cluster *part = roster_cluster_of(roster, module);
+    const struct lineup_cluster *part = lineup_cluster_of(lineup, module);
     bool is_in_one_cluster = stage_runs_in_one_cluster(plan, stage);
     struct task_list tasks = {0};
-    for (uint32_t fragment = 0; fragment < roster->owners.count; fragment++) {
-        uint32_t owner = owner_in_stage(roster, stage, is_in_one_cluster, fragment);
+    for (uint32_t fragment = 0; fragment < lineup->owners.count; fragment++) {
+        uint32_t owner = owner_in_stage(lineup, stage, is_in_one_cluster, fragment);
         if (id_list_find(&part->modules, owner) < 0)
             continue;
         uint32_t task = tasks.count;
