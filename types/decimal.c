@@ -160,8 +160,11 @@ struct leading_group numeric_leading_group(const struct value *finite) {
     if (!finite->is_wide) {
         uint128 magnitude = magnitude_of(finite->integer);
         int dropped = group.weight * DECIMAL_GROUP_DIGITS + finite->scale;
-        group.digits = (uint32_t)(dropped < 0 ? magnitude * (uint128)powers_of_ten[-dropped]
-                                              : magnitude / (uint128)powers_of_ten[dropped]);
+        uint128 unit = (uint128)powers_of_ten[abs(dropped)];
+        /* Most numbers are small, and a narrow division is several times faster. */
+        group.digits = dropped <= 0              ? (uint32_t)(magnitude * unit)
+                       : magnitude <= UINT32_MAX ? (uint32_t)magnitude / (uint32_t)unit
+                                                 : (uint32_t)(magnitude / unit);
         return group;
     }
     const char *digit = first_digit(&finite->text);

@@ -9,7 +9,7 @@
 static bool is_plain_ascii(const char *eight_bytes) {
     uint64_t word;
     memcpy(&word, eight_bytes, sizeof word);
-    return (((word - EACH_BYTE) | word) & 0x80 * EACH_BYTE) == 0;
+    return (((word - EACH_BYTE) | word) & NON_ASCII_BITS) == 0;
 }
 
 static int fail_encoding(const char *data, size_t size, struct error *err) {

@@ -3,6 +3,9 @@
 
 #include "base/error.h"
 
+/* Of a word of eight bytes. */
+#define NON_ASCII_BITS 0x8080808080808080ULL
+
 /* Fails with SQLSTATE_INVALID_ENCODING unless the bytes are UTF-8 with no zero. */
 MUST_CHECK int utf8_validate(const char *data, size_t size, struct error *err);
 

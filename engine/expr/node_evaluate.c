@@ -55,7 +55,8 @@ static int evaluate_rows(const struct frame *frame, const struct node *node,
 
 static int evaluate_call(const struct frame *frame, struct node *node, struct vector *out) {
     const struct function *function = node->expr->function;
-    struct vector arguments[FUNCTION_MAX_ARGUMENTS];
+    struct vector *arguments =
+        arena_take(frame->run.arena, node->argument_count * sizeof *arguments);
     bool is_constant = !function->is_volatile;
     for (uint32_t i = 0; i < node->argument_count; i++) {
         PROPAGATE(node_evaluate_plain(frame, node->arguments[i], &arguments[i]));

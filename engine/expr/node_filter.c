@@ -30,14 +30,14 @@ static int run_test(const struct frame *frame, struct node *node, bool wanted, u
         operands[0].nulls = NULL;
         return 0;
     }
-    for (uint32_t i = 0; i < node->argument_count; i++)
-        PROPAGATE(node_evaluate_plain(frame, node->arguments[i], &operands[i]));
+    PROPAGATE(node_evaluate_plain(frame, node->arguments[0], &operands[0]));
     if (expr->kind == EXPR_IN) {
         if (node->has_null_member && !wanted)
             memset(mask, 0, run->count);
         test_membership(run, node->members, operands, wanted, mask);
         return 0;
     }
+    PROPAGATE(node_evaluate_plain(frame, node->arguments[1], &operands[1]));
     enum comparison comparison = wanted ? expr->comparison : comparison_negate(expr->comparison);
     if (comparison >= COMPARE_DISTINCT && (operands[0].nulls || operands[1].nulls)) {
         test_distinct(run, comparison, operands, mask);

@@ -37,9 +37,7 @@ static uint64_t hash_node(const struct expr *expr, struct node *const *arguments
 static bool is_alike(const struct node *node, const struct expr *expr,
                      struct node *const *arguments) {
     return !node->is_volatile && expr_heads_equal(node->expr, expr) &&
-           (node->argument_count == 0 ||
-            memcmp(node->arguments, arguments, node->argument_count * sizeof(struct node *)) ==
-                0) &&
+           memcmp(node->arguments, arguments, node->argument_count * sizeof(struct node *)) == 0 &&
            (expr->kind != EXPR_IN || expr_equal(node->expr, expr));
 }
 
@@ -127,7 +125,7 @@ static struct node *intern(struct compiler *compiler, const struct expr *expr,
     } else if (expr->kind == EXPR_IN) {
         prepare_members(node, compiler->arena);
     }
-    if (node->is_strict && node->column != node && is_text(node->column->expr) &&
+    if (node->is_strict && node->column && node->column != node && is_text(node->column->expr) &&
         !node->reads_many_columns && !node->is_volatile && !only_renames(node))
         node->entry_cache = entry_cache_create(compiler->arena);
     return node;
@@ -135,7 +133,8 @@ static struct node *intern(struct compiler *compiler, const struct expr *expr,
 
 static struct node *intern_constant(struct compiler *compiler, struct type type,
                                     struct value value) {
-    return intern(compiler, expr_constant(compiler->arena, type, value), NULL);
+    return intern(compiler, expr_constant(compiler->arena, type, value),
+                  ARENA_ARRAY(compiler->arena, struct node *, 0));
 }
 
 /* Turns a date that is cast to meet a timestamp constant back into a date that meets a date. */

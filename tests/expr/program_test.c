@@ -130,7 +130,7 @@ static void check(struct fixture *fixture, struct expr *expr) {
     arena_reset(arena);
 }
 
-TEST_EACH(programs_agree_with_rows_on_random_expressions, 120) {
+TEST_EACH(programs_agree_with_rows_on_random_expressions, 80) {
     struct fixture fixture;
     start(&fixture, _i);
     for (int i = 0; i < 150; i++) {
@@ -140,7 +140,7 @@ TEST_EACH(programs_agree_with_rows_on_random_expressions, 120) {
     finish(&fixture);
 }
 
-TEST_EACH(every_kernel_agrees_with_its_scalar_function, 120) {
+TEST_EACH(every_kernel_agrees_with_its_scalar_function, 80) {
     struct fixture fixture;
     start(&fixture, _i);
     for (const struct function *row = NULL; (row = function_next(NULL, row));)

@@ -109,6 +109,23 @@ static int substring(const struct call *call) {
     return 0;
 }
 
+static uint64_t low_bytes(uint64_t word, size_t count) {
+    return count >= sizeof word ? word : word & (((uint64_t)1 << (8 * count)) - 1);
+}
+
+/* For a part of the first eight characters: if they are ASCII, one word of the text holds it. */
+static inline bool take_short_part(const struct text *text, size_t skipped, size_t count,
+                                   struct text *out) {
+    uint64_t word;
+    memcpy(&word, text_data(text), sizeof word);
+    size_t end = MIN(skipped + count, text->size);
+    word = low_bytes(le64toh(word), end);
+    uint64_t part = htole64(word >> (8 * skipped));
+    *out = (struct text){.size = (uint32_t)(end - MIN(skipped, end))};
+    memcpy((char *)out + sizeof out->size, &part, sizeof part);
+    return (word & NON_ASCII_BITS) == 0;
+}
+
 static bool substring_kernel(const struct run *run, const struct function *function,
                              const struct vector *arguments, struct vector *out) {
     bool has_count = function->argument_count == 3;
@@ -120,8 +137,11 @@ static bool substring_kernel(const struct run *run, const struct function *funct
         return false;
     const struct text *texts = arguments[0].values;
     *out = vector_allocate(TYPE_TEXT, LAYOUT_TEXT, run->count, run->arena);
+    struct text *parts = out->values;
+    bool is_short = start > 0 && count > 0 && count <= (int64_t)sizeof(uint64_t) - (start - 1);
     for (uint32_t i = 0; i < run->count; i++)
-        ((struct text *)out->values)[i] = text_part(&texts[i], start, count);
+        if (!is_short || !take_short_part(&texts[i], (size_t)start - 1, (size_t)count, &parts[i]))
+            parts[i] = text_part(&texts[i], start, count);
     return true;
 }
 
