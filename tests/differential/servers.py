@@ -1,8 +1,7 @@
-"""Scratch PostgreSQL and Omega servers on loopback, and connections that keep values as text."""
+"""A scratch PostgreSQL server on loopback, and connections that keep values as text."""
 import io
 import os
 import shutil
-import socket
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -13,10 +12,10 @@ from pathlib import Path
 import psycopg2
 import psycopg2.extensions
 
+from harness import connect, execute, reserve_ports
 from schema import Table
 
 POSTGRES_PROGRAMS = Path("/usr/lib/postgresql/15/bin")
-OMEGA = Path(__file__).resolve().parents[2] / "build" / "omega"
 TIMEOUT_SECONDS = 20
 LOAD_ROWS = 3000
 
@@ -34,13 +33,11 @@ class Answer:
 class Connection:
     def __init__(self, url: str) -> None:
         psycopg2.extensions.string_types.clear()
-        self.connection = psycopg2.connect(url)
-        self.connection.autocommit = True
+        self.connection = connect(url)
         self.execute(f"SET statement_timeout = '{TIMEOUT_SECONDS}s'")
 
     def execute(self, sql: str) -> None:
-        with self.connection.cursor() as cursor:
-            cursor.execute(sql)
+        execute(self.connection, sql)
 
     def ask(self, sql: str) -> Answer:
         try:
@@ -61,43 +58,23 @@ class Connection:
                 cursor.copy_expert(f"COPY {table.name} FROM STDIN", io.StringIO("".join(lines)))
 
 
-def output_of(*command: str | Path, user: str | None = None) -> str:
-    return subprocess.run(command, user=user, cwd="/", check=True, text=True,
-                          stdout=subprocess.PIPE).stdout.strip()
-
-
-def free_port() -> int:
-    with socket.socket() as listener:
-        listener.bind(("127.0.0.1", 0))
-        return int(listener.getsockname()[1])
+def run_quietly(*command: str | Path, user: str | None) -> None:
+    subprocess.run(command, user=user, cwd="/", check=True, stdout=subprocess.DEVNULL)
 
 
 @contextmanager
 def scratch_postgres() -> Iterator[str]:
     user = "postgres" if os.getuid() == 0 else None  # It refuses to run as root.
-    with tempfile.TemporaryDirectory(prefix="omega-postgres-") as folder:
+    with tempfile.TemporaryDirectory(prefix="omega-postgres-") as folder, reserve_ports() as guard:
         if user:
             shutil.chown(folder, user)
-        port, control = free_port(), POSTGRES_PROGRAMS / "pg_ctl"
-        output_of(POSTGRES_PROGRAMS / "initdb", "--no-sync", "--auth=trust", "--username=postgres",
-                  "--encoding=UTF8", "--locale=C.UTF-8", folder, user=user)
-        output_of(control, "start", "-D", folder, "-l", f"{folder}/log", "-o",
-                  f"-h 127.0.0.1 -p {port} -k {folder} -c fsync=off -c jit=off -c timezone=UTC",
-                  user=user)
+        port, control = guard.getsockname()[1] - 1, POSTGRES_PROGRAMS / "pg_ctl"
+        run_quietly(POSTGRES_PROGRAMS / "initdb", "--no-sync", "--auth=trust",
+                    "--username=postgres", "--encoding=UTF8", "--locale=C.UTF-8", folder, user=user)
+        run_quietly(control, "start", "-D", folder, "-l", f"{folder}/log", "-o",
+                    f"-h 127.0.0.1 -p {port} -k {folder} -c fsync=off -c jit=off -c timezone=UTC",
+                    user=user)
         try:
             yield f"postgresql://postgres@127.0.0.1:{port}/postgres"
         finally:
-            output_of(control, "stop", "-D", folder, "-m", "immediate", user=user)
-
-
-@contextmanager
-def scratch_omega(shape: str, port: int) -> Iterator[str]:
-    clusters, modules, threads = shape.split("x")
-    with tempfile.TemporaryDirectory(prefix="omega-differential-") as parent:
-        folder = Path(parent) / "system"
-        try:
-            output_of(OMEGA, "up", folder, "--clusters", clusters, "--modules", modules,
-                      "--threads", threads, "--port", str(port))
-            yield output_of(OMEGA, "url", folder)
-        finally:
-            output_of(OMEGA, "down", folder)
+            run_quietly(control, "stop", "-D", folder, "-m", "immediate", user=user)
