@@ -94,8 +94,14 @@ void io_defer(struct io *io, struct task *task) {
         list_append(&io->deferred, &task->link);
 }
 
+void io_defer_last(struct io *io, struct task *task) {
+    if (!io->has_stopped)
+        list_append(&io->deferred_last, &task->link);
+}
+
 bool io_run_deferred(struct io *io) {
-    struct task *task = LIST_ITEM(list_pop(&io->deferred), struct task, link);
+    struct list *tasks = list_is_empty(&io->deferred) ? &io->deferred_last : &io->deferred;
+    struct task *task = LIST_ITEM(list_pop(tasks), struct task, link);
     if (task)
         task->run(task);
     return task != NULL;

@@ -39,6 +39,8 @@ void io_post(struct io *io, struct task *task);
 /* Runs task once the loop has nothing else to do in this turn: the moment to write out what the
  * turn has gathered. */
 void io_defer(struct io *io, struct task *task);
+/* The same, but after every task of io_defer, so that what those send shares its writes. */
+void io_defer_last(struct io *io, struct task *task);
 
 /* Work that may block. work runs on a background thread, then done on the loop. Jobs
  * run one at a time, in order. */

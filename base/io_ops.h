@@ -37,7 +37,7 @@ struct io {
     struct vfs *vfs;
     ARRAY(struct timer *) timers; /* A binary heap; a timer's slot is its position plus one. */
     uint64_t timers_started;
-    struct list deferred;
+    struct list deferred, deferred_last;
     /* Then owners are being freed, so no timer or task may be touched on behalf of another. */
     bool has_stopped;
 };

@@ -5,6 +5,9 @@
 
 #include "base/array.h"
 
+/* A write that is cut short by a power failure leaves each sector either old or new. */
+#define SECTOR_SIZE 512
+
 struct vfs;
 struct file;
 

@@ -4,7 +4,6 @@
  * A call to this module itself is queued in memory, with no frame, timer or reply cache. */
 #pragma once
 
-#include "base/hash_table.h"
 #include "net/net.h"
 
 struct rpc;
@@ -41,12 +40,7 @@ typedef void rpc_done(struct rpc_call *call, const struct error *failure, struct
 struct rpc_call {
     struct rpc_options options;
     struct rpc *rpc; /* NULL while idle. */
-    rpc_done *done;
-    uint64_t id, callee_incarnation, deadline_us, backoff_us;
-    struct bytes request;
-    struct timer timer;
-    struct hash_link by_id;
-    struct link by_peer;
+    struct rpc_pending *pending;
 };
 
 /* Copies the request. The callee is monitored until the call ends. */

@@ -172,7 +172,8 @@ static void stop_host(struct sim_host *host) {
     sim_close_all(host);
     host->instance = NULL;
     host->is_running = host->is_paused = host->has_halted = host->has_job_worked = false;
-    host->posted = host->jobs = host->transfers = host->io.deferred = (struct list){0};
+    host->posted = host->jobs = host->transfers = (struct list){0};
+    host->io.deferred = host->io.deferred_last = (struct list){0};
     host->io.timers.count = 0;
 }
 

@@ -8,8 +8,6 @@
 #include "base/list.h"
 #include "base/vfs_ops.h"
 
-#define SECTOR_SIZE 512
-
 /* A write or, with no data, a truncation to offset. */
 struct content_change {
     uint64_t offset;

@@ -1,0 +1,196 @@
+/* One stream to a peer: its handshake, then its frames. */
+#include <stdlib.h>
+
+#include "base/log.h"
+#include "net/internal.h"
+
+/* So that a stranger cannot make this module hold much. */
+#define HANDSHAKE_FRAME_LIMIT 256
+#define KEPT_PARTIAL_CAPACITY (2 << 20)
+
+/* Handshake frames carry no time, so the clock's ceiling never holds them back. */
+static int send_handshake(struct connection *connection, struct buffer *out, uint32_t type,
+                          struct error *err) {
+    frame_end(out, 0, &(struct frame){.type = type});
+    bool is_sent = !out->failed && stream_send(connection->net->io, connection->stream,
+                                               buffer_view(out)) == out->size;
+    buffer_release(out);
+    return is_sent ? 0 : FAIL(err, SQLSTATE_CONNECTION_FAILURE, "it hung up during the handshake");
+}
+
+static int send_hello(struct connection *connection, const uint8_t *answered, struct error *err) {
+    struct net *net = connection->net;
+    struct hello hello = {.from = net->module,
+                          .to = connection->peer->module,
+                          .is_from_dialler = connection->is_dialled,
+                          .channel = connection->channel,
+                          .incarnation = net_incarnation(net, net->module),
+                          .session = connection->peer->our_session};
+    memcpy(hello.challenge, connection->challenge, CHALLENGE_SIZE);
+    struct buffer out = {0};
+    frame_begin(&out);
+    hello_encode(&out, net->config, &hello, answered);
+    connection->has_sent_hello = true;
+    return send_handshake(connection, &out, MESSAGE_HELLO, err);
+}
+
+static bool is_new_session(const struct peer *peer, const struct hello *hello) {
+    return peer->is_up &&
+           (hello->incarnation != peer->incarnation || hello->session != peer->their_session);
+}
+
+static int receive_hello(struct connection *connection, struct bytes body, struct error *err) {
+    struct net *net = connection->net;
+    struct hello hello;
+    PROPAGATE(hello_decode(body, net->config, connection->challenge, &hello, err));
+    struct peer *peer = &net->peers[hello.from];
+    if (hello.to != net->module || hello.from == net->module ||
+        hello.is_from_dialler == connection->is_dialled ||
+        (connection->is_dialled && peer != connection->peer))
+        return FAIL(err, SQLSTATE_PROTOCOL_VIOLATION,
+                    "it is %s, which has other addresses for the modules",
+                    net->config->modules.items[hello.from].name);
+    if (is_new_session(peer, &hello)) {
+        /* The peer has closed the channels that we still take for open. If we dialled, it has been
+         * told our old session, so this connection must go too. */
+        if (connection->is_dialled) {
+            connection->is_established = true;
+            return FAIL(err, SQLSTATE_CONNECTION_FAILURE, "it has started a new session");
+        }
+        peer_lose(peer, PEER_BROKEN);
+    }
+    if (!connection->is_dialled) {
+        connection->peer = peer;
+        connection->channel = hello.channel;
+        PROPAGATE(send_hello(connection, hello.challenge, err));
+    }
+    peer_adopt(peer, connection, hello.incarnation, hello.session);
+    return 0;
+}
+
+static int receive_frame(struct connection *connection, struct bytes bytes, struct error *err) {
+    struct frame frame;
+    PROPAGATE(frame_decode(bytes, &frame, err));
+    if (connection->is_established) {
+        net_dispatch(connection->peer, connection->channel, &frame);
+        return 0;
+    }
+    bool expects_challenge = connection->is_dialled && !connection->has_sent_hello;
+    if (expects_challenge && frame.type == MESSAGE_CHALLENGE && frame.body.size == CHALLENGE_SIZE)
+        return send_hello(connection, frame.body.data, err);
+    if (!expects_challenge && frame.type == MESSAGE_HELLO)
+        return receive_hello(connection, frame.body, err);
+    return FAIL(err, SQLSTATE_PROTOCOL_VIOLATION, "it skipped the handshake");
+}
+
+/* How many bytes are needed to learn more: a header, or the frame that it announces. */
+static int measure_frame(const struct connection *connection, struct bytes start, size_t *out,
+                         struct error *err) {
+    *out = start.size < FRAME_HEADER_SIZE ? FRAME_HEADER_SIZE : frame_size(start.data);
+    if (*out > (connection->is_established ? MESSAGE_MAX_SIZE : HANDSHAKE_FRAME_LIMIT))
+        return FAIL(err, SQLSTATE_PROTOCOL_VIOLATION, "it announced a frame of %zu bytes", *out);
+    return 0;
+}
+
+/* Whole frames are handled where they lie. Only one that is split between receives is copied. */
+static int receive_frames(struct connection *connection, struct reader *in, struct error *err) {
+    struct buffer *partial = &connection->partial;
+    for (size_t size; in->left > 0;) {
+        struct bytes rest = {in->next, in->left};
+        PROPAGATE(
+            measure_frame(connection, partial->size ? buffer_view(partial) : rest, &size, err));
+        if (partial->size == 0 && size <= in->left) {
+            PROPAGATE(receive_frame(connection, (struct bytes){reader_take(in, size), size}, err));
+            continue;
+        }
+        size_t taken = MIN(size - partial->size, in->left);
+        buffer_put(partial, reader_take(in, taken), taken);
+        PROPAGATE(buffer_check(partial, err));
+        if (partial->size < FRAME_HEADER_SIZE || partial->size < frame_size(partial->data))
+            continue;
+        PROPAGATE(receive_frame(connection, buffer_view(partial), err));
+        partial->size = 0;
+        if (partial->capacity > KEPT_PARTIAL_CAPACITY)
+            buffer_release(partial);
+    }
+    return 0;
+}
+
+static void on_received(struct stream_handler *handler, struct bytes bytes) {
+    struct connection *connection = CONTAINER_OF(handler, struct connection, handler);
+    struct reader in = reader_of(bytes);
+    struct error err;
+    if (connection->is_established)
+        connection->peer->silent_ticks = 0;
+    if (receive_frames(connection, &in, &err) == 0)
+        return;
+    const struct config *config = connection->net->config;
+    log_line(error_is(&err, SQLSTATE_CONNECTION_FAILURE) ? LOG_DEBUG : LOG_WARNING,
+             "closing a connection to %s: %s",
+             connection->peer ? config->modules.items[connection->peer->module].name : "a stranger",
+             err.message);
+    connection_fail(connection);
+}
+
+static void on_writable(struct stream_handler *handler) {
+    struct connection *connection = CONTAINER_OF(handler, struct connection, handler);
+    if (!connection->is_established)
+        return;
+    connection->peer->outboxes[connection->channel].is_stalled = false;
+    peer_mark_dirty(connection->peer);
+}
+
+static void on_ended(struct stream_handler *handler) {
+    connection_fail(CONTAINER_OF(handler, struct connection, handler));
+}
+
+static struct connection *connection_create(struct net *net) {
+    struct connection *connection = NEW(struct connection);
+    connection->net = net;
+    connection->handler = (struct stream_handler){on_received, on_writable, on_ended};
+    for (size_t i = 0; i < CHALLENGE_SIZE; i += sizeof(uint64_t))
+        store_be64(connection->challenge + i, io_random(net->io));
+    list_append(&net->connections, &connection->link);
+    return connection;
+}
+
+struct stream_handler *connection_accept(struct listener *listener, struct stream *stream) {
+    struct connection *connection = connection_create(CONTAINER_OF(listener, struct net, listener));
+    connection->stream = stream;
+    struct buffer out = {0};
+    struct error err;
+    frame_begin(&out);
+    buffer_put(&out, connection->challenge, CHALLENGE_SIZE);
+    if (send_handshake(connection, &out, MESSAGE_CHALLENGE, &err) != 0)
+        connection->handshake_ticks = SILENT_TICKS_UNTIL_DOWN;
+    return &connection->handler;
+}
+
+struct connection *connection_dial(struct peer *peer, enum channel channel) {
+    struct net *net = peer->net;
+    const struct module_config *address = &net->config->modules.items[peer->module];
+    struct connection *connection = connection_create(net);
+    connection->peer = peer;
+    connection->channel = channel;
+    connection->is_dialled = true;
+    connection->stream =
+        io_connect(net->io, address->host, address->peer_port, &connection->handler);
+    return connection;
+}
+
+void connection_fail(struct connection *connection) {
+    struct peer *peer = connection->peer;
+    if (connection->is_established)
+        peer_lose(peer, PEER_BROKEN);
+    else if (peer && peer->outboxes[connection->channel].connection == connection)
+        peer_lose(peer, peer->is_up ? PEER_BROKEN : PEER_DOWN);
+    else
+        connection_free(connection);
+}
+
+void connection_free(struct connection *connection) {
+    stream_close(connection->net->io, connection->stream);
+    list_remove(&connection->net->connections, &connection->link);
+    buffer_release(&connection->partial);
+    free(connection);
+}
