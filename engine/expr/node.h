@@ -68,9 +68,11 @@ void mask_keep_truth(const struct run *run, uint8_t *mask, const struct vector *
                      bool wanted);
 
 struct entry_cache *entry_cache_create(struct arena *arena);
-/* The node's value for each entry of its column's dictionary; or NULL if the column is not coded,
- * or it is better to run on the rows. */
+/* The node's value for each entry of its column's dictionary, or each integer of its range; or NULL
+ * if it is better to run on the rows. */
 const struct vector *node_entry_results(const struct frame *frame, struct node *node);
+/* After that has given results: each row's place among them. */
+MUST_CHECK int node_entry_codes(const struct frame *frame, struct node *node, struct vector *out);
 /* The values for the rows, from those for the entries. */
 struct vector gather_entry_results(const struct run *run, const struct vector *results,
                                    const struct vector *codes);

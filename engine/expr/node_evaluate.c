@@ -161,7 +161,7 @@ static int evaluate_afresh(const struct frame *frame, struct node *node, struct 
     const struct vector *entry_results = node_entry_results(frame, node);
     if (entry_results) {
         struct vector codes;
-        PROPAGATE(node_evaluate(frame, node->column, &codes));
+        PROPAGATE(node_entry_codes(frame, node, &codes));
         *out = gather_entry_results(&frame->run, entry_results, &codes);
         return 0;
     }

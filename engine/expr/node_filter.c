@@ -153,7 +153,7 @@ static int filter_by_any(const struct frame *frame, struct node *node, bool want
 static int filter_by_codes(const struct frame *frame, struct node *node,
                            const struct vector *results, bool wanted, uint8_t *mask) {
     struct vector codes;
-    PROPAGATE(node_evaluate(frame, node->column, &codes));
+    PROPAGATE(node_entry_codes(frame, node, &codes));
     if (results->nulls || results->layout != LAYOUT_I8) {
         struct vector truths = gather_entry_results(&frame->run, results, &codes);
         mask_keep_truth(&frame->run, mask, &truths, wanted);

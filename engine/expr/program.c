@@ -95,6 +95,13 @@ static void derive_properties(struct node *node) {
     }
 }
 
+static bool gains_from_entries(const struct node *node) {
+    if (!node->is_strict || !node->column || node->column == node || node->reads_many_columns ||
+        node->is_volatile)
+        return false;
+    return is_text(node->column->expr) ? !only_renames(node) : !node->is_cheap;
+}
+
 static void prepare_members(struct node *node, struct arena *arena) {
     const struct expr_list *list = &node->expr->arguments;
     struct value *members = ARENA_ARRAY(arena, struct value, list->count);
@@ -125,8 +132,7 @@ static struct node *intern(struct compiler *compiler, const struct expr *expr,
     } else if (expr->kind == EXPR_IN) {
         prepare_members(node, compiler->arena);
     }
-    if (node->is_strict && node->column && node->column != node && is_text(node->column->expr) &&
-        !node->reads_many_columns && !node->is_volatile && !only_renames(node))
+    if (gains_from_entries(node))
         node->entry_cache = entry_cache_create(compiler->arena);
     return node;
 }

@@ -149,26 +149,26 @@ TEST_EACH(every_kernel_agrees_with_its_scalar_function, 80) {
     finish(&fixture);
 }
 
-TEST_EACH(a_program_forgets_the_last_batch_and_its_dictionaries, 10) {
+TEST_EACH(results_kept_for_a_dictionary_or_a_range_follow_the_batches, 8) {
+    static const enum type_id types[] = {TYPE_CHAR, TYPE_INT4, TYPE_NUMERIC, TYPE_DATE};
     struct fixture fixture;
     start(&fixture, _i);
     struct arena *arena = &fixture.sampler.arena;
-    struct expr *upper = expr_new(arena, EXPR_CALL, type_of(TYPE_TEXT));
-    upper->function = function_next("upper", NULL);
-    ARRAY_PUSH(arena, &upper->arguments,
-               expr_column(arena, upper->type, TYPE_TEXT * COLUMNS_PER_TYPE));
-    struct program *program = program_compile(&upper, 1, &(struct program_context){0}, arena);
-    for (int round = 0; round < 12; round++) {
+    enum type_id type = types[(size_t)_i % ARRAY_COUNT(types)];
+    struct expr *cast = expr_new(arena, EXPR_CAST, type_of(TYPE_TEXT));
+    ARRAY_PUSH(arena, &cast->arguments, expr_column(arena, type_of(type), type * COLUMNS_PER_TYPE));
+    struct program *program = program_compile(&cast, 1, &(struct program_context){0}, arena);
+    for (int round = 0; round < 60; round++) {
         struct value expected[MOST_ROWS];
         struct vector vector;
         struct error err;
-        if (round % 2 == 0)
+        if (round % 3 == 0)
             fill_batch(&fixture, 40);
         for (uint32_t i = 0; i < fixture.batch.count; i++)
-            EXPECT_OK(expr_evaluate(upper, fixture.rows[i], NULL, arena, &expected[i], &err));
+            EXPECT_OK(expr_evaluate(cast, fixture.rows[i], NULL, arena, &expected[i], &err));
         struct batch batch = fresh_batch(&fixture);
         EXPECT_OK(program_run(program, &batch, &vector, &err));
-        check_values(&fixture, upper, &vector, expected);
+        check_values(&fixture, cast, &vector, expected);
         arena_release(&fixture.scratch);
     }
     finish(&fixture);

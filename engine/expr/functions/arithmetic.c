@@ -121,14 +121,14 @@ static int lcm(const struct call *call) {
     FOUR_OPERATORS(a, b, result, integer_arithmetic, exact_arithmetic_kernel, integer_division_kernel)
 #define REAL_OPERATORS(a, b, result) \
     FOUR_OPERATORS(a, b, result, real_arithmetic, real_arithmetic_kernel, real_arithmetic_kernel)
-#define SIGN_OPERATORS(type, negate_kernel)                \
+#define SIGN_OPERATORS(type, negate_kernel, absolute_kernel)\
     FUNCTION_1("+", type, type, identity),                 \
     FUNCTION_1("-", type, type, negate, negate_kernel),    \
-    FUNCTION_1("@", type, type, absolute),                 \
-    FUNCTION_1("abs", type, type, absolute)
+    FUNCTION_1("@", type, type, absolute, absolute_kernel),\
+    FUNCTION_1("abs", type, type, absolute, absolute_kernel)
 #define INTEGER_TYPE(type)                                                                      \
     INTEGER_OPERATORS(type, type, type),                                                        \
-    SIGN_OPERATORS(type, exact_negate_kernel),                                                  \
+    SIGN_OPERATORS(type, exact_negate_kernel, exact_absolute_kernel),                           \
     FUNCTION_2("%", type, type, type, integer_arithmetic, integer_division_kernel, MODULO),     \
     FUNCTION_2("mod", type, type, type, integer_arithmetic, integer_division_kernel, MODULO),   \
     FUNCTION_2("&", type, type, type, bitwise, .variant = BIT_AND),                             \
@@ -158,11 +158,11 @@ const struct function arithmetic_functions[] = {
     REAL_OPERATORS(FLOAT4, FLOAT8, FLOAT8),
     REAL_OPERATORS(FLOAT8, FLOAT4, FLOAT8),
     REAL_OPERATORS(FLOAT8, FLOAT8, FLOAT8),
-    SIGN_OPERATORS(FLOAT4, NULL),
-    SIGN_OPERATORS(FLOAT8, NULL),
+    SIGN_OPERATORS(FLOAT4, NULL, NULL),
+    SIGN_OPERATORS(FLOAT8, NULL, NULL),
 
     FOUR_OPERATORS(NUMERIC, NUMERIC, NUMERIC, numeric_arithmetic, exact_arithmetic_kernel, NULL),
-    SIGN_OPERATORS(NUMERIC, exact_negate_kernel),
+    SIGN_OPERATORS(NUMERIC, exact_negate_kernel, exact_absolute_kernel),
     FUNCTION_2("%", NUMERIC, NUMERIC, NUMERIC, numeric_arithmetic, .variant = MODULO),
     FUNCTION_2("mod", NUMERIC, NUMERIC, NUMERIC, numeric_arithmetic, .variant = MODULO),
     END_OF(PART_ARITHMETIC),

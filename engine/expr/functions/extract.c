@@ -174,7 +174,7 @@ static int truncate_timestamp(const struct call *call) {
 static int truncate_interval(const struct call *call) {
     enum time_unit unit = unit_of(call);
     if (unit > UNIT_MILLENNIUM || unit == UNIT_WEEK)
-        return fail_unit(call, unit == UNIT_WEEK ? unit : UNIT_UNKNOWN);
+        return fail_unit(call, unit == UNIT_WEEK || unit == UNIT_ZONE ? unit : UNIT_UNKNOWN);
     struct interval step = time_unit_length(unit), interval = call->arguments[1].interval;
     interval.micros = step.micros > 0 ? interval.micros / step.micros * step.micros : 0;
     if (step.months > 0)

@@ -178,13 +178,13 @@ CALL_NUMERIC(divide_whole, call->arguments, call->arguments + 1)
         FUNCTION_2(name, NUMERIC, NUMERIC, NUMERIC, call_power)
 
 const struct function math_functions[] = {
-    BOTH("round", REAL_ROUND, round_numeric, .variant = ROUND_NEAREST),
-    BOTH("trunc", REAL_TRUNC, round_numeric, .variant = ROUND_TO_ZERO),
-    BOTH("floor", REAL_FLOOR, round_numeric, .variant = ROUND_DOWN),
-    BOTH("ceil", REAL_CEIL, round_numeric, .variant = ROUND_UP),
-    BOTH("ceiling", REAL_CEIL, round_numeric, .variant = ROUND_UP),
-    FUNCTION_2("round", NUMERIC, INT4, NUMERIC, round_numeric, .variant = ROUND_NEAREST),
-    FUNCTION_2("trunc", NUMERIC, INT4, NUMERIC, round_numeric, .variant = ROUND_TO_ZERO),
+    BOTH("round", REAL_ROUND, round_numeric, numeric_round_kernel, ROUND_NEAREST),
+    BOTH("trunc", REAL_TRUNC, round_numeric, numeric_round_kernel, ROUND_TO_ZERO),
+    BOTH("floor", REAL_FLOOR, round_numeric, numeric_round_kernel, ROUND_DOWN),
+    BOTH("ceil", REAL_CEIL, round_numeric, numeric_round_kernel, ROUND_UP),
+    BOTH("ceiling", REAL_CEIL, round_numeric, numeric_round_kernel, ROUND_UP),
+    FUNCTION_2("round", NUMERIC, INT4, NUMERIC, round_numeric, numeric_round_kernel, ROUND_NEAREST),
+    FUNCTION_2("trunc", NUMERIC, INT4, NUMERIC, round_numeric, numeric_round_kernel, ROUND_TO_ZERO),
     BOTH("sign", REAL_SIGN, sign_numeric),
     FUNCTION_1("scale", NUMERIC, INT4, scale_numeric),
     FUNCTION_2("div", NUMERIC, NUMERIC, NUMERIC, call_divide_whole),

@@ -136,9 +136,9 @@ static int from_unix_time(const struct call *call) {
 
 /* clang-format off */
 #define SHIFTS(type, result)                                                        \
-    FUNCTION_2("+", type, INTERVAL, result, instant_plus_interval, .variant = ADD), \
+    FUNCTION_2("+", type, INTERVAL, result, instant_plus_interval, timestamp_shift_kernel, ADD), \
     FUNCTION_2("+", INTERVAL, type, result, instant_plus_interval, .variant = ADD), \
-    FUNCTION_2("-", type, INTERVAL, result, instant_plus_interval, .variant = SUBTRACT), \
+    FUNCTION_2("-", type, INTERVAL, result, instant_plus_interval, timestamp_shift_kernel, SUBTRACT), \
     FUNCTION_1("isfinite", type, BOOL, is_finite)
 /* clang-format on */
 

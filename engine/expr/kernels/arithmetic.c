@@ -61,6 +61,57 @@ bool exact_negate_kernel(const struct run *run, const struct function *function,
     return fits_result_type(run, function, out);
 }
 
+bool exact_absolute_kernel(const struct run *run, const struct function *function,
+                           const struct vector *arguments, struct vector *out) {
+    uint8_t *negatives = mask_filled(run, true);
+    struct branch branches[] = {{*arguments, mask_filled(run, true)}, {.mask = negatives}};
+    if (!exact_negate_kernel(run, function, arguments, &branches[1].values))
+        return false;
+    test_range(run, arguments, (struct range){INT128_MIN, -1, false}, negatives);
+    *out = blend_branches(run, function->result, branches, ARRAY_COUNT(branches));
+    out->min = 0;
+    return true;
+}
+
+/* Adds to each magnitude what makes the division, which truncates, round as asked. */
+bool numeric_round_kernel(const struct run *run, const struct function *function,
+                          const struct vector *arguments, struct vector *out) {
+    bool has_scale = function->argument_count == 2;
+    int128 scale = has_scale ? vector_get(&arguments[1], 0).integer : 0;
+    struct vector from = arguments[0];
+    if ((has_scale && !arguments[1].is_constant) || from.layout == LAYOUT_TEXT || scale < 0 ||
+        scale > from.scale || powers_of_ten[from.scale - scale] > DOUBLE_EXACT_LIMIT / 2 ||
+        !vector_is_within(run, &from, -DOUBLE_EXACT_LIMIT / 2, DOUBLE_EXACT_LIMIT / 2))
+        return false;
+    enum rounding rounding = function->variant;
+    int64_t unit = (int64_t)powers_of_ten[from.scale - scale];
+    int64_t half = rounding == ROUND_NEAREST ? unit / 2 : 0;
+    const int64_t nudges[] = {rounding == ROUND_UP ? unit - 1 : half,
+                              rounding == ROUND_DOWN ? 1 - unit : -half};
+    const int64_t *slots = vector_to_layout(&from, run->count, LAYOUT_I64, run->arena).values;
+    *out = vector_allocate(TYPE_NUMERIC, LAYOUT_I64, run->count, run->arena);
+    int64_t *results = out->values;
+    for (size_t i = 0, count = run->count; i < count; i++)
+        results[i] = (int64_t)((double)(slots[i] + nudges[slots[i] < 0]) / (double)unit);
+    out->min = from.min / unit - 1;
+    out->max = from.max / unit + 1;
+    out->scale = (uint8_t)scale;
+    return true;
+}
+
+/* For a constant interval with no months, which is then a fixed span. */
+bool timestamp_shift_kernel(const struct run *run, const struct function *function,
+                            const struct vector *arguments, struct vector *out) {
+    const struct interval *interval = arguments[1].values;
+    struct vector from = arguments[0];
+    return arguments[1].is_constant && interval->months == 0 &&
+           cast_kernel(run, arguments, type_of(function->result), &from) &&
+           vector_is_within(run, &from, TIMESTAMP_FIRST, TIMESTAMP_END - 1) &&
+           combine_integers(run, function->variant, from,
+                            vector_of_integer(run, interval_span(interval)), out) &&
+           vector_is_within(run, out, TIMESTAMP_FIRST, TIMESTAMP_END - 1);
+}
+
 bool date_arithmetic_kernel(const struct run *run, const struct function *function,
                             const struct vector *arguments, struct vector *out) {
     struct vector finite[] = {arguments[0], arguments[1]};

@@ -60,6 +60,17 @@ static void test_equal_texts(const struct run *run, bool is_negated, const struc
         mask[i] &= padded_equal(&left[i], right) != is_negated;
 }
 
+/* Most pairs differ in their prefixes. */
+static void test_greater_texts(const struct run *run, bool is_negated, const struct vector *a,
+                               const struct vector *b, uint8_t *restrict mask) {
+    const struct text *left = a->values, *right = b->values;
+    size_t left_step = !a->is_constant, right_step = !b->is_constant, count = run->count;
+    for (size_t i = 0; i < count; i++, left += left_step, right += right_step) {
+        uint32_t x = load_be32(left->prefix), y = load_be32(right->prefix);
+        mask[i] &= (x != y ? x > y : text_compare(left, right) > 0) != is_negated;
+    }
+}
+
 static void test_values(const struct run *run, enum comparison comparison,
                         const struct vector *left, const struct vector *right, uint8_t *mask) {
     enum type_id type = right->type == TYPE_NUMERIC ? TYPE_NUMERIC : left->type;
@@ -84,6 +95,8 @@ static bool test_basic(const struct run *run, enum basic_test test, bool is_nega
                              vector_spread(run, &b).values, mask, run->count);
     } else if (type_is_string(a.type) && test == TEST_EQUAL && !a.is_constant) {
         test_equal_texts(run, is_negated, &a, &b, mask);
+    } else if ((a.type == TYPE_TEXT || a.type == TYPE_VARCHAR) && test == TEST_GREATER) {
+        test_greater_texts(run, is_negated, &a, &b, mask);
     } else {
         return false;
     }

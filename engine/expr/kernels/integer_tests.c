@@ -240,7 +240,7 @@ void test_lookup(const struct run *run, const struct vector *codes, const uint8_
                  bool wanted, uint8_t *mask) {
 #if HAS_LANES
     if (codes->layout == LAYOUT_I8 && has_lanes(run, LAYOUT_I8)) {
-        lookup_avx2(codes->values, table, codes->dictionary->count, wanted, mask, run->count);
+        lookup_avx2(codes->values, table, (size_t)codes->max + 1, wanted, mask, run->count);
         return;
     }
 #endif

@@ -26,7 +26,10 @@ MUST_CHECK bool combine_integers(const struct run *run, enum arithmetic operatio
 /* Of integers or numerics: adds, subtracts or multiplies. */
 kernel_fn exact_arithmetic_kernel;
 kernel_fn exact_negate_kernel;
+kernel_fn exact_absolute_kernel;
+kernel_fn numeric_round_kernel;
 kernel_fn integer_division_kernel;
+kernel_fn timestamp_shift_kernel;
 kernel_fn date_arithmetic_kernel;
 kernel_fn real_arithmetic_kernel;
 
@@ -57,7 +60,7 @@ void test_range(const struct run *run, const struct vector *vector, struct range
 /* Compares vectors that are not coded. COMPARE_DISTINCT counts as COMPARE_NOT_EQUAL. */
 void test_comparison(const struct run *run, enum comparison comparison, const struct vector *left,
                      const struct vector *right, uint8_t *mask);
-/* Of a coded vector: holds where table[code], which is 0 or 1, is as wanted. The table is padded.
+/* Holds where table[code], which is 0 or 1, is as wanted. The table is padded.
  */
 void test_lookup(const struct run *run, const struct vector *codes, const uint8_t *table,
                  bool wanted, uint8_t *mask);
@@ -96,7 +99,7 @@ struct branch {
     const uint8_t *mask;
 };
 
-/* Each row is in just one of the branches. */
+/* Each row is in a branch, and takes its value from the last that it is in. */
 struct vector blend_branches(const struct run *run, enum type_id type, struct branch *branches,
                              uint32_t count);
 /* Whether the cast only renames the type of a vector, and so keeps its dictionary. */
