@@ -3,6 +3,7 @@
  * finishes its predecessor's work from it. Others only read it, on the communication thread. */
 #pragma once
 
+#include "base/hash_table.h"
 #include "txn/internal.h"
 
 /* Stored, under the version of the log's files. */
