@@ -35,5 +35,5 @@ const struct keyed_statement *keyed_find_literal(struct keyed_cache *cache,
 
 /* Between txn_statement_begin and txn_statement_end. The result lives in the arena. */
 MUST_CHECK int keyed_run(const struct write_context *context,
-                         const struct keyed_statement *statement, const struct value *parameters,
+                         const struct keyed_statement *statement, const struct value *client_values,
                          struct arena *arena, struct dml_result *out, struct error *err);

@@ -1,0 +1,75 @@
+#include "engine/write/row_form.h"
+
+#include "base/hash.h"
+#include "storage/key_check.h"
+#include "types/hashing.h"
+#include "types/row.h"
+
+/* Without a fragment key, rows with consecutive ids share a fragment in runs of this many. */
+#define DEALT_ROWS 1024
+
+struct row_form row_form_of(const struct table_def *table, struct arena *arena) {
+    uint32_t count = table->columns.count;
+    struct type *types = ARENA_ARRAY(arena, struct type, count);
+    for (uint32_t i = 0; i < count; i++)
+        types[i] = table->columns.items[i].type;
+    bool has_row_id = count > 0 && table->columns.items[count - 1].is_hidden;
+    return (struct row_form){.table = table,
+                             .types = types,
+                             .column_count = count,
+                             .visible_count = count - has_row_id,
+                             .has_row_id = has_row_id};
+}
+
+void row_form_key(const struct row_form *form, const struct value *row, struct buffer *out) {
+    ARRAY_FOR_EACH (column, &form->table->key)
+        key_append(out, form->types[*column].id, &row[*column]);
+}
+
+uint32_t row_form_hash_fragment(const struct row_form *form, const struct fragment_map *map,
+                                const struct value *row) {
+    const struct id_list *columns = &form->table->fragment_key;
+    ASSERT(columns->count > 0);
+    struct type types[columns->count];
+    struct value values[columns->count];
+    for (uint32_t i = 0; i < columns->count; i++) {
+        types[i] = form->types[columns->items[i]];
+        values[i] = row[columns->items[i]];
+    }
+    return values_fragment(types, values, columns->count, map->fragment_count);
+}
+
+uint32_t row_form_fragment(const struct row_form *form, const struct fragment_map *map,
+                           const struct value *row) {
+    if (form->has_row_id)
+        return (uint32_t)(row[form->visible_count].integer >> ROW_ID_FRAGMENT_SHIFT);
+    return row_form_hash_fragment(form, map, row);
+}
+
+int row_form_assign_id(const struct row_form *form, const struct write_context *context,
+                       struct value *row, struct error *err) {
+    uint64_t id;
+    PROPAGATE(txn_new_ids(context->txn_service, ID_DATA, 1, &id, err));
+    uint32_t fragment = form->table->fragment_key.count > 0
+                            ? row_form_hash_fragment(form, context->map, row)
+                            : (uint32_t)(hash_mix(id / DEALT_ROWS) % context->map->fragment_count);
+    row[form->visible_count] = (struct value){.integer = row_id_of(fragment, id)};
+    return 0;
+}
+
+int row_form_decode(const struct row_form *form, struct bytes bytes, struct value *row,
+                    struct error *err) {
+    if (!row_decode(bytes, form->types, form->column_count, row))
+        return FAIL(err, SQLSTATE_DATA_CORRUPTED, "a row of relation \"%s\" is malformed",
+                    form->table->name);
+    return 0;
+}
+
+void row_form_report_duplicate(const struct row_form *form, const struct value *row,
+                               struct error *err) {
+    const struct id_list *columns = &form->table->key;
+    struct value key[columns->count];
+    for (uint32_t i = 0; i < columns->count; i++)
+        key[i] = row[columns->items[i]];
+    error_duplicate_key(err, form->table, key);
+}

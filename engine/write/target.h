@@ -1,0 +1,37 @@
+/* engine/write/target.h: the table that a statement writes, and the rules that its rows must meet.
+ * Any number of threads may read a target. */
+#pragma once
+
+#include "engine/write/row_form.h"
+
+struct unique_target {
+    const struct unique_def *unique;
+    struct row_form form; /* Of its hidden table. */
+};
+
+struct write_target {
+    struct row_form form;
+    ARRAY(struct unique_target) uniques; /* Those that have hidden tables. */
+    /* One for each of the table's checks. A column's id in them is its position. */
+    struct expr_list checks;
+    const struct value *parameters; /* Set before the statement runs. */
+};
+
+/* Enforces NOT NULL and CHECK. */
+MUST_CHECK int target_check_row(const struct write_target *target, const struct value *row,
+                                struct arena *scratch, struct error *err);
+/* The same for up to VECTOR_ROWS rows, without their row ids. On failure sets *bad_row to the first
+ * that breaks a rule. */
+MUST_CHECK int target_check_columns(const struct write_target *target, const struct vector *columns,
+                                    uint32_t count, enum isa isa, struct arena *scratch,
+                                    uint32_t *bad_row, struct error *err);
+
+static inline void vectors_get_row(const struct vector *columns, uint32_t column_count,
+                                   uint32_t row, struct value *out) {
+    for (uint32_t i = 0; i < column_count; i++)
+        out[i] = vector_get(&columns[i], row);
+}
+
+static inline bool value_is_true(const struct value *value) {
+    return !value->is_null && value->integer != 0;
+}

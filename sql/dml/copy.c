@@ -1,0 +1,171 @@
+#include "sql/dml/copy.h"
+
+#include "engine/write/copy/stream.h"
+#include "sql/dml/copy_options.h"
+#include "sql/dml/feed.h"
+#include "sql/dml/statement.h"
+
+struct copy_from {
+    const struct dml_context *context;
+    struct copy_source source;
+    struct load *load;
+    struct copy_stream *stream;
+};
+
+struct copy_to {
+    struct copy_format format;
+};
+
+static int bind_table(struct binder *binder, const PgQuery__CopyStmt *statement,
+                      struct write_target **target, struct copy_format *format, struct error *err) {
+    const struct table_def *table;
+    struct id_list positions = {0};
+    PROPAGATE(bind_table_name(binder, statement->relation, &table, err));
+    if (table->kind == TABLE_VIEW)
+        return FAIL(err, SQLSTATE_WRONG_OBJECT_TYPE, "cannot copy %s view \"%s\"",
+                    statement->is_from ? "to" : "from", table->name);
+    PROPAGATE(bind_write_target(binder, table, target, err));
+    for (size_t i = 0; i < statement->n_attlist; i++)
+        PROPAGATE(bind_listed_column(binder, *target, node_string(statement->attlist[i]), -1,
+                                     &positions, err));
+    for (uint32_t i = 0; statement->n_attlist == 0 && i < (*target)->form.visible_count; i++)
+        ARRAY_PUSH(binder->arena, &positions, i);
+    ARRAY_FOR_EACH (position, &positions) {
+        const struct column_def *column = &table->columns.items[*position];
+        ARRAY_PUSH(binder->arena, &format->columns,
+                   (struct copy_column){
+                       .name = column->name, .type = column->type, .position = *position});
+    }
+    return 0;
+}
+
+static int bind_defaults(struct binder *binder, struct copy_source *source, struct error *err) {
+    const struct row_form *form = &source->target->form;
+    bool *is_given = ARENA_ARRAY(binder->arena, bool, form->visible_count);
+    ARRAY_FOR_EACH (column, &source->format.columns)
+        is_given[column->position] = true;
+    for (uint32_t i = 0; i < form->visible_count; i++) {
+        struct assignment missing = {.column = i};
+        if (is_given[i])
+            continue;
+        PROPAGATE(bind_default(binder, &form->table->columns.items[i], &missing.expr, err));
+        ARRAY_PUSH(binder->arena, &source->defaults, missing);
+    }
+    return 0;
+}
+
+static int bind_filter(struct binder *binder, const PgQuery__Node *where,
+                       struct copy_source *source, struct error *err) {
+    struct scope scope = {.clause = "COPY FROM WHERE conditions"};
+    const struct table_def *table = source->target->form.table;
+    uint32_t first = scope_add_table(binder, &scope, table, NULL)->scan->columns.items[0];
+    PROPAGATE(bind_expr(binder, &scope, where, &source->filter, err));
+    PROPAGATE(coerce_to_boolean(binder, &source->filter, "WHERE", node_location(where), err));
+    return bind_by_position(binder, &source->filter, first, scope.clause, err);
+}
+
+static int prepare_load(void *load, struct error *err) {
+    PROPAGATE(load_begin_bulk(load, err));
+    return load_wait_for_room(load, err);
+}
+
+static int add_to_load(void *load, const struct result_rows *rows, struct error *err) {
+    return load_add(load, rows->columns, rows->count, err);
+}
+
+int copy_from_begin(const struct dml_context *context, struct binder *binder,
+                    const PgQuery__CopyStmt *statement, struct copy_from **out, struct error *err) {
+    struct copy_from *copy = ARENA_NEW(binder->arena, struct copy_from);
+    struct copy_source *source = &copy->source;
+    struct write_target *target;
+    PROPAGATE(bind_table(binder, statement, &target, &source->format, err));
+    source->target = target;
+    PROPAGATE(copy_read_options(statement, binder->arena, &source->format, err));
+    PROPAGATE(bind_defaults(binder, source, err));
+    if (statement->where_clause)
+        PROPAGATE(bind_filter(binder, statement->where_clause, source, err));
+    PROPAGATE(bind_finish(binder, err));
+    if (binder->parameter_types.count > 0)
+        return FAIL(err, SQLSTATE_UNDEFINED_PARAMETER, "COPY takes no parameters");
+    PROPAGATE(bind_parameter_values(binder, NULL, context->write.query_options.connection, true,
+                                    binder->arena, &target->parameters, err));
+    /* The weakest lock that keeps the definition: two loads can both go on to a stronger one. */
+    PROPAGATE(txn_lock_table(context->write.txn, target->form.table, LOCK_INTENT_SHARED, err));
+
+    copy->context = context;
+    copy->load = load_create(&context->write, target);
+    copy->stream = copy_stream_create(&context->write, source,
+                                      (struct copy_sink){prepare_load, add_to_load, copy->load},
+                                      COPY_CHUNK_SIZE);
+    *out = copy;
+    return 0;
+}
+
+uint32_t copy_from_column_count(const struct copy_from *copy) {
+    return copy->source.format.columns.count;
+}
+
+int copy_from_feed(struct copy_from *copy, struct bytes data, struct error *err) {
+    return copy_stream_feed(copy->stream, data, err);
+}
+
+int copy_from_finish(struct copy_from *copy, uint64_t *row_count, struct error *err) {
+    PROPAGATE(copy_stream_finish(copy->stream, row_count, err));
+    return finish_load(copy->context, copy->load, err);
+}
+
+void copy_from_close(struct copy_from *copy) {
+    if (!copy)
+        return;
+    copy_stream_destroy(copy->stream);
+    load_destroy(copy->load);
+}
+
+static int bind_copied_table(struct binder *binder, const PgQuery__CopyStmt *statement,
+                             struct copy_format *format, struct bound_select *out,
+                             struct error *err) {
+    struct write_target *target;
+    PROPAGATE(bind_table(binder, statement, &target, format, err));
+    struct logical *scan = logical_scan(binder->arena, &binder->columns, target->form.table);
+    *out = (struct bound_select){.query = {.root = scan, .columns = &binder->columns}};
+    ARRAY_FOR_EACH (column, &format->columns) {
+        ARRAY_PUSH(binder->arena, &out->query.results, scan->columns.items[column->position]);
+        ARRAY_PUSH(binder->arena, &out->names, column->name);
+    }
+    return 0;
+}
+
+static int bind_copied_query(struct binder *binder, const PgQuery__Node *query,
+                             struct copy_format *format, struct bound_select *out,
+                             struct error *err) {
+    if (!NODE_IS(query, SELECT_STMT) || dml_handles(query))
+        return FAIL_UNSUPPORTED(err, -1, "COPY of anything but a table or a plain SELECT");
+    PROPAGATE(bind_select(binder, NULL, query->select_stmt, out, err));
+    for (uint32_t i = 0; i < out->names.count; i++) {
+        struct type type = binder->columns.types.items[out->query.results.items[i]];
+        ARRAY_PUSH(binder->arena, &format->columns,
+                   (struct copy_column){.name = out->names.items[i], .type = type});
+    }
+    return 0;
+}
+
+int copy_to_bind(struct binder *binder, const PgQuery__CopyStmt *statement, struct copy_to **out,
+                 struct bound_select *query, struct error *err) {
+    *out = ARENA_NEW(binder->arena, struct copy_to);
+    struct copy_format *format = &(*out)->format;
+    PROPAGATE(statement->query ? bind_copied_query(binder, statement->query, format, query, err)
+                               : bind_copied_table(binder, statement, format, query, err));
+    return copy_read_options(statement, binder->arena, format, err);
+}
+
+void copy_to_header(struct copy_to *copy, struct buffer *out) {
+    if (copy->format.header != COPY_HEADER_NONE)
+        copy_print_header(&copy->format, out);
+}
+
+void copy_to_row(struct copy_to *copy, const struct result_rows *rows, uint32_t row,
+                 struct buffer *out) {
+    struct buffer scratch = {0};
+    copy_print_row(&copy->format, rows->columns, row, &scratch, out);
+    buffer_release(&scratch);
+}

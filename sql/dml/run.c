@@ -1,0 +1,253 @@
+/* Running a statement as a query, whose results are these, in order: the identifying columns of
+ * each found row, the visible columns of the new row, and what the statement returns. */
+#include "engine/write/changer.h"
+#include "engine/write/key_set.h"
+#include "sql/dml/feed.h"
+#include "sql/dml/returned_rows.h"
+#include "sql/dml/statement.h"
+
+/* After this many, the statement stops other writers instead of chasing them. */
+#define MAX_REDOS 3
+
+/* The rows of one struct found_rows, during a pass. */
+struct finder {
+    const struct found_rows *found;
+    struct id_list positions;
+    struct value *row;
+    struct changer *changer;
+};
+
+struct pass {
+    const struct dml_context *context;
+    const struct dml *dml;
+    struct arena scratch;
+    uint32_t new_count; /* Of the query's results. */
+    struct value *results, *new_row;
+    struct returned_rows returned;
+
+    struct finder *finders;
+    struct key_set done; /* If the query may repeat rows. */
+    struct buffer key;
+    struct load *load;
+    struct upsert *upsert;
+};
+
+/* Those that the changer reads of an old row. */
+static struct id_list identifying_columns(const struct write_target *target, struct arena *arena) {
+    struct id_list positions = {0};
+    ARRAY_FOR_EACH (column, &target->form.table->key)
+        id_list_add(arena, &positions, *column);
+    ARRAY_FOR_EACH (hidden, &target->uniques)
+        ARRAY_FOR_EACH (column, &hidden->unique->columns)
+            id_list_add(arena, &positions, *column);
+    return positions;
+}
+
+static uint32_t new_column_count(const struct dml *dml) {
+    enum dml_kind kind = dml->description.kind;
+    return kind == DML_INSERT || kind == DML_UPDATE ? dml->target->form.visible_count : 0;
+}
+
+static struct expr *new_value(const struct dml *dml, uint32_t position) {
+    ARRAY_FOR_EACH (value, &dml->values)
+        if (value->column == position)
+            return value->expr;
+    return column_table_expr(&dml->binder->columns, dml->binder->arena,
+                             dml->found.items[0].scan->columns.items[position]);
+}
+
+int dml_plan(const struct dml_context *context, struct dml *dml, const struct value *parameters,
+             struct plan **out, struct error *err) {
+    struct binder *binder = dml->binder;
+    struct arena *arena = binder->arena;
+    struct logical_query query = {.columns = &binder->columns};
+    ARRAY_FOR_EACH (found, &dml->found) {
+        struct id_list positions = identifying_columns(found->target, arena);
+        ARRAY_FOR_EACH (position, &positions)
+            ARRAY_PUSH(arena, &query.results, found->scan->columns.items[*position]);
+    }
+    struct assignment_list values = {0}, returned = {0};
+    for (uint32_t i = 0; i < new_column_count(dml); i++) {
+        ARRAY_PUSH(arena, &values, (struct assignment){dml->first_returned + i, new_value(dml, i)});
+        ARRAY_PUSH(arena, &query.results, dml->first_returned + i);
+    }
+    for (uint32_t i = 0; !dml->conflict && i < dml->returning.count; i++) {
+        struct expr *expr = dml->returning.items[i];
+        uint32_t id = expr->kind == EXPR_COLUMN
+                          ? expr->column
+                          : column_table_add(&binder->columns, arena,
+                                             dml->description.columns.items[i].name, expr->type);
+        if (expr->kind != EXPR_COLUMN)
+            ARRAY_PUSH(arena, &returned, (struct assignment){id, expr});
+        ARRAY_PUSH(arena, &query.results, id);
+    }
+    query.root = logical_project(arena, logical_project(arena, dml->source, values), returned);
+    return plan_query(context->planner, &query, parameters, arena, out, err);
+}
+
+static int return_upserted(void *context, const struct value *row, struct error *err) {
+    struct pass *pass = context;
+    return returned_rows_evaluate(&pass->returned, &pass->dml->returning, row,
+                                  pass->dml->target->parameters, err);
+}
+
+static int insert_rows(void *context, const struct result_rows *rows, struct error *err) {
+    struct pass *pass = context;
+    const struct dml *dml = pass->dml;
+    uint32_t bad_row;
+    arena_reset(&pass->scratch);
+    PROPAGATE(target_check_columns(dml->target, rows->columns, rows->count,
+                                   pass->context->write.query_options.isa, &pass->scratch, &bad_row,
+                                   err));
+    if (pass->upsert)
+        return upsert_add(pass->upsert, rows->columns, rows->count, err);
+    for (uint32_t row = 0; row < rows->count; row++) {
+        vectors_get_row(rows->columns + pass->new_count, dml->returning.count, row, pass->results);
+        PROPAGATE(returned_rows_add(&pass->returned, pass->results, err));
+    }
+    PROPAGATE(load_add(pass->load, rows->columns, rows->count, err));
+    return load_wait_for_room(pass->load, err);
+}
+
+/* A row that a join gives several times is changed once. */
+static int check_repeat(struct pass *pass, bool *is_repeat, struct error *err) {
+    pass->key.size = 0;
+    row_form_key(&pass->dml->target->form, pass->finders[0].row, &pass->key);
+    PROPAGATE(buffer_check(&pass->key, err));
+    *is_repeat = key_set_has(&pass->done, buffer_view(&pass->key));
+    return *is_repeat ? 0 : key_set_add(&pass->done, buffer_view(&pass->key), err);
+}
+
+static int act_on_row(struct pass *pass, const struct finder *finder, struct error *err) {
+    const struct found_rows *found = finder->found;
+    if (pass->dml->description.kind == DML_UPDATE)
+        return changer_update(finder->changer, finder->row, pass->new_row, err);
+    if (pass->dml->description.kind == DML_DELETE)
+        return changer_delete(finder->changer, finder->row, err);
+    if (finder->row[finder->positions.items[0]].is_null) /* An outer join found no row. */
+        return 0;
+    return changer_lock(finder->changer, finder->row,
+                        found->lock == ROW_LOCK_SHARE ? ROW_LOCK_SHARED : ROW_LOCK_EXCLUSIVE, err);
+}
+
+static int change_rows(void *context, const struct result_rows *rows, struct error *err) {
+    struct pass *pass = context;
+    const struct dml *dml = pass->dml;
+    const struct finder *end = pass->finders + dml->found.count;
+    for (uint32_t row = 0; row < rows->count; row++) {
+        const struct vector *column = rows->columns;
+        for (const struct finder *finder = pass->finders; finder < end; finder++)
+            ARRAY_FOR_EACH (position, &finder->positions)
+                finder->row[*position] = vector_get(column++, row);
+        bool is_repeat = false;
+        if (dml->may_repeat_rows)
+            PROPAGATE(check_repeat(pass, &is_repeat, err));
+        if (is_repeat)
+            continue;
+        vectors_get_row(column, pass->new_count, row, pass->new_row);
+        for (const struct finder *finder = pass->finders; finder < end; finder++)
+            PROPAGATE(act_on_row(pass, finder, err));
+        vectors_get_row(column + pass->new_count, dml->returning.count, row, pass->results);
+        PROPAGATE(returned_rows_add(&pass->returned, pass->results, err));
+    }
+    return 0;
+}
+
+static struct pass start_pass(const struct dml_context *context, const struct dml *dml,
+                              const struct snapshot *snapshot) {
+    struct arena *arena = dml->binder->arena;
+    struct pass pass = {.context = context,
+                        .dml = dml,
+                        .scratch.budget = context->write.budget,
+                        .new_count = new_column_count(dml),
+                        .results = ARENA_ARRAY(arena, struct value, dml->returning.count),
+                        .new_row = ARENA_ARRAY(arena, struct value, new_column_count(dml) + 1),
+                        .returned = {.description = &dml->description, .arena = arena},
+                        .finders = ARENA_ARRAY(arena, struct finder, dml->found.count),
+                        .done.arena.budget = context->write.budget};
+    for (uint32_t i = 0; i < dml->found.count; i++) {
+        const struct found_rows *found = &dml->found.items[i];
+        struct send_options options = {.snapshot = snapshot, .never_waits = found->is_nowait};
+        pass.finders[i] = (struct finder){
+            .found = found,
+            .positions = identifying_columns(found->target, arena),
+            .row = ARENA_ARRAY(arena, struct value, found->target->form.column_count),
+            .changer = changer_create(&context->write, found->target, options)};
+    }
+    return pass;
+}
+
+static void end_pass(struct pass *pass) {
+    for (uint32_t i = 0; i < pass->dml->found.count; i++)
+        changer_destroy(pass->finders[i].changer);
+    load_destroy(pass->load);
+    upsert_destroy(pass->upsert);
+    key_set_release(&pass->done);
+    buffer_release(&pass->key);
+    arena_release(&pass->scratch);
+}
+
+static int run_pass(const struct dml_context *context, const struct dml *dml,
+                    const struct plan *plan, const struct snapshot *snapshot, bool *met_change,
+                    struct dml_result *out, struct error *err) {
+    int rc = 0;
+    struct pass pass = start_pass(context, dml, snapshot);
+    bool inserts = dml->description.kind == DML_INSERT;
+    if (dml->conflict)
+        pass.upsert = upsert_create(&context->write, dml->target, dml->conflict,
+                                    (struct row_listener){return_upserted, &pass});
+    else if (inserts)
+        pass.load = load_create(&context->write, dml->target);
+
+    TRY(feed_rows(context, plan, snapshot,
+                  (struct row_consumer){inserts ? insert_rows : change_rows, &pass}, err));
+    if (pass.load)
+        TRY(finish_load(context, pass.load, err));
+    for (uint32_t i = 0; i < dml->found.count; i++) {
+        TRY(changer_finish(pass.finders[i].changer, err));
+        *met_change |= changer_met_change(pass.finders[i].changer);
+    }
+    *out = returned_rows_finish(&pass.returned);
+out:
+    end_pass(&pass);
+    return rc;
+}
+
+static int keep_other_writers_out(struct txn *txn, const struct dml *dml, struct error *err) {
+    ARRAY_FOR_EACH (found, &dml->found)
+        PROPAGATE(txn_lock_table(
+            txn, found->target->form.table,
+            found->lock == ROW_LOCK_SHARE ? LOCK_SHARED : LOCK_SHARED_INTENT_EXCLUSIVE, err));
+    if (dml->description.kind == DML_INSERT)
+        return txn_lock_table(txn, dml->target->form.table, LOCK_SHARED_INTENT_EXCLUSIVE, err);
+    return 0;
+}
+
+int dml_run(const struct dml_context *context, struct dml *dml, const struct value *parameters,
+            struct dml_result *out, struct error *err) {
+    struct txn *txn = context->write.txn;
+    struct binder *binder = dml->binder;
+    struct plan *plan;
+    if (dml->target)
+        dml->target->parameters = parameters;
+    PROPAGATE(dml_plan(context, dml, parameters, &plan, err));
+    struct id_list clusters = query_clusters(context->write.engine, plan, binder->arena);
+    struct table_list tables = {.items = binder->tables.items, .count = binder->tables.count};
+    bool reads = clusters.count > 0 || dml->found.count > 0 || tables.count > 1;
+    /* SERIALIZABLE locks what a snapshot reads, and two upgrades of such locks would deadlock. */
+    bool locks_first = reads && txn_options(txn)->isolation == ISOLATION_SERIALIZABLE;
+    uint32_t savepoint = txn_savepoint(txn);
+
+    for (uint32_t redos = 0;; redos++) {
+        const struct snapshot *snapshot = &(struct snapshot){0};
+        bool met_change = false;
+        if (locks_first || redos == MAX_REDOS)
+            PROPAGATE(keep_other_writers_out(txn, dml, err));
+        if (reads)
+            PROPAGATE(txn_snapshot(txn, &clusters, &tables, &snapshot, err));
+        PROPAGATE(run_pass(context, dml, plan, snapshot, &met_change, out, err));
+        if (!met_change)
+            return 0;
+        txn_rollback_to(txn, savepoint);
+    }
+}

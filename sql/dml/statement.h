@@ -1,0 +1,75 @@
+/* sql/dml/statement.h: a bound statement that changes or locks rows, and the pieces that bind one.
+ *
+ * An expression is "by position" if the id of each column in it is its position in the table. */
+#pragma once
+
+#include "engine/write/upsert.h"
+#include "sql/dml/dml.h"
+
+/* Rows of a table that the statement reads and then locks, changes or deletes. */
+struct found_rows {
+    struct write_target *target;
+    const struct logical *scan;
+    enum row_lock lock; /* For SELECT, like the next. */
+    bool is_nowait;
+};
+
+struct dml {
+    struct dml_description description;
+    struct binder *binder;
+    struct logical *source;
+    bool is_one_row;      /* INSERT with one row of VALUES. */
+    bool may_repeat_rows; /* The target is joined to other tables. */
+
+    struct write_target *target;    /* NULL for SELECT. */
+    ARRAY(struct found_rows) found; /* One for UPDATE and DELETE, none for INSERT. */
+    /* What is computed over the source: by position, each column of INSERT, or those of SET. */
+    struct assignment_list values;
+    struct conflict_clause *conflict; /* Or NULL. */
+
+    /* The ids of the target's visible columns as RETURNING sees them. They are consecutive. */
+    uint32_t first_returned;
+    struct expr_list returning;
+};
+
+/* targets.c */
+
+/* Binds the table's checks, and finds its hidden tables. */
+MUST_CHECK int bind_write_target(struct binder *binder, const struct table_def *table,
+                                 struct write_target **out, struct error *err);
+/* The same by name. verb is for the refusal of a view, as in "insert into". */
+MUST_CHECK int bind_named_target(struct binder *binder, const PgQuery__RangeVar *name,
+                                 const char *verb, struct write_target **out, struct error *err);
+MUST_CHECK int bind_column_name(const struct write_target *target, const char *name, int location,
+                                uint32_t *position, struct error *err);
+/* Adds the column to a list that must not have it yet. */
+MUST_CHECK int bind_listed_column(struct binder *binder, const struct write_target *target,
+                                  const char *name, int location, struct id_list *positions,
+                                  struct error *err);
+MUST_CHECK int bind_default(struct binder *binder, const struct column_def *column,
+                            struct expr **out, struct error *err);
+/* What is stored in the column: an expression, or DEFAULT. */
+MUST_CHECK int bind_stored_value(struct binder *binder, struct scope *scope,
+                                 const PgQuery__Node *node, const struct column_def *column,
+                                 struct expr **out, struct error *err);
+/* A copy with first subtracted from every column's id. It must have no subquery. */
+struct expr *expr_by_position(struct expr *expr, uint32_t first, struct arena *arena);
+/* The same in place, but refuses a subquery in the named clause. */
+MUST_CHECK int bind_by_position(struct binder *binder, struct expr **expr, uint32_t first,
+                                const char *clause, struct error *err);
+
+/* bind.c */
+
+MUST_CHECK int bind_set_list(struct binder *binder, struct scope *scope,
+                             const struct write_target *target, PgQuery__Node *const *items,
+                             size_t count, struct assignment_list *out, struct error *err);
+MUST_CHECK int bind_returning(struct dml *dml, struct scope *scope, PgQuery__Node *const *items,
+                              size_t count, struct error *err);
+
+static inline const char *alias_of(const PgQuery__RangeVar *name) {
+    return name->alias ? name->alias->aliasname : NULL;
+}
+
+/* insert.c */
+
+MUST_CHECK int bind_insert(struct dml *dml, const PgQuery__InsertStmt *insert, struct error *err);
