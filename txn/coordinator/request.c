@@ -130,8 +130,11 @@ static void answer(struct request *request) {
 
 static void run_ready(struct task *task) {
     struct coordinator *coordinator = CONTAINER_OF(task, struct coordinator, run_ready);
-    while (!list_is_empty(&coordinator->ready))
-        run(LIST_FIRST(&coordinator->ready, struct request, queued));
+    for (struct link *link; (link = list_pop(&coordinator->ready));) {
+        struct request *request = CONTAINER_OF(link, struct request, queued);
+        request->queue = NULL;
+        run(request);
+    }
     coordinator->run_is_posted = false;
 }
 
