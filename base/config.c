@@ -151,14 +151,6 @@ static char *read_line(char *line, int size, void *context) {
     return fgets(line, size, parser->file);
 }
 
-static int prefix_message(struct error *err, const char *place) {
-    struct error cause = *err;
-    error_set(err, cause.sqlstate, "%s: %s", place, cause.message);
-    error_detail(err, "%s", cause.detail);
-    error_hint(err, "%s", cause.hint);
-    return -1;
-}
-
 static int parse_file(struct config_parser *parser, const char *path) {
     struct error *err = parser->err;
     parser->file = fopen(path, "re");
@@ -172,7 +164,7 @@ static int parse_file(struct config_parser *parser, const char *path) {
         return 0;
     if ((uint32_t)bad_line != parser->failed_line)
         error_set(err, SQLSTATE_CONFIG_ERROR, "expected NAME = VALUE or [SECTION]");
-    return prefix_message(err, arena_format(&parser->config->arena, "%s, line %d", path, bad_line));
+    return error_prefix(err, "%s, line %d", path, bad_line);
 }
 
 static const char *missing_system_key(const struct config_parser *parser) {
@@ -273,7 +265,7 @@ int config_read(const char *path, struct config *out, struct error *err) {
     struct config_parser parser = {.config = out, .folder = dirname(absolute), .err = err};
     int rc = parse_file(&parser, path);
     if (rc == 0 && finish_config(&parser) != 0)
-        rc = prefix_message(err, path);
+        rc = error_prefix(err, "%s", path);
     if (rc != 0)
         config_release(out);
     return rc;

@@ -73,6 +73,18 @@ void error_context(struct error *err, const char *format, ...) {
     FORMAT_FIELD(err->context, format);
 }
 
+int error_prefix(struct error *err, const char *format, ...) {
+    struct error whole;
+    char place[sizeof err->message];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(place, sizeof place, format, arguments);
+    va_end(arguments);
+    error_set(&whole, err->sqlstate, "%s: %s", place, err->message);
+    memcpy(err->message, whole.message, sizeof err->message);
+    return -1;
+}
+
 bool error_is(const struct error *err, const char *sqlstate) {
     return strcmp(err->sqlstate, sqlstate) == 0;
 }

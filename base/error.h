@@ -42,6 +42,8 @@ PRINTF_LIKE(3) void error_set_system(struct error *err, int number, const char *
 PRINTF_LIKE(2) void error_detail(struct error *err, const char *format, ...);
 PRINTF_LIKE(2) void error_hint(struct error *err, const char *format, ...);
 PRINTF_LIKE(2) void error_context(struct error *err, const char *format, ...);
+/* Puts a place and a colon before the message, and keeps the rest. Returns -1. */
+PRINTF_LIKE(2) int error_prefix(struct error *err, const char *format, ...);
 bool error_is(const struct error *err, const char *sqlstate);
 
 struct buffer;

@@ -3,7 +3,6 @@
 #include <getopt.h>
 #include <stdlib.h>
 
-#include "base/settings.h"
 #include "client/display.h"
 
 #define HELP_COLUMN 28
@@ -130,6 +129,30 @@ int arguments_settings(const struct arguments *arguments, struct settings *setti
     return 0;
 }
 
+int arguments_design(const struct arguments *arguments, struct local_design *design,
+                     struct error *err) {
+    uint32_t port = design->first_port;
+    PROPAGATE(
+        arguments_count(arguments, "clusters", 1, CONFIG_MAX_MODULES, &design->clusters, err));
+    PROPAGATE(arguments_count(arguments, "modules", 1, CONFIG_MAX_MODULES,
+                              &design->modules_per_cluster, err));
+    PROPAGATE(arguments_count(arguments, "port", 1, UINT16_MAX, &port, err));
+    design->first_port = (uint16_t)port;
+    const char *threads = arguments_text(arguments, "threads");
+    if (threads != NULL && settings_set(&design->settings, "threads", threads, err) != 0)
+        return misuse(err);
+    return arguments_settings(arguments, &design->settings, err);
+}
+
+/* Further lines of a flag's help stay in its column. */
+static void print_flag(const char *form, const char *help, FILE *file) {
+    for (const char *line = help; *line != '\0'; form = "") {
+        int size = (int)strcspn(line, "\n");
+        fprintf(file, "  %-*s %.*s\n", HELP_COLUMN, form, size, line);
+        line += size + (line[size] == '\n');
+    }
+}
+
 void command_print_help(const struct command *command, FILE *file) {
     struct arena arena = {0};
     struct flag_list flags = list_flags(command, &arena);
@@ -139,7 +162,7 @@ void command_print_help(const struct command *command, FILE *file) {
         const char *letter = flag->letter != 0 ? arena_format(&arena, "-%c,", flag->letter) : "";
         const char *form = arena_format(&arena, "%3s --%s %s", letter, flag->name,
                                         flag->value != NULL ? flag->value : "");
-        fprintf(file, "  %-*s %s\n", HELP_COLUMN, form, flag->help);
+        print_flag(form, flag->help, file);
     }
     fprintf(file, "\nExamples:\n%s", command->examples);
     arena_release(&arena);

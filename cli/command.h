@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "base/array.h"
+#include "client/local/system.h"
 
 /* The command line is at fault: exit status 2. */
 #define SQLSTATE_MISUSE "OM100"
@@ -19,6 +19,15 @@ struct flag {
     const char *help;
     char letter; /* Its short form, or 0. */
 };
+
+/* clang-format off */
+#define SET_FLAG {"set", "NAME=VALUE", "a setting of omega.conf; may be repeated", 0}
+#define DESIGN_FLAGS(clusters, modules)                                           \
+    {"clusters", "C", "clusters (" clusters ")", 0},                              \
+    {"modules", "M", "modules in each cluster (" modules ")", 0},                 \
+    {"threads", "T", "compute threads in each module (a share of the processors)", 0}, \
+    SET_FLAG
+/* clang-format on */
 
 struct given_flag {
     const char *name;
@@ -57,9 +66,11 @@ MUST_CHECK int arguments_number(const struct arguments *arguments, const char *n
 MUST_CHECK int arguments_choice(const struct arguments *arguments, const char *name,
                                 const char *const *choices, uint32_t *out, struct error *err);
 /* Applies each --set NAME=VALUE. */
-struct settings;
 MUST_CHECK int arguments_settings(const struct arguments *arguments, struct settings *settings,
                                   struct error *err);
+/* Changes what DESIGN_FLAGS and --port name. */
+MUST_CHECK int arguments_design(const struct arguments *arguments, struct local_design *design,
+                                struct error *err);
 MUST_CHECK int parse_number(const char *name, const char *text, double least, double most,
                             double *out, struct error *err);
 /* Blames the error on the command line. Returns -1. */
@@ -70,4 +81,6 @@ void command_print_help(const struct command *command, FILE *file);
 void print_error(const struct error *err);
 
 extern const struct command up_command, down_command, url_command, status_command, module_command;
-extern const struct command sql_command, load_command, gen_command;
+extern const struct command sql_command, load_command, gen_command, drill_command;
+extern const struct command bench_scan_command, bench_skew_command, bench_tpch_command,
+    bench_oltp_command;

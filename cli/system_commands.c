@@ -4,29 +4,9 @@
 #include "cli/command.h"
 #include "client/local/system.h"
 
-#define DEFAULT_CLUSTERS 2
-#define DEFAULT_MODULES_PER_CLUSTER 3
-
-/* Changes only what the command line names. */
-static int read_design(const struct arguments *arguments, struct local_design *design,
-                       struct error *err) {
-    uint32_t port = design->first_port;
-    PROPAGATE(
-        arguments_count(arguments, "clusters", 1, CONFIG_MAX_MODULES, &design->clusters, err));
-    PROPAGATE(arguments_count(arguments, "modules", 1, CONFIG_MAX_MODULES,
-                              &design->modules_per_cluster, err));
-    PROPAGATE(arguments_count(arguments, "port", 1, UINT16_MAX, &port, err));
-    design->first_port = (uint16_t)port;
-    const char *threads = arguments_text(arguments, "threads");
-    if (threads != NULL && settings_set(&design->settings, "threads", threads, err) != 0)
-        return misuse(err);
-    return arguments_settings(arguments, &design->settings, err);
-}
-
 static int create_system(const struct arguments *arguments, struct error *err) {
-    struct local_design design = {.clusters = DEFAULT_CLUSTERS,
-                                  .modules_per_cluster = DEFAULT_MODULES_PER_CLUSTER};
-    PROPAGATE(read_design(arguments, &design, err));
+    struct local_design design = LOCAL_DEFAULT_DESIGN;
+    PROPAGATE(arguments_design(arguments, &design, err));
     if (design.first_port == 0)
         PROPAGATE(local_choose_ports(&design, LOCAL_FIRST_PORT, err));
     return local_create(arguments->operands[0], &design, err);
@@ -42,7 +22,7 @@ static int check_same_design(const struct arguments *arguments, const struct loc
                                 .first_port = config->modules.items[0].client_port,
                                 .settings = config->settings};
     struct local_design asked = made;
-    PROPAGATE(read_design(arguments, &asked, err));
+    PROPAGATE(arguments_design(arguments, &asked, err));
     if (asked.clusters == made.clusters && asked.modules_per_cluster == made.modules_per_cluster &&
         asked.first_port == made.first_port && settings_equal(&asked.settings, &made.settings))
         return 0;
@@ -80,13 +60,9 @@ const struct command up_command = {
     .most_operands = 1,
     .summary = "Make a local system if DIR is new, and start its modules",
     .flags =
-        (const struct flag[]){
-            {"clusters", "C", "clusters (2)", 0},
-            {"modules", "M", "modules in each cluster (3)", 0},
-            {"threads", "T", "compute threads in each module (a share of the processors)", 0},
-            {"port", "P", "the first port (5500, or the next free hundred)", 0},
-            {"set", "NAME=VALUE", "a setting of omega.conf; may be repeated", 0},
-            {0}},
+        (const struct flag[]){DESIGN_FLAGS("2", "3"),
+                              {"port", "P", "the first port (5500, or the next free hundred)", 0},
+                              {0}},
     .examples = "  omega up db\n"
                 "  omega up small --clusters 1 --modules 1 --set memory_limit=512MB\n",
     .run = run_up,

@@ -25,12 +25,8 @@ int job_locate(struct error *err, const struct load_file *file, uint64_t line, c
     const char *name = file->source.name;
     if (strlen(name) > sizeof err->message / 3)
         name = basename(name);
-    struct error cause = *err;
-    error_set(err, cause.sqlstate, "%s, line %ju%s%s: %s", name, (uintmax_t)line,
-              column != NULL ? ", column " : "", column != NULL ? column : "", cause.message);
-    error_detail(err, "%s", cause.detail);
-    error_hint(err, "%s", cause.hint);
-    return -1;
+    return error_prefix(err, "%s, line %ju%s%s", name, (uintmax_t)line,
+                        column != NULL ? ", column " : "", column != NULL ? column : "");
 }
 
 void job_begin_pass(struct load_job *job, const char *label) {

@@ -25,6 +25,8 @@ struct local_design {
     struct settings settings;
 };
 
+#define LOCAL_DEFAULT_DESIGN ((struct local_design){.clusters = 2, .modules_per_cluster = 3})
+
 /* How to start a module. Drills change it. */
 struct local_launch {
     const char *config_path;
