@@ -8,7 +8,7 @@
 struct copy_from {
     const struct dml_context *context;
     struct copy_source source;
-    struct load *load;
+    struct loader *loader;
     struct copy_stream *stream;
 };
 
@@ -64,13 +64,13 @@ static int bind_filter(struct binder *binder, const PgQuery__Node *where,
     return bind_by_position(binder, &source->filter, first, scope.clause, err);
 }
 
-static int prepare_load(void *load, struct error *err) {
-    PROPAGATE(load_begin_bulk(load, err));
-    return load_wait_for_room(load, err);
+static int prepare_load(void *loader, struct error *err) {
+    PROPAGATE(loader_begin_bulk(loader, err));
+    return loader_wait_for_room(loader, err);
 }
 
-static int add_to_load(void *load, const struct result_rows *rows, struct error *err) {
-    return load_add(load, rows->columns, rows->count, err);
+static int add_to_load(void *loader, const struct result_rows *rows, struct error *err) {
+    return loader_add(loader, rows->columns, rows->count, err);
 }
 
 int copy_from_begin(const struct dml_context *context, struct binder *binder,
@@ -93,9 +93,9 @@ int copy_from_begin(const struct dml_context *context, struct binder *binder,
     PROPAGATE(txn_lock_table(context->write.txn, target->form.table, LOCK_INTENT_SHARED, err));
 
     copy->context = context;
-    copy->load = load_create(&context->write, target);
+    copy->loader = loader_create(&context->write, target);
     copy->stream = copy_stream_create(&context->write, source,
-                                      (struct copy_sink){prepare_load, add_to_load, copy->load},
+                                      (struct copy_sink){prepare_load, add_to_load, copy->loader},
                                       COPY_CHUNK_SIZE);
     *out = copy;
     return 0;
@@ -111,14 +111,14 @@ int copy_from_feed(struct copy_from *copy, struct bytes data, struct error *err)
 
 int copy_from_finish(struct copy_from *copy, uint64_t *row_count, struct error *err) {
     PROPAGATE(copy_stream_finish(copy->stream, row_count, err));
-    return finish_load(copy->context, copy->load, err);
+    return finish_load(copy->context, copy->loader, err);
 }
 
 void copy_from_close(struct copy_from *copy) {
     if (!copy)
         return;
     copy_stream_destroy(copy->stream);
-    load_destroy(copy->load);
+    loader_destroy(copy->loader);
 }
 
 static int bind_copied_table(struct binder *binder, const PgQuery__CopyStmt *statement,

@@ -107,11 +107,11 @@ static int prove_keys(const struct dml_context *context, struct loaded_keys *key
     return feed_latest_rows(context, &query, arena, (struct row_consumer){report_key, keys}, err);
 }
 
-int finish_load(const struct dml_context *context, struct load *load, struct error *err) {
+int finish_load(const struct dml_context *context, struct loader *loader, struct error *err) {
     int rc = 0;
     struct arena arena = {.budget = context->write.budget};
     struct loaded_keys_list unproven;
-    TRY(load_finish(load, &unproven, err));
+    TRY(loader_finish(loader, &unproven, err));
     ARRAY_FOR_EACH (keys, &unproven)
         TRY(prove_keys(context, keys, &arena, err));
 out:

@@ -1,7 +1,7 @@
 /* sql/dml/feed.h: running the queries that feed rows to writes, and that prove a load's keys. */
 #pragma once
 
-#include "engine/write/load.h"
+#include "engine/write/loader.h"
 #include "sql/dml/dml.h"
 
 struct row_consumer {
@@ -18,4 +18,5 @@ MUST_CHECK int feed_latest_rows(const struct dml_context *context,
                                 const struct logical_query *query, struct arena *arena,
                                 struct row_consumer consumer, struct error *err);
 /* Finishes the load, and fails if it has repeated a key. */
-MUST_CHECK int finish_load(const struct dml_context *context, struct load *load, struct error *err);
+MUST_CHECK int finish_load(const struct dml_context *context, struct loader *loader,
+                           struct error *err);

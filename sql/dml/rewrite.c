@@ -22,7 +22,7 @@ int dml_fill_table(const struct dml_context *context, struct binder *binder,
 struct rewrite {
     const struct dml_context *context;
     struct write_target *target;
-    struct load *load;
+    struct loader *loader;
     struct arena scratch;
 };
 
@@ -33,8 +33,8 @@ static int copy_rows(void *context, const struct result_rows *rows, struct error
     PROPAGATE(target_check_columns(rewrite->target, rows->columns, rows->count,
                                    rewrite->context->write.query_options.isa, &rewrite->scratch,
                                    &bad_row, err));
-    PROPAGATE(load_add(rewrite->load, rows->columns, rows->count, err));
-    return load_wait_for_room(rewrite->load, err);
+    PROPAGATE(loader_add(rewrite->loader, rows->columns, rows->count, err));
+    return loader_wait_for_room(rewrite->loader, err);
 }
 
 int dml_rewrite_table(const struct dml_context *context, const struct table_def *old,
@@ -52,11 +52,11 @@ int dml_rewrite_table(const struct dml_context *context, const struct table_def 
                                   .columns = &binder.columns};
     for (uint32_t i = 0; i < rewrite.target->form.visible_count; i++)
         ARRAY_PUSH(&arena, &query.results, query.root->columns.items[i]);
-    rewrite.load = load_create(&context->write, rewrite.target);
+    rewrite.loader = loader_create(&context->write, rewrite.target);
     TRY(feed_latest_rows(context, &query, &arena, (struct row_consumer){copy_rows, &rewrite}, err));
-    TRY(finish_load(context, rewrite.load, err));
+    TRY(finish_load(context, rewrite.loader, err));
 out:
-    load_destroy(rewrite.load);
+    loader_destroy(rewrite.loader);
     arena_release(&rewrite.scratch);
     arena_release(&arena);
     return rc;

@@ -28,7 +28,7 @@ struct pass {
     struct finder *finders;
     struct key_set done; /* If the query may repeat rows. */
     struct buffer key;
-    struct load *load;
+    struct loader *loader;
     struct upsert *upsert;
 };
 
@@ -105,8 +105,8 @@ static int insert_rows(void *context, const struct result_rows *rows, struct err
         vectors_get_row(rows->columns + pass->new_count, dml->returning.count, row, pass->results);
         PROPAGATE(returned_rows_add(&pass->returned, pass->results, err));
     }
-    PROPAGATE(load_add(pass->load, rows->columns, rows->count, err));
-    return load_wait_for_room(pass->load, err);
+    PROPAGATE(loader_add(pass->loader, rows->columns, rows->count, err));
+    return loader_wait_for_room(pass->loader, err);
 }
 
 /* A row that a join gives several times is changed once. */
@@ -180,7 +180,7 @@ static struct pass start_pass(const struct dml_context *context, const struct dm
 static void end_pass(struct pass *pass) {
     for (uint32_t i = 0; i < pass->dml->found.count; i++)
         changer_destroy(pass->finders[i].changer);
-    load_destroy(pass->load);
+    loader_destroy(pass->loader);
     upsert_destroy(pass->upsert);
     key_set_release(&pass->done);
     buffer_release(&pass->key);
@@ -197,12 +197,12 @@ static int run_pass(const struct dml_context *context, const struct dml *dml,
         pass.upsert = upsert_create(&context->write, dml->target, dml->conflict,
                                     (struct row_listener){return_upserted, &pass});
     else if (inserts)
-        pass.load = load_create(&context->write, dml->target);
+        pass.loader = loader_create(&context->write, dml->target);
 
     TRY(feed_rows(context, plan, snapshot,
                   (struct row_consumer){inserts ? insert_rows : change_rows, &pass}, err));
-    if (pass.load)
-        TRY(finish_load(context, pass.load, err));
+    if (pass.loader)
+        TRY(finish_load(context, pass.loader, err));
     for (uint32_t i = 0; i < dml->found.count; i++) {
         TRY(changer_finish(pass.finders[i].changer, err));
         *met_change |= changer_met_change(pass.finders[i].changer);
