@@ -152,6 +152,12 @@ void replica_watch(struct replica *replica, struct replica_watcher *watcher);
  * that has its whole log. Ends, never with a failure, when that is done or after a short time. */
 void replica_retire(struct replica *replica, struct replica_wait *wait, replica_done *done);
 
+/* For a cluster that has lost its majority for good. Run while the module is stopped, it lets the
+ * module be elected by modules with empty disks, which then copy it. Whatever was committed without
+ * it is lost. Blocks. */
+MUST_CHECK int replica_force_recovery(struct io *io, const struct config *config, uint32_t module,
+                                      struct error *err);
+
 /* One election, as this module saw it. */
 struct election_record {
     enum election_method method;
