@@ -56,6 +56,12 @@ bool expr_may_fail(const struct expr *expr);
 /* Whether it has more nodes than limit, counting a shared node each time. */
 bool expr_is_larger(const struct expr *expr, uint32_t limit);
 
+/* Whether equal values of the type are the same value, unlike 1.0 and 1.00. */
+static inline bool equal_means_same(enum type_id type) {
+    return type != TYPE_NUMERIC && !type_is_float(type) && type != TYPE_INTERVAL &&
+           type != TYPE_CHAR;
+}
+
 /* Whether NULL on either side makes it NULL. */
 static inline bool comparison_is_strict(enum comparison comparison) {
     return comparison != COMPARE_DISTINCT && comparison != COMPARE_NOT_DISTINCT;

@@ -23,7 +23,7 @@ struct expr *column_table_expr(const struct column_table *columns, struct arena 
 enum logical_kind {
     LOGICAL_SCAN,
     LOGICAL_VALUES, /* One row of no columns stands for a SELECT without FROM. */
-    LOGICAL_SERIES,
+    LOGICAL_SERIES, /* Once, or for each row of its child if it has one. */
     LOGICAL_SYSTEM_VIEW,
     LOGICAL_SHARED, /* The rows of a tree that runs once, however often it is read. */
     LOGICAL_FILTER,
@@ -37,7 +37,9 @@ enum logical_kind {
 
 struct shared_tree {
     struct logical *root; /* It reads no column from outside. */
-    uint32_t number; /* The planner's: from 1, in an order in which trees follow those they read. */
+    /* The planner's notes. */
+    bool is_unnested;
+    uint32_t number, reader_count;
 };
 
 struct logical_join {
@@ -67,7 +69,7 @@ struct logical_aggregate {
 struct logical {
     enum logical_kind kind;
     ARRAY(struct logical *) children;
-    /* What a leaf or an append makes. A scan has one for each of the table's columns. */
+    /* What a leaf, a series or an append makes. A scan has one for each of the table's columns. */
     struct id_list columns;
     /* The planner's notes. */
     double rows;              /* Estimated; 0 until it is. */

@@ -43,12 +43,12 @@ static int bind_system_function(struct binder *binder, const struct system_funct
 /* PostgreSQL's everyday functions that Omega may lack, so that they are refused by name. */
 static bool is_missing_function(const char *name) {
     static const char *const names[] = {
-        "array_agg",       "concat",          "concat_ws",    "corr",           "currval",
-        "format",          "generate_series", "json_agg",     "mode",           "nextval",
-        "percentile_cont", "percentile_disc", "regexp_match", "regexp_replace", "setval",
-        "stddev",          "stddev_pop",      "stddev_samp",  "string_agg",     "to_char",
-        "to_date",         "to_timestamp",    "unnest",       "var_pop",        "var_samp",
-        "variance",        "timezone",
+        "array_agg",       "concat_ws",    "corr",           "currval",  "format",
+        "generate_series", "json_agg",     "mode",           "nextval",  "percentile_cont",
+        "percentile_disc", "regexp_match", "regexp_replace", "setval",   "stddev",
+        "stddev_pop",      "stddev_samp",  "string_agg",     "to_char",  "to_date",
+        "to_timestamp",    "unnest",       "var_pop",        "var_samp", "variance",
+        "timezone",
     };
     for (size_t i = 0; i < ARRAY_COUNT(names); i++)
         if (strcmp(names[i], name) == 0)
@@ -66,8 +66,25 @@ static const char *aggregate_syntax_in(const PgQuery__FuncCall *call) {
     return call->agg_filter ? "FILTER" : NULL;
 }
 
+static int bind_concat(struct binder *binder, struct operand_list *operands, struct expr **out,
+                       struct error *err) {
+    struct arena *arena = binder->arena;
+    if (operands->count == 1)
+        ARRAY_PUSH(arena, operands, {expr_null(arena, type_of(TYPE_TEXT)), -1});
+    ARRAY_FOR_EACH (operand, operands) {
+        /* A boolean is printed as t or f here, but cast as true or false. */
+        if (operand->expr->type.id == TYPE_BOOL)
+            PROPAGATE(coerce(binder, operand, (struct type){TYPE_VARCHAR, MODIFIER_BIAS + 1},
+                             CAST_EXPLICIT, err));
+        PROPAGATE(coerce(binder, operand, type_of(TYPE_TEXT), CAST_EXPLICIT, err));
+    }
+    return bind_pairwise(binder, "concat", operands->items, operands->count, out, err);
+}
+
 static int bind_builtin(struct binder *binder, const char *name, struct operand_list *operands,
                         int location, struct expr **out, struct error *err) {
+    if (strcmp(name, "concat") == 0 && operands->count > 0)
+        return bind_concat(binder, operands, out, err);
     enum type_id type = type_by_name(name);
     if (operands->count == 1 && type != TYPE_COUNT && type != TYPE_UNKNOWN &&
         !function_next(name, NULL)) {

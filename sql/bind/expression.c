@@ -216,9 +216,8 @@ static int bind_coalesce(struct binder *binder, struct scope *scope,
     return 0;
 }
 
-/* A balanced tree of calls of two arguments, so that a long list is not a deep one. */
-static int bind_pairwise(struct binder *binder, const char *name, const struct operand *operands,
-                         uint32_t count, struct expr **out, struct error *err) {
+int bind_pairwise(struct binder *binder, const char *name, const struct operand *operands,
+                  uint32_t count, struct expr **out, struct error *err) {
     if (count == 1) {
         *out = operands[0].expr;
         return 0;

@@ -119,6 +119,10 @@ MUST_CHECK int bind_row(struct binder *binder, struct scope *scope, const PgQuer
                         struct operand_list *out, struct error *err);
 MUST_CHECK int bind_condition(struct binder *binder, struct scope *scope, const PgQuery__Node *node,
                               const char *construct, struct expr **out, struct error *err);
+/* A balanced tree of calls of two arguments, so that a long list is not a deep one. */
+MUST_CHECK int bind_pairwise(struct binder *binder, const char *name,
+                             const struct operand *operands, uint32_t count, struct expr **out,
+                             struct error *err);
 /* Makes an operand fit to stand in several places. */
 MUST_CHECK int bind_for_reuse(struct binder *binder, struct operand *operand, struct error *err);
 /* The last part of a function's or an operator's name, whose schema must be pg_catalog or none. */

@@ -207,13 +207,14 @@ static int bind_series(struct binder *binder, struct scope *scope, const PgQuery
     }
     if (bounds.count == 2)
         ARRAY_PUSH(binder->arena, &bounds, {expr_integer(binder->arena, type, 1), -1});
+    bool is_fixed = true;
     ARRAY_FOR_EACH (bound, &bounds) {
-        if (expr_has_subquery(bound->expr) || !expr_reads_only(bound->expr, (struct column_set){0}))
-            return FAIL_UNSUPPORTED(err, bound->location,
-                                    "a column or a subquery in generate_series");
         PROPAGATE(coerce(binder, bound, type_of(type), CAST_IMPLICIT, err));
+        is_fixed &=
+            !expr_has_subquery(bound->expr) && expr_reads_only(bound->expr, (struct column_set){0});
     }
-    *out = logical_new(binder->arena, LOGICAL_SERIES, NULL);
+    *out = logical_new(binder->arena, LOGICAL_SERIES,
+                       is_fixed ? NULL : logical_one_row(binder->arena));
     (*out)->series.start = bounds.items[0].expr;
     (*out)->series.stop = bounds.items[1].expr;
     (*out)->series.step = bounds.items[2].expr;

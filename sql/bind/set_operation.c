@@ -129,21 +129,67 @@ static struct branch make_match(struct binder *binder, struct branch left, struc
     return left;
 }
 
+static void add_side_column(struct binder *binder, struct branch *branch, bool is_left) {
+    struct assignment_list projections = {0};
+    ARRAY_PUSH(binder->arena, &branch->columns,
+               bind_column_for(binder, expr_boolean(binder->arena, is_left), "is_left",
+                               (struct column_set){0}, &projections));
+    branch->root = logical_project(binder->arena, branch->root, projections);
+}
+
+static struct expr *count_where(struct binder *binder, struct logical *aggregate,
+                                struct expr *condition) {
+    uint32_t column =
+        column_table_add(&binder->columns, binder->arena, "count", type_of(TYPE_INT8));
+    ARRAY_PUSH(binder->arena, &aggregate->aggregate.aggregates,
+               {AGGREGATE_COUNT, expr_when(binder->arena, condition, condition), column});
+    return bind_column_expr(binder, column);
+}
+
+/* With ALL: counts each row's copies on both sides, and repeats it by a series. */
+static struct branch make_counted(struct binder *binder, struct branch left, struct branch right,
+                                  const struct target_list *targets, const struct type *types,
+                                  bool is_except) {
+    struct arena *arena = binder->arena;
+    add_side_column(binder, &left, true);
+    add_side_column(binder, &right, false);
+    struct branch result = make_union(binder, left, right, targets, types);
+    uint32_t side = column_table_add(&binder->columns, arena, "is_left", type_of(TYPE_BOOL));
+    ARRAY_PUSH(arena, &result.root->columns, side);
+    struct logical *groups =
+        logical_distinct(arena, &binder->columns, result.root, &result.columns, &result.columns);
+    struct expr *in_left = count_where(binder, groups, bind_column_expr(binder, side));
+    struct expr *in_right =
+        count_where(binder, groups, expr_not(arena, bind_column_expr(binder, side)));
+
+    uint32_t copy = column_table_add(&binder->columns, arena, "copy", type_of(TYPE_INT8));
+    struct logical *series = logical_new(arena, LOGICAL_SERIES, groups);
+    series->series.start = series->series.step = expr_integer(arena, TYPE_INT8, 1);
+    series->series.stop = in_left;
+    ARRAY_PUSH(arena, &series->columns, copy);
+    struct expr *is_kept = expr_compare(arena, is_except ? COMPARE_GREATER : COMPARE_LESS_EQUAL,
+                                        bind_column_expr(binder, copy), in_right);
+    result.root = logical_filter(arena, series, expr_list_of(arena, is_kept, NULL));
+    return result;
+}
+
 int bind_set_operation(struct binder *binder, struct scope *scope,
                        const PgQuery__SelectStmt *select, struct query_block *out,
                        struct error *err) {
     bool is_union = select->op == PG_QUERY__SET_OPERATION__SETOP_UNION;
     bool is_except = select->op == PG_QUERY__SET_OPERATION__SETOP_EXCEPT;
     const char *name = is_union ? "UNION" : is_except ? "EXCEPT" : "INTERSECT";
-    if (select->all && !is_union)
-        return FAIL(err, SQLSTATE_UNSUPPORTED, "%s ALL is not supported", name);
     struct query_block sides[2];
     struct type *types;
     PROPAGATE(bind_branches(binder, scope, select, name, sides, &types, err));
     struct branch left = branch_of(binder, &sides[0]), right = branch_of(binder, &sides[1]);
-    struct branch result = is_union
-                               ? make_union(binder, left, right, &sides[0].targets, types)
-                               : make_match(binder, left, right, is_except ? JOIN_ANTI : JOIN_SEMI);
+    struct branch result;
+    if (is_union)
+        result = make_union(binder, left, right, &sides[0].targets, types);
+    else if (select->all)
+        result = make_counted(binder, left, right, &sides[0].targets, types, is_except);
+    else
+        result = make_match(binder, left, right, is_except ? JOIN_ANTI : JOIN_SEMI);
     if (!select->all)
         result.root = logical_distinct(binder->arena, &binder->columns, result.root,
                                        &result.columns, &result.columns);
