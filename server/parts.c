@@ -87,6 +87,7 @@ int parts_open(struct module_parts *parts, const struct config *config, uint32_t
     struct arena arena = {0};
     struct saved_state saved = {0};
     TRY(loop_create(config->settings.io_method, &parts->io, err));
+    loop_delay_syncs(parts->io, config->settings.sync_delay_ms * UINT64_C(1000));
     TRY(disk_open(io_vfs(parts->io), module->disks.items, module->disks.count, &parts->disk, err));
     TRY(net_create(parts->io, config, number, &parts->net, err));
     parts->rpc = rpc_create(parts->net);
