@@ -29,9 +29,13 @@ static const char *const accusations[FLAW_COUNT] = {
 static void make_history(struct history *history, enum flaw flaw) {
     struct arena *arena = &history->arena;
     struct transfer first = {1, 0, 1, 5}, second = {2, 1, 0, 3};
-    enum outcome outcome = flaw == LOST_COMMIT ? OUTCOME_COMMITTED : flaw == KEPT_ABORT ? OUTCOME_ABORTED : OUTCOME_UNKNOWN;
-    bool is_kept = flaw == UNANSWERED_AND_KEPT || flaw == KEPT_ABORT || flaw == INVENTED_ROW || flaw == SCAN_OF_THE_FUTURE;
-    struct bank_totals seen = {.accounts = 2, .balance = flaw == TORN_SCAN ? -5 : 0,
+    enum outcome outcome = flaw == LOST_COMMIT  ? OUTCOME_COMMITTED
+                           : flaw == KEPT_ABORT ? OUTCOME_ABORTED
+                                                : OUTCOME_UNKNOWN;
+    bool is_kept = flaw == UNANSWERED_AND_KEPT || flaw == KEPT_ABORT || flaw == INVENTED_ROW ||
+                   flaw == SCAN_OF_THE_FUTURE;
+    struct bank_totals seen = {.accounts = 2,
+                               .balance = flaw == TORN_SCAN ? -5 : 0,
                                .payments = 1 - (flaw == STALE_SCAN) + (flaw == SCAN_OF_THE_FUTURE)};
     history->account_count = 2;
     ARRAY_PUSH(arena, &history->attempts, {first, OUTCOME_COMMITTED, 10, 20});
@@ -50,7 +54,8 @@ TEST_EACH(the_judge_finds_each_kind_of_violation_and_no_other, FLAW_COUNT) {
     make_history(&history, (enum flaw)_i);
     history_judge(&history);
     ck_assert_uint_le(history.violations.count, 1);
-    ck_assert_pstr_eq(history.violations.count > 0 ? history.violations.items[0] : NULL, accusations[_i]);
+    ck_assert_pstr_eq(history.violations.count > 0 ? history.violations.items[0] : NULL,
+                      accusations[_i]);
     arena_release(&history.arena);
 }
 

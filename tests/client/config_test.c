@@ -9,7 +9,7 @@
 
 #define SYSTEM \
     "[system]\nformat = 1\nid = 7\nfragments = 32\nsecret_file = key\npassword_file = key\n"
-#define MODULE(name, cluster, port)                                                   \
+#define MODULE(name, cluster, port)                                                 \
     "[module " name "]\ncluster = " cluster "\nhost = h\nclient_port = " port "0\n" \
     "peer_port = " port "1\n"
 
@@ -25,7 +25,8 @@ static const char *path_in(struct folder *folder, const char *name) {
 
 static void put_file(struct folder *folder, const char *name, const char *text) {
     struct error err;
-    EXPECT_OK(local_write_file(path_in(folder, name), (struct bytes){(const uint8_t *)text, strlen(text)}, &err));
+    EXPECT_OK(local_write_file(path_in(folder, name),
+                               (struct bytes){(const uint8_t *)text, strlen(text)}, &err));
 }
 
 static struct folder make_folder(void) {
@@ -48,7 +49,8 @@ TEST(a_new_system_reads_back_as_it_was_designed) {
     struct error err;
     struct folder folder = make_folder();
     struct local_design design = {.clusters = 5, .modules_per_cluster = 3};
-    const char *assignments[] = {"memory_limit=1536 MB", "election=ring", "disks=2", "threads=3", "write_quorum=3"};
+    const char *assignments[] = {"memory_limit=1536 MB", "election=ring", "disks=2", "threads=3",
+                                 "write_quorum=3"};
     for (size_t i = 0; i < ARRAY_COUNT(assignments); i++)
         EXPECT_OK(settings_assign(&design.settings, assignments[i], &err));
     EXPECT_OK(local_choose_ports(&design, 19900, &err));
@@ -70,7 +72,8 @@ TEST(a_new_system_reads_back_as_it_was_designed) {
 TEST(defaults_are_filled_in_and_listed_disks_kept) {
     struct error err;
     struct config config;
-    EXPECT_OK(read_text(SYSTEM MODULE("a", "0", "100") "disk = /x\ndisk = /y\n", 0600, &config, &err));
+    EXPECT_OK(
+        read_text(SYSTEM MODULE("a", "0", "100") "disk = /x\ndisk = /y\n", 0600, &config, &err));
     ck_assert_str_eq(config.password, "open sesame");
     ck_assert_uint_eq(config.settings.threads, processor_count());
     ck_assert_uint_gt(config.settings.memory_limit, 0);
@@ -82,7 +85,8 @@ TEST(defaults_are_filled_in_and_listed_disks_kept) {
 static const struct {
     const char *text, *message;
 } faults[] = {
-    {SYSTEM "[settings]\n\nio_method = select\n", "omega.conf, line 9: io_method must be one of io_uring, poll, not \"select\""},
+    {SYSTEM "[settings]\n\nio_method = select\n",
+     "omega.conf, line 9: io_method must be one of io_uring, poll, not \"select\""},
     {SYSTEM "[settings]\nthreads = -1\n", "line 8: threads must be a whole number from 1 to 256"},
     {SYSTEM "[settings]\nmemory_limit = 512\n", "line 8: memory_limit must be 64MB or more"},
     {SYSTEM "[settings]\nmemory_limit = 99999999999TB\n", "line 8: memory_limit must be"},
@@ -110,7 +114,8 @@ TEST_EACH(a_fault_is_named_with_its_place, ARRAY_COUNT(faults)) {
 TEST(a_secret_that_others_can_read_is_refused) {
     struct error err;
     struct config config;
-    EXPECT_ERROR(read_text(SYSTEM MODULE("a", "0", "100"), 0644, &config, &err), SQLSTATE_CONFIG_ERROR);
+    EXPECT_ERROR(read_text(SYSTEM MODULE("a", "0", "100"), 0644, &config, &err),
+                 SQLSTATE_CONFIG_ERROR);
     ck_assert_ptr_nonnull(strstr(err.hint, "chmod 600"));
 }
 

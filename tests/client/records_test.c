@@ -30,7 +30,8 @@ TEST_EACH(records_split_into_their_fields, ARRAY_COUNT(cases)) {
     struct arena arena = {0};
     struct record record = {0};
     size_t size = strlen(cases[_i].text);
-    ck_assert_uint_gt(record_split(&record, csv, padded(&arena, cases[_i].text, size), size, true), 0);
+    ck_assert_uint_gt(record_split(&record, csv, padded(&arena, cases[_i].text, size), size, true),
+                      0);
     const char *fields = "";
     ARRAY_FOR_EACH (field, &record.fields)
         fields = arena_format(&arena, "%s[%.*s]", fields, (int)field->size, field->text);

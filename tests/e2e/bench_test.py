@@ -27,7 +27,7 @@ class ScratchTest(unittest.TestCase):
 class Benchmarks(ScratchTest):
     def test_scan_reports_rates_beside_the_bandwidth(self) -> None:
         self.assertRegex(self.report("bench", "scan", *TINY),
-                         r"(?s)Memory bandwidth: [\d.]+ .B/s.* filter and sum .* [\d.]+ .B \| +\d+%")
+                         r"(?s)bandwidth: [\d.]+ .B/s.* filter and sum .* [\d.]+ .B \| +\d+%")
 
     def test_skew_draws_a_bar_for_each_module_of_each_rival(self) -> None:
         text = self.report("bench", "skew", *TINY, "--skews=0,3", "--modules=2")

@@ -51,7 +51,7 @@ class Generate(unittest.TestCase):
         self.assertEqual(list(lines), [order[0] for order in tables["orders"]])
         for key, customer, status, total, day, *_ in tables["orders"]:
             self.assertTrue(1 <= int(customer) <= 1500 and int(customer) % 3 != 0)
-            self.assertEqual({line[9] for line in lines[key]}, {"O", "F"} if status == "P" else {status})
+            self.assertEqual({line[9] for line in lines[key]}, set(status.replace("P", "OF")))
             self.assertTrue(all(day < line[10] < line[12] for line in lines[key]))
             charged = sum(Decimal(line[5]) * (1 - Decimal(line[6])) * (1 + Decimal(line[7]))
                           for line in lines[key])
@@ -61,14 +61,14 @@ class Generate(unittest.TestCase):
         tables = self.read()
         special = sum(bool(re.search("special.*requests", row[8])) for row in tables["orders"])
         self.assertTrue(50 < special < 500, special)
-        self.assertTrue(any(re.search("Customer.*Complaints", row[6]) for row in tables["supplier"]))
+        self.assertRegex("\n".join(row[6] for row in tables["supplier"]), "Customer.*Complaints")
 
     def test_skew_concentrates_orders_customers_dates_parts_and_suppliers(self) -> None:
         uniform, skewed = self.read(), self.read("--skew=2")
         for table, column in [("lineitem", 0), ("lineitem", 1), ("lineitem", 2), ("orders", 1),
                               ("orders", 4)]:
-            shares = [max(Counter(row[column] for row in tables[table]).values()) / len(tables[table])
-                      for tables in (uniform, skewed)]
+            shares = [max(Counter(row[column] for row in rows).values()) / len(rows)
+                      for rows in (uniform[table], skewed[table])]
             self.assertTrue(shares[0] < 0.02 and shares[1] > 0.4, (table, column, shares))
 
     def test_the_files_load_and_skew_makes_fragments_uneven(self) -> None:

@@ -52,8 +52,10 @@ class Load(SystemTest):
             "trailing.csv": CLEAN.replace("\n", ",,\n"),
             "title.csv": "Totals, by city\nExported:,today,,\n\n" + CLEAN + ",,,\n \n",
             "joined.csv": CLEAN.replace("\n2", "\nid,city,day,total\n2"),
-            "shuffled.csv": '"Total ",DAY,I_D,City\n4321.75,2023-12-25,1,Malmö\n"",2023-01-13,2,Oslo',
-            "pandas.csv": ",id,city,day,total\n0,1.0,Malmö,2023-12-25,4321.75\n1,2.0,Oslo,2023-01-13,",
+            "shuffled.csv": '"Total ",DAY,I_D,City\n'
+                            '4321.75,2023-12-25,1,Malmö\n"",2023-01-13,2,Oslo',
+            "pandas.csv": ",id,city,day,total\n"
+                          "0,1.0,Malmö,2023-12-25,4321.75\n1,2.0,Oslo,2023-01-13,",
             "swedish.csv": "1;Malmö;25.12.2023;4 321,75\n2;Oslo;13.01.2023;\n",
             "texan.csv": '1,Malmö,12/25/23,"$4,321.75"\n2,Oslo,"Jan 13, 2023",\n',
         }

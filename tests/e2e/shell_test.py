@@ -47,7 +47,8 @@ class Scripts(SystemTest):
         omega("load", self.system.dir, "t", "-", stdin="\n".join(map(str, range(3200))))
         work = omega("sql", self.system.dir, "-c", "SELECT sum(id) FROM t", "-c", "\\work").stdout
         self.assertRegex(work, r"c0m0 .* 3,200 \| █+\n")
-        self.assertEqual(omega("sql", self.system.dir, "-c", "\\skew t").stdout.count(" 100 | █"), 32)
+        skew = omega("sql", self.system.dir, "-c", "\\skew t").stdout
+        self.assertEqual(skew.count(" 100 | █"), 32)
 
 
 class Typing(SystemTest):

@@ -17,7 +17,7 @@ class CommandLine(unittest.TestCase):
         names = re.findall(r"(?m)^  ([a-z]+(?: [a-z]+)?)  ", omega("--help").stdout)
         self.assertIn("up", names)
         for name in names:
-            self.assertIn(f"omega {name}", omega(*name.split(), "--help").stdout.split("Examples")[1])
+            self.assertRegex(omega(*name.split(), "--help").stdout, f"(?s)Examples.*omega {name}")
 
     def test_version(self) -> None:
         self.assertRegex(omega("--version").stdout, r"^omega \d+\.\d+\.\d+\n$")
@@ -97,7 +97,8 @@ class Running(SystemTest):
         self.assertEqual((before - after, len(after)), ({victim.pid}, 6))
 
     def test_up_does_not_change_a_system(self) -> None:
-        self.assertIn("other options", omega("up", self.system.dir, "--clusters=3", status=2).stderr)
+        done = omega("up", self.system.dir, "--clusters=3", status=2)
+        self.assertIn("other options", done.stderr)
 
     def test_a_frozen_module_is_down_and_can_be_stopped(self) -> None:
         self.addCleanup(self.system.up)
