@@ -37,7 +37,7 @@ int bank_create(PGconn *connection, uint32_t account_count, struct error *err) {
 static int consume(PGconn *connection, PGresult *result, struct error *err) {
     bool failed = PQresultStatus(result) == PGRES_FATAL_ERROR;
     if (failed)
-        connection_fail(connection, result, err);
+        connection_failure(connection, result, err);
     PQclear(result);
     return failed ? -1 : 0;
 }

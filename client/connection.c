@@ -21,7 +21,7 @@ static const char *field_or_empty(const PGresult *result, int field) {
     return text != NULL ? text : "";
 }
 
-int connection_fail(PGconn *connection, const PGresult *result, struct error *err) {
+int connection_failure(PGconn *connection, const PGresult *result, struct error *err) {
     const char *sqlstate = PQresultErrorField(result, PG_DIAG_SQLSTATE);
     if (sqlstate == NULL) {
         const char *message = PQerrorMessage(connection);
@@ -46,7 +46,7 @@ static int connect_url(const char *url, PGconn **out, struct error *err) {
     const char *const values[] = {CONNECT_TIMEOUT_SECONDS, "omega", "UTF8", url, NULL};
     PGconn *connection = PQconnectdbParams(keys, values, true);
     if (PQstatus(connection) != CONNECTION_OK) {
-        connection_fail(connection, NULL, err);
+        connection_failure(connection, NULL, err);
         PQfinish(connection);
         return -1;
     }
@@ -82,7 +82,7 @@ int connection_open_patiently(const char *target, uint32_t patience_ms, PGconn *
 int connection_query(PGconn *connection, const char *sql, PGresult **out, struct error *err) {
     PGresult *result = PQexec(connection, sql);
     if (PQresultStatus(result) == PGRES_FATAL_ERROR) {
-        connection_fail(connection, result, err);
+        connection_failure(connection, result, err);
         PQclear(result);
         return -1;
     }

@@ -20,7 +20,7 @@ MUST_CHECK int connection_run(PGconn *connection, const char *sql, struct error 
 MUST_CHECK int connection_query(PGconn *connection, const char *sql, PGresult **out,
                                 struct error *err);
 /* Fills err from a failed result, or from the connection if result is NULL. Returns -1. */
-int connection_fail(PGconn *connection, const PGresult *result, struct error *err);
+int connection_failure(PGconn *connection, const PGresult *result, struct error *err);
 /* True if a statement that would have committed may have done so in spite of this error. */
 bool connection_left_doubt(const struct error *err);
 

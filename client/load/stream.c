@@ -44,7 +44,7 @@ void stream_put_value(struct stream *stream, const char *text, size_t size) {
 /* With the server's own reason, if it gave one before it went. */
 static int fail_sending(PGconn *connection, struct error *err) {
     PGresult *result = PQgetResult(connection);
-    connection_fail(connection, result, err);
+    connection_failure(connection, result, err);
     PQclear(result);
     return -1;
 }
@@ -109,7 +109,7 @@ int stream_commit(struct stream *stream, struct send_outcome *outcome, struct er
     if (PQresultStatus(result) == PGRES_COMMAND_OK) {
         outcome->result.rows = stream->row_count;
     } else {
-        rc = connection_fail(connection, result, err);
+        rc = connection_failure(connection, result, err);
         outcome->may_have_committed = connection_left_doubt(err);
         locate_error(stream, &outcome->refusal, err);
     }
