@@ -45,9 +45,8 @@ static bool has_typed_column(const struct load_job *job) {
     return false;
 }
 
-int job_visit_rows(struct load_job *job, struct load_file *file, uint64_t limit,
-                   int (*visit)(void *context, const struct record *record, struct error *err),
-                   void *context, struct error *err) {
+int job_visit_rows(struct load_job *job, struct load_file *file, struct row_visit visit,
+                   struct error *err) {
     if (file->columns == NULL)
         return 0;
     /* Files that were joined repeat their header, but a table of texts could hold such a row. */
@@ -55,7 +54,8 @@ int job_visit_rows(struct load_job *job, struct load_file *file, uint64_t limit,
     int rc = 0;
     struct record_reader reader;
     TRY(records_open(&reader, &file->source, file->dialect, err));
-    for (uint64_t count = 0; count < limit;) {
+    reader.skimming = visit.skimming;
+    for (uint64_t count = 0; count < visit.limit;) {
         const struct record *record = NULL;
         TRY(records_next(&reader, &record, err));
         if (record == NULL)
@@ -63,7 +63,7 @@ int job_visit_rows(struct load_job *job, struct load_file *file, uint64_t limit,
         if (record->line <= file->header_line || record_is_blank(record) ||
             (record->size == header_size && memcmp(record->text, file->header, header_size) == 0))
             continue;
-        TRY(visit(context, record, err));
+        TRY(visit.visit(visit.context, record, err));
         if (++count % ROWS_PER_PROGRESS_STEP == 0 && job->progress.on_terminal)
             progress_update(&job->progress, job->bytes_before + source_offset(&file->source));
     }

@@ -34,6 +34,7 @@ struct file_column {
 struct load_file {
     struct source source;
     struct dialect dialect;
+    bool is_tbl;                 /* So a program wrote it, and its first rows speak for the rest. */
     uint64_t header_line;        /* Rows come after it; 0 if there is no header. */
     const char *header;          /* As it is written, or NULL. */
     uint32_t header_width;       /* Its fields, or 0. */
@@ -71,11 +72,15 @@ void job_note(struct load_job *job, const struct load_file *file, const char *fo
 int job_locate(struct error *err, const struct load_file *file, uint64_t line, const char *column);
 /* Starts the progress bar for a pass over all files. */
 void job_begin_pass(struct load_job *job, const char *label);
-/* Calls visit for the rows of a file, up to a limit: not for its title, header or empty rows. */
-MUST_CHECK int job_visit_rows(struct load_job *job, struct load_file *file, uint64_t limit,
-                              int (*visit)(void *context, const struct record *record,
-                                           struct error *err),
-                              void *context, struct error *err);
+struct row_visit {
+    int (*visit)(void *context, const struct record *record, struct error *err);
+    void *context;
+    uint64_t limit;
+    enum skimming skimming;
+};
+/* Visits the rows of a file: not its title, its header or its empty rows. */
+MUST_CHECK int job_visit_rows(struct load_job *job, struct load_file *file, struct row_visit visit,
+                              struct error *err);
 /* Whether its quotes are sound and it has the right number of fields. */
 bool record_fits_file(const struct record *record, const struct load_file *file);
 bool field_is_null(const struct load_options *options, struct field field, enum type_id type);

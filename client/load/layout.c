@@ -73,7 +73,9 @@ static void find_named_header(const struct load_columns *columns, struct guess *
         uint32_t named_count = 0;
         ARRAY_FOR_EACH (field, &row->fields)
             named_count += find_column(columns, *field) != NO_COLUMN;
-        if (named_count > guess->named_count && 2 * named_count >= row->filled_count) {
+        bool names_all = named_count >= MAX(columns->count, 2);
+        if (named_count > guess->named_count &&
+            (names_all || 2 * named_count >= row->filled_count)) {
             guess->header = row;
             guess->named_count = named_count;
         }
@@ -162,9 +164,8 @@ static struct dialect base_dialect(const struct load_options *options, bool is_t
 }
 
 static struct guess make_guess(const struct load_job *job, const struct record_reader *reader,
-                               struct arena *arena) {
+                               bool is_tbl, struct arena *arena) {
     const struct load_options *options = job->options;
-    bool is_tbl = has_suffix(reader->source->path, "tbl");
     struct dialect dialect = base_dialect(options, is_tbl, &reader->text);
     enum header_mode mode = options->header;
     if (is_tbl && mode == HEADER_DETECT && job->all.count == 0)
@@ -207,24 +208,33 @@ static void name_new_columns(struct load_job *job, const struct guess *guess) {
     }
 }
 
+/* A heading that matches no column is a mistake if a column is left without a field. */
+static int leave_out(struct load_job *job, const struct load_file *file, const struct guess *guess,
+                     uint32_t field, struct error *err) {
+    struct field heading = field_trim(guess->header->fields.items[field]);
+    if (heading.size == 0 || guess->named_count >= job->all.count) {
+        job_note(job, file, "field %u (\"%.*s\") matches no column, and is left out", field + 1,
+                 SHOWN(heading));
+        return 0;
+    }
+    error_set(err, SQLSTATE_UNDEFINED_COLUMN, "table %s has no column \"%.*s\"", job->table,
+              SHOWN(heading));
+    error_hint(err, "To match fields to columns by position, pass --header ignore; or "
+                    "--header none if this line is data.");
+    return job_locate(err, file, guess->header->line, NULL);
+}
+
 /* fields[c] becomes one more than the field of the table's column c, or stays 0. */
-static int place_by_name(struct load_job *job, struct load_file *file,
-                         const struct sample_row *header, uint32_t *fields, struct error *err) {
-    for (uint32_t i = 0; i < header->used_width; i++) {
-        struct field heading = field_trim(header->fields.items[i]);
-        int column = find_column(&job->all, heading);
-        if (heading.size == 0) {
-            job_note(job, file, "field %u has no heading, and is left out", i + 1);
-        } else if (column == NO_COLUMN) {
-            error_set(err, SQLSTATE_UNDEFINED_COLUMN, "table %s has no column \"%.*s\"", job->table,
-                      SHOWN(heading));
-            error_hint(err, "To match fields to columns by position, pass --header ignore; or "
-                            "--header none if this line is data.");
-            return job_locate(err, file, header->line, NULL);
+static int place_by_name(struct load_job *job, const struct load_file *file,
+                         const struct guess *guess, uint32_t *fields, struct error *err) {
+    for (uint32_t i = 0; i < guess->header->used_width; i++) {
+        int column = find_column(&job->all, guess->header->fields.items[i]);
+        if (column == NO_COLUMN) {
+            PROPAGATE(leave_out(job, file, guess, i, err));
         } else if (fields[column] != 0) {
             error_set(err, SQLSTATE_DUPLICATE_COLUMN, "the header names column \"%s\" twice",
                       job->all.items[column].name);
-            return job_locate(err, file, header->line, NULL);
+            return job_locate(err, file, guess->header->line, NULL);
         } else {
             fields[column] = i + 1;
         }
@@ -275,7 +285,7 @@ static int apply_guess(struct load_job *job, struct load_file *file, const struc
         name_new_columns(job, guess);
     uint32_t *fields = ARENA_ARRAY(&job->arena, uint32_t, job->all.count);
     if (by_name)
-        PROPAGATE(place_by_name(job, file, header, fields, err));
+        PROPAGATE(place_by_name(job, file, guess, fields, err));
     for (uint32_t i = 0; !by_name && i < job->all.count; i++)
         fields[i] = i + 1;
     PROPAGATE(adopt_columns(job, file, fields, err));
@@ -311,7 +321,8 @@ int layout_detect(struct load_job *job, struct load_file *file, struct error *er
     struct record_reader reader;
     TRY(records_open(&reader, &file->source, (struct dialect){0}, err));
     TRY(check_encoding(file, &reader, err));
-    struct guess guess = make_guess(job, &reader, &arena);
+    file->is_tbl = has_suffix(file->source.path, "tbl");
+    struct guess guess = make_guess(job, &reader, file->is_tbl, &arena);
     if (guess.sample.rows.count > 0 || !reader.at_end)
         TRY(apply_guess(job, file, &guess, err));
 out:

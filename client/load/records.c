@@ -169,6 +169,8 @@ struct field field_trim(struct field field) {
 }
 
 bool record_is_blank(const struct record *record) {
+    if (record_was_skimmed(record))
+        return false;
     ARRAY_FOR_EACH (field, &record->fields)
         if (field_trim(*field).size > 0)
             return false;
@@ -184,7 +186,7 @@ void record_release(struct record *record) {
 /* Reading as much again as is left keeps the splitting of a long record linear. */
 static int refill(struct record_reader *reader, struct error *err) {
     buffer_consume(&reader->text, reader->next);
-    reader->next = 0;
+    reader->next = reader->plain_end = 0;
     return source_read(reader->source, MAX(READ_BYTES, reader->text.size), &reader->text,
                        &reader->at_end, err);
 }
@@ -200,8 +202,45 @@ int records_open(struct record_reader *reader, struct source *source, struct dia
     return 0;
 }
 
+/* Where the first byte to be escaped is, or the first of two separators in a row; or size. */
+static size_t find_plain_end(const char *text, size_t start, size_t size, struct dialect dialect) {
+    const __m128i separator = _mm_set1_epi8(dialect.separator),
+                  quote = _mm_set1_epi8(dialect.quote);
+    for (size_t at = start; at < size; at += sizeof(__m128i)) {
+        __m128i bytes = _mm_loadu_si128((const __m128i *)(text + at));
+        __m128i following = _mm_loadu_si128((const __m128i *)(text + at + 1));
+        int stops = _mm_movemask_epi8(
+            (_mm_cmpeq_epi8(bytes, separator) & _mm_cmpeq_epi8(following, separator)) |
+            _mm_cmpeq_epi8(bytes, quote) | _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\\')) |
+            _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\r')));
+        if (stops != 0)
+            return MIN(at + (size_t)__builtin_ctz((unsigned)stops), size);
+    }
+    return size;
+}
+
+static bool skim(struct record_reader *reader) {
+    const char *text = (const char *)reader->text.data, *line = text + reader->next;
+    char separator = reader->dialect.separator;
+    if (reader->plain_end <= reader->next)
+        reader->plain_end = find_plain_end(text, reader->next, reader->text.size, reader->dialect);
+    const char *feed = memchr(line, '\n', reader->plain_end - reader->next);
+    if (feed == NULL || *line <= ' ' || *line == separator ||
+        (feed[-1] == separator) != (reader->skimming == SKIM_TERMINATED))
+        return false;
+    reader->record.text = line;
+    reader->record.size = (size_t)(feed - line);
+    reader->record.fields.count = 0;
+    reader->record.line = reader->next_line++;
+    reader->next += reader->record.size + 1;
+    return true;
+}
+
 int records_next(struct record_reader *reader, const struct record **out, struct error *err) {
     struct record *record = &reader->record;
+    *out = record;
+    if (reader->skimming != SKIM_NOTHING && skim(reader))
+        return 0;
     for (*out = NULL;;) {
         size_t left = reader->text.size - reader->next;
         size_t taken = left == 0 ? 0

@@ -41,17 +41,31 @@ size_t record_split(struct record *record, struct dialect dialect, const char *t
 bool record_is_blank(const struct record *record);
 void record_release(struct record *record);
 
+static inline bool record_was_skimmed(const struct record *record) {
+    return record->fields.count == 0;
+}
+
 static inline bool field_equals(struct field field, const char *text) {
     return field.size == strlen(text) && memcmp(field.text, text, field.size) == 0;
 }
 /* Without the spaces, tabs and no-break spaces at its ends. */
 struct field field_trim(struct field field);
 
+/* A line that has no empty field and nothing that COPY would have to escape can be handed out
+ * unsplit, which takes a fraction of the time. */
+enum skimming {
+    SKIM_NOTHING,
+    SKIM_SEPARATED,
+    SKIM_TERMINATED, /* A separator follows the last field too. */
+};
+
 struct record_reader {
     struct source *source; /* Borrowed. */
     struct dialect dialect;
     struct buffer text;
+    enum skimming skimming;
     size_t next;
+    size_t plain_end; /* Up to here, lines may be skimmed. */
     uint64_t next_line;
     bool at_end;
     struct record record;

@@ -65,10 +65,10 @@ bool sample_has_spaced_separators(const struct sample *sample) {
         uint32_t reliable = strchr(row->text, '"') == NULL ? row->fields.count : 2;
         for (uint32_t i = 1; i < MIN(reliable, row->fields.count); i++) {
             struct field field = row->fields.items[i];
-            if (field.was_quoted || (field.size > 0 && field.text[0] != ' '))
+            if (!field.was_quoted && field.size > 0 && field.text[0] != ' ')
                 return false;
         }
-        spaced_rows += row->used_width > 1;
+        spaced_rows += row->used_width > 1 && !row->fields.items[1].was_quoted;
     }
     return spaced_rows > 1;
 }

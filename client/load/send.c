@@ -156,7 +156,7 @@ static int send_row(void *context, const struct record *record, struct error *er
     const struct load_file *file = sender->file;
     struct buffer *text = &sender->stream.text;
     size_t start = text->size;
-    if (passes_through(sender, record)) {
+    if (record_was_skimmed(record) || passes_through(sender, record)) {
         buffer_put(text, record->text, record->size - (file->width - file->used_width));
     } else if (put_row(sender, record, err) != 0) {
         /* An open quote has swallowed every row after it. */
@@ -183,6 +183,16 @@ static void choose_path(struct sender *sender, struct load_file *file) {
     }
 }
 
+/* The server counts the fields of a line that is skimmed. */
+static enum skimming choose_skimming(const struct sender *sender) {
+    const struct load_file *file = sender->file;
+    uint32_t trailing = file->width - file->used_width;
+    if (!sender->may_pass_through || trailing > 1 || file->dialect.skips_spaces ||
+        (sender->date_fields.count > 0 && !file->is_tbl))
+        return SKIM_NOTHING;
+    return trailing > 0 ? SKIM_TERMINATED : SKIM_SEPARATED;
+}
+
 static int send_all(struct sender *sender, struct error *err) {
     struct load_job *job = sender->job;
     job_begin_pass(job, "Loading");
@@ -190,7 +200,8 @@ static int send_all(struct sender *sender, struct error *err) {
         if (file->columns == NULL)
             continue;
         choose_path(sender, file);
-        PROPAGATE(job_visit_rows(job, file, UINT64_MAX, send_row, sender, err));
+        struct row_visit visit = {send_row, sender, UINT64_MAX, choose_skimming(sender)};
+        PROPAGATE(job_visit_rows(job, file, visit, err));
     }
     if (sender->rejects != NULL && (fflush(sender->rejects) != 0 || ferror(sender->rejects)))
         return FAIL_SYSTEM(err, errno, "could not write %s", job->options->rejects_path);

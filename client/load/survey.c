@@ -70,7 +70,7 @@ static int survey_file(struct load_job *job, struct load_file *file, uint64_t li
             tallies[family_of(notation)] = tally_start(notation);
         }
     }
-    return job_visit_rows(job, file, limit, add_row, out, err);
+    return job_visit_rows(job, file, (struct row_visit){add_row, out, limit, SKIM_NOTHING}, err);
 }
 
 int survey_is_needed(struct load_job *job, bool *out, struct error *err) {

@@ -51,6 +51,7 @@ class Load(SystemTest):
             "trailing.tbl": BODY.replace(",", "|").replace("\n", "|\n"),
             "trailing.csv": CLEAN.replace("\n", ",,\n"),
             "title.csv": "Totals, by city\nExported:,today,,\n\n" + CLEAN + ",,,\n \n",
+            "wider.csv": CLEAN.replace("\n", ",remark\n"),
             "joined.csv": CLEAN.replace("\n2", "\nid,city,day,total\n2"),
             "shuffled.csv": '"Total ",DAY,I_D,City\n'
                             '4321.75,2023-12-25,1,Malmö\n"",2023-01-13,2,Oslo',
@@ -111,6 +112,14 @@ class Load(SystemTest):
         cities = ['"Rome', "a\\b", "\\N", "\\.", "back\\", '5" nail']
         content = "".join(f"{i}|{city}|2023-01-01|1|\n" for i, city in enumerate(cities))
         self.assertEqual([row[1] for row in self.load("t.tbl", content)], cities)
+
+    def test_a_long_tbl_file_keeps_its_nulls_and_its_line_numbers(self) -> None:
+        for end in ("\n", "|\n"):
+            start = filler(3).replace(",", "|").replace("\n", end)
+            rows = self.load("t.tbl", start + f"1||2023-01-01|1{end}\n2|Bari|2023-01-01|{end}")
+            self.assertEqual((len(rows), rows[0][1], rows[1][3]), (MANY + 2, None, None))
+            self.system.query("TRUNCATE t")
+            self.assertIn(f"line {MANY + 2}", self.refusal("t.tbl", f"{start}\n1|Rome{end}"))
 
     def test_quoted_fields_keep_everything(self) -> None:
         rows = self.load("q.csv", '1,"a,""b""\r\n\\.\n",,\n2,"",,\n3,,,\n4, x ,,\n')
