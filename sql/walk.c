@@ -60,6 +60,14 @@ struct slot_list logical_slots(struct arena *arena, struct logical *node) {
     return slots;
 }
 
+bool node_is_volatile(struct arena *arena, struct logical *node) {
+    struct slot_list slots = logical_slots(arena, node);
+    ARRAY_FOR_EACH (slot, &slots)
+        if (expr_is_volatile(**slot))
+            return true;
+    return false;
+}
+
 struct expr *expr_rewrite(struct rewriter *rewriter, struct expr *expr) {
     struct expr *replacement = rewriter->replace(rewriter, expr);
     if (replacement)

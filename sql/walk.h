@@ -11,6 +11,8 @@ struct slot_list {
 
 struct slot_list logical_slots(struct arena *arena, struct logical *node);
 
+bool node_is_volatile(struct arena *arena, struct logical *node);
+
 struct rewriter {
     struct arena *arena;
     /* Sees parents first. Gives the replacement, or NULL to go on with the arguments. */

@@ -23,6 +23,8 @@ double estimate_width(struct optimizer *optimizer, const struct logical *node);
 /* estimate_scan.c */
 
 double estimate_table_rows(struct optimizer *optimizer, const struct table_def *table);
+/* The same if every module holds them all, and otherwise 0. */
+double estimate_whole_rows(struct optimizer *optimizer, const struct table_def *table);
 /* The share of the table's rows that its largest fragment has. */
 double estimate_largest_share(struct optimizer *optimizer, const struct table_def *table);
 double estimate_scan(struct optimizer *optimizer, const struct logical *scan);

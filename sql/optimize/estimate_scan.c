@@ -39,6 +39,10 @@ double estimate_table_rows(struct optimizer *optimizer, const struct table_def *
     return fmax(1, (double)statistics->row_count * cluster_scale(optimizer, table));
 }
 
+double estimate_whole_rows(struct optimizer *optimizer, const struct table_def *table) {
+    return cluster_scale(optimizer, table) == 1 ? estimate_table_rows(optimizer, table) : 0;
+}
+
 double estimate_largest_share(struct optimizer *optimizer, const struct table_def *table) {
     const struct table_statistics *statistics = statistics_of(optimizer, table);
     ASSERT(statistics);

@@ -4,6 +4,9 @@
 
 #include "sql/planner.h"
 
+/* A shared tree with more rows stays in fragments. */
+#define MAX_BROADCAST_SHARED_ROWS 20000
+
 struct join_side {
     double rows, width;
     bool is_at_gateway;

@@ -31,14 +31,10 @@ static void run_pass(struct optimizer *optimizer, pass_fn *pass) {
 }
 
 static bool is_volatile(struct arena *arena, struct logical *node) {
-    struct slot_list slots = logical_slots(arena, node);
-    ARRAY_FOR_EACH (slot, &slots)
-        if (expr_is_volatile(**slot))
-            return true;
     ARRAY_FOR_EACH (child, &node->children)
         if (is_volatile(arena, *child))
             return true;
-    return false;
+    return node_is_volatile(arena, node);
 }
 
 /* A tree with one reader takes the reader's place, where filters can reach into it. */
@@ -100,10 +96,6 @@ int optimize(struct optimizer *optimizer, struct error *err) {
     ARRAY_FOR_EACH (tree, &optimizer->shared)
         PROPAGATE(estimate_load_statistics(optimizer, (*tree)->root, err));
     PROPAGATE(estimate_load_statistics(optimizer, optimizer->root, err));
-    run_pass(optimizer, order_joins);
-    prune(optimizer);
-    run_pass(optimizer, aggregate_early);
-    prune(optimizer);
     return 0;
 }
 
