@@ -61,10 +61,10 @@ static int flush(struct stream *stream, struct error *err) {
 int stream_end_row(struct stream *stream, const struct load_file *file, uint64_t line,
                    struct error *err) {
     uint64_t row = ++stream->row_count;
-    const struct row_origin *last =
-        stream->origins.count > 0 ? &stream->origins.items[stream->origins.count - 1] : NULL;
-    if (last == NULL || last->file != file || line - last->line != row - last->row)
-        ARRAY_PUSH(NULL, &stream->origins, {row, file, line});
+    if (stream->last.file != file || line - stream->last.line != row - stream->last.row) {
+        stream->last = (struct row_origin){row, file, line};
+        ARRAY_PUSH(NULL, &stream->origins, stream->last);
+    }
     buffer_u8(&stream->text, '\n');
     return stream->text.size >= MESSAGE_BYTES ? flush(stream, err) : 0;
 }

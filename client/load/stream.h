@@ -17,6 +17,7 @@ struct stream {
     struct buffer text; /* Callers append a row here, and then count it. */
     uint64_t row_count;
     ARRAY(struct row_origin) origins;
+    struct row_origin last;
 };
 
 /* After it succeeds, stream_commit or stream_abort ends the stream. */

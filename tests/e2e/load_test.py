@@ -65,18 +65,19 @@ class Load(SystemTest):
                 self.assertEqual(self.load(name, content), CLEAN_ROWS)
 
     def test_options_settle_what_a_file_cannot(self) -> None:
-        for content, options in [
+        cases: list[tuple[str | bytes, list[str]]] = [
                 (CLEAN.encode("latin-1"), ["--encoding=latin1"]),
                 (CLEAN.encode("utf-16"), ["--encoding=UTF-16"]),
                 (CLEAN.replace(",", ":"), ["--delimiter=:"]),
                 (CLEAN.replace("13,", "13,n/a"), ["--null=n/a"]),
                 (CLEAN.replace("Oslo", "'Oslo'"), ["--quote=single"]),
-                ("a,b,c,d\n" + BODY, ["--header=ignore"])]:
+                ("a,b,c,d\n" + BODY, ["--header=ignore"])]
+        for content, options in cases:
             with self.subTest(options):
                 self.assertEqual(self.load("file.csv", content, *options), CLEAN_ROWS)
 
     def test_a_bad_file_is_refused_with_its_place_and_cause(self) -> None:
-        for content, expected in [
+        cases: list[tuple[str | bytes, str]] = [
                 (CLEAN + '\n3,"two\nlines",,\n4,Rome,2023-02-30,1\n', "line 7, column day: date"),
                 (CLEAN + filler(3) + "0,Rome,,lots\n", f"line {MANY + 4}, column total: invalid"),
                 (CLEAN + "3,Rome\n", "line 4, column day: the row has too few fields"),
@@ -88,7 +89,8 @@ class Load(SystemTest):
                 ("a,b,c,d\n" + BODY, "--header ignore"),
                 (CLEAN.encode("latin-1"), "--encoding"),
                 (CLEAN.encode("utf-16"), "--encoding"),
-                (gzip.compress((CLEAN + filler(3)).encode())[:-9], "bad.csv: the gzip data ends")]:
+                (gzip.compress((CLEAN + filler(3)).encode())[:-9], "bad.csv: the gzip data ends")]
+        for content, expected in cases:
             with self.subTest(expected):
                 self.assertIn(expected, self.refusal("bad.csv", content))
 

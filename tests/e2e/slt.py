@@ -68,9 +68,10 @@ def find_fault(connection: Connection, record: Record) -> str | None:
     if record.heading[0] == "statement ok":
         return None
     lines = "".join("\t".join(map(show, row)) + "\n" for row in rows).split("\n")[:-1]
-    arrange = sorted if record.heading["order"] == "rowsort" else list
-    difference = difflib.unified_diff(arrange(record.rows), arrange(lines), "expected", "got",
-                                      lineterm="")
+    expected = record.rows
+    if record.heading["order"] == "rowsort":
+        expected, lines = sorted(expected), sorted(lines)
+    difference = difflib.unified_diff(expected, lines, "expected", "got", lineterm="")
     return "\n".join(difference) or None
 
 

@@ -119,7 +119,7 @@ class Blackout(unittest.TestCase):
                 omega("load", system.dir, "t", system.write("t.tbl", rows))
 
             # Once the pipe has taken these rows the server has nearly all of them, but no end.
-            command = [OMEGA, "sql", system.dir, "-c", "COPY t FROM STDIN"]
+            command = [OMEGA, "sql", str(system.dir), "-c", "COPY t FROM STDIN"]
             with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL,
                                   text=True) as unfinished:
                 print(*(f"{i}\tnote" for i in range(100_000, 900_000)), sep="\n",
