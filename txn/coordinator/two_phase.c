@@ -145,6 +145,9 @@ int serve_commit(struct request *request, struct reader *in, struct error *err) 
 
 static int append_with_writes(struct request *request, enum txn_entry type, struct buffer *entry) {
     struct name_list files = {0};
+    /* The client may start its next transaction before this one's writes are applied here, and that
+     * one must wait for these locks like any other. */
+    request->participant->owner.connection = 0;
     request_record_id(request);
     write_set_take(&request->participant->writes, true, entry, &files, &request->arena);
     return request_append(request, type, entry, &files);
