@@ -138,6 +138,8 @@ bool store_is_congested(const struct store *store);
  * nothing needs any more, those of loads that were never logged too, are removed soon after. */
 void store_flush(struct store *store, const struct saved_state *state,
                  struct completion *completion);
+/* Whether a flush would let segment files go, or replace a damaged state file. */
+bool store_wants_flush(const struct store *store);
 
 struct flush;
 /* Keeps the files of the last flush, for a peer, and lists them: the state file first, then its

@@ -1,0 +1,297 @@
+#include "storage/state/state_file.h"
+
+#include <stdlib.h>
+
+enum { PART_MANIFEST, PART_SECTIONS, PART_OUTLINE, FIRST_DELTA_PART };
+
+/* ---- Writing ---- */
+
+static void stamp_encode(struct buffer *out, const struct stamp *stamp, uint64_t index) {
+    buffer_varint(out, stamp->id);
+    buffer_varint(out, stamp->txn_id);
+    buffer_varint(out, stamp->sequence);
+    buffer_varint(out, stamp->index);
+    buffer_varint(out, stamp_timestamp_at(stamp, index));
+}
+
+static void capture_run(struct state_capture *capture, struct run *run) {
+    struct buffer *out = &capture->outline;
+    buffer_u8(out, run->delta != NULL);
+    if (run->delta) {
+        buffer_u8(out, run->delta->is_closed);
+        ARRAY_PUSH(&capture->arena, &capture->deltas, {run_retain(run), run->delta->count});
+    } else {
+        segment_info_encode(out, &run->segment->info);
+        version_summary_encode(out, &run->versions);
+        buffer_varint(out, run->stamps.count);
+        ARRAY_FOR_EACH (stamp, &run->stamps)
+            stamp_encode(out, *stamp, capture->manifest.index);
+        ARRAY_PUSH(&capture->arena, &capture->manifest.segment_ids, run->segment->info.file_id);
+    }
+    buffer_varint(out, run->id);
+    buffer_varint(out, run->group);
+}
+
+/* In the outline, a 1 precedes each item of a list, and a 0 ends it. */
+static void capture_tables(const struct store *store, struct state_capture *capture) {
+    struct buffer *out = &capture->outline;
+    LIST_FOR_EACH (table, &store->tables, struct table, link) {
+        buffer_u8(out, true);
+        table_def_encode(out, table->schema->table);
+        for (uint32_t fragment = 0; fragment < store->fragment_count; fragment++) {
+            ARRAY_FOR_EACH (run, &table->fragments[fragment]) {
+                if (run_is_live(*run)) {
+                    buffer_u8(out, true);
+                    capture_run(capture, *run);
+                }
+            }
+            buffer_u8(out, false);
+        }
+    }
+    buffer_u8(out, false);
+}
+
+static void capture_table_changes(const struct store *store, struct buffer *out) {
+    LIST_FOR_EACH (txn, &store->txns, struct open_txn, link) {
+        ARRAY_FOR_EACH (change, &txn->table_changes) {
+            buffer_u8(out, true);
+            buffer_varint(out, txn->by_id.hash);
+            buffer_varint(out, change->sequence);
+            buffer_varint(out, change->table_id);
+            buffer_u8(out, change->definition != NULL);
+            if (change->definition)
+                table_def_encode(out, change->definition->table);
+        }
+    }
+    buffer_u8(out, false);
+}
+
+void state_capture(struct store *store, const struct saved_state *state,
+                   struct state_capture *out) {
+    *out = (struct state_capture){
+        .manifest = {.index = state->index, .state_file_id = io_random(store->io)},
+        .catalog = store_catalog(store),
+    };
+    out->sections = (struct bytes){
+        arena_copy(&out->arena, state->sections.data, state->sections.size), state->sections.size};
+    for (uint32_t i = 0; i < catalog_count(out->catalog); i++)
+        ARRAY_PUSH(&out->arena, &out->manifest.tables, catalog_at(out->catalog, i));
+    buffer_varint(&out->outline, store->fragment_count);
+    capture_table_changes(store, &out->outline);
+    capture_tables(store, out);
+    buffer_varint(&out->outline, store->horizon);
+    buffer_varint(&out->outline, store->last_id);
+}
+
+void state_capture_release(struct state_capture *capture) {
+    ARRAY_FOR_EACH (delta, &capture->deltas)
+        run_release(delta->run);
+    catalog_release(capture->catalog);
+    buffer_release(&capture->outline);
+    arena_release(&capture->arena);
+}
+
+static void delta_encode(struct buffer *out, const struct captured_delta *delta, uint64_t index) {
+    const struct stamp *stamp = NULL;
+    for (uint32_t i = 0; i < delta->count; i++) {
+        const struct version *version = delta_version(delta->run->delta, i);
+        buffer_u8(out, version->stamp != stamp);
+        if (version->stamp != stamp)
+            stamp_encode(out, version->stamp, index);
+        stamp = version->stamp;
+        buffer_bytes(out, version_key(version).data, version->key_size);
+        buffer_bytes(out, version_row(version).data, version->row_size);
+    }
+}
+
+int state_encode(const struct state_capture *capture, struct buffer *file, struct error *err) {
+    PROPAGATE(buffer_check(&capture->outline, err));
+    struct envelope_writer writer = envelope_start(file, FILE_STATE);
+    manifest_encode(&writer.part, &capture->manifest);
+    envelope_end_part(&writer);
+    buffer_put(&writer.part, capture->sections.data, capture->sections.size);
+    envelope_end_part(&writer);
+    buffer_put(&writer.part, capture->outline.data, capture->outline.size);
+    envelope_end_part(&writer);
+    ARRAY_FOR_EACH (delta, &capture->deltas) {
+        delta_encode(&writer.part, delta, capture->manifest.index);
+        envelope_end_part(&writer);
+    }
+    return envelope_finish(&writer, (struct bytes){0}, err);
+}
+
+/* ---- Reading ---- */
+
+static int read_parts(struct file *file, struct arena *arena, struct state_contents *out,
+                      struct error *err) {
+    struct envelope envelope;
+    PROPAGATE(envelope_read(file, FILE_STATE, arena, &envelope, err));
+    if (envelope.parts.count < FIRST_DELTA_PART)
+        return FAIL(err, SQLSTATE_DATA_CORRUPTED, "parts are missing");
+    const struct part *parts = envelope.parts.items;
+    PROPAGATE(part_read(file, &parts[PART_MANIFEST], arena, &out->manifest_bytes, err));
+    PROPAGATE(part_read(file, &parts[PART_SECTIONS], arena, &out->sections, err));
+    PROPAGATE(part_read(file, &parts[PART_OUTLINE], arena, &out->outline, err));
+    for (uint32_t i = FIRST_DELTA_PART; i < envelope.parts.count; i++) {
+        struct bytes delta;
+        PROPAGATE(part_read(file, &parts[i], arena, &delta, err));
+        ARRAY_PUSH(arena, &out->deltas, delta);
+    }
+    struct reader in = reader_of(out->manifest_bytes);
+    out->manifest = manifest_decode(&in, arena);
+    return reader_done(&in) ? 0 : FAIL(err, SQLSTATE_DATA_CORRUPTED, "the manifest is malformed");
+}
+
+int state_read(struct disk *disk, const char *name, struct arena *arena, struct state_contents *out,
+               struct error *err) {
+    struct file *file = NULL;
+    struct error cause;
+    *out = (struct state_contents){0};
+    int rc = disk_open_file(disk, name, &file, &cause);
+    if (rc == 0)
+        rc = read_parts(file, arena, out, &cause);
+    file_close(file);
+    if (rc != 0)
+        error_set(err, error_is_damage(&cause) ? SQLSTATE_DATA_CORRUPTED : cause.sqlstate,
+                  "cannot read state file %s: %s", name, cause.message);
+    return rc;
+}
+
+struct restorer {
+    struct store *store;
+    const struct state_contents *contents;
+    struct reader in;
+    uint32_t deltas_read;
+    struct arena arena;
+    /* A pending stamp must be one object, however many runs have it. */
+    struct hash_table pending_stamps;
+};
+
+struct pending_stamp {
+    struct hash_link by_id;
+    struct stamp *stamp;
+};
+
+/* Returns a new reference. */
+static struct stamp *stamp_decode(struct restorer *restorer, struct reader *in) {
+    struct stamp *stamp = NEW(struct stamp);
+    stamp->references = 1;
+    stamp->id = reader_varint(in);
+    stamp->txn_id = reader_varint(in);
+    stamp->sequence = reader_varint(in);
+    stamp->index = reader_varint(in);
+    stamp_decide(stamp, restorer->contents->manifest.index, reader_varint(in));
+    if (stamp->timestamp != TIMESTAMP_PENDING)
+        return stamp;
+    struct pending_stamp *known =
+        HASH_TABLE_FIND(&restorer->pending_stamps, stamp->id, struct pending_stamp, by_id);
+    if (known) {
+        free(stamp);
+        known->stamp->references++;
+        return known->stamp;
+    }
+    known = ARENA_NEW(&restorer->arena, struct pending_stamp);
+    known->stamp = stamp;
+    hash_table_insert(&restorer->pending_stamps, &known->by_id, stamp->id);
+    stamp_list_add(&open_txn_of(restorer->store, stamp->txn_id)->stamps, stamp);
+    return stamp;
+}
+
+static struct run *restore_delta(struct restorer *restorer, struct table *table,
+                                 uint32_t fragment) {
+    struct run *run = table_add_delta(restorer->store, table, fragment,
+                                      table->fragments[fragment].count, table->oldest_index);
+    struct reader in = {.failed = true};
+    if (restorer->deltas_read < restorer->contents->deltas.count)
+        in = reader_of(restorer->contents->deltas.items[restorer->deltas_read++]);
+    struct stamp *stamp = NULL;
+    while (in.left > 0 && !in.failed) {
+        if (reader_u8(&in)) {
+            stamp_release(stamp);
+            stamp = stamp_decode(restorer, &in);
+        }
+        struct bytes key = reader_bytes(&in), row = reader_bytes(&in);
+        in.failed |= !stamp || run->delta->is_closed;
+        if (!in.failed)
+            run_append(restorer->store, run, stamp, key, row);
+    }
+    stamp_release(stamp);
+    run->delta->is_closed |= reader_u8(&restorer->in);
+    restorer->in.failed |= in.failed;
+    return run;
+}
+
+static struct run *restore_segment(struct restorer *restorer, struct table *table,
+                                   uint32_t fragment) {
+    struct reader *in = &restorer->in;
+    struct segment_info info = segment_info_decode(in);
+    info.fragment = fragment;
+    struct run *run = table_add_segment(restorer->store, table, &info,
+                                        table->fragments[fragment].count, table->oldest_index);
+    run->versions = version_summary_decode(in);
+    for (uint32_t left = reader_count(in); left > 0; left--) {
+        struct stamp *stamp = stamp_decode(restorer, in);
+        ARRAY_PUSH(NULL, &run->stamps, stamp);
+        if (stamp->timestamp == TIMESTAMP_PENDING)
+            open_txn_of(restorer->store, stamp->txn_id)->has_segments = true;
+    }
+    return run;
+}
+
+static void restore_table(struct restorer *restorer) {
+    struct reader *in = &restorer->in;
+    const struct table_def *definition = table_def_decode(in, &restorer->arena);
+    if (!definition)
+        return;
+    struct table *table =
+        table_create(restorer->store, definition, restorer->contents->manifest.index);
+    for (uint32_t fragment = 0; fragment < restorer->store->fragment_count; fragment++) {
+        while (reader_u8(in)) {
+            struct run *run =
+                (reader_u8(in) ? restore_delta : restore_segment)(restorer, table, fragment);
+            run->id = reader_varint(in);
+            run->group = reader_varint(in);
+        }
+    }
+}
+
+static void restore_table_change(struct restorer *restorer) {
+    struct reader *in = &restorer->in;
+    struct open_txn *txn = open_txn_of(restorer->store, reader_varint(in));
+    struct table_change change = {.sequence = reader_varint(in)};
+    change.table_id = reader_varint(in);
+    const struct table_def *table = reader_u8(in) ? table_def_decode(in, &restorer->arena) : NULL;
+    change.definition = table ? schema_create(table) : NULL;
+    ARRAY_PUSH(NULL, &txn->table_changes, change);
+}
+
+static void restore_catalog(struct store *store, const struct manifest *manifest) {
+    struct catalog *catalog = catalog_empty();
+    ARRAY_FOR_EACH (table, &manifest->tables) {
+        struct catalog *larger = catalog_put(catalog, *table);
+        catalog_release(catalog);
+        catalog = larger;
+    }
+    set_catalog(store, catalog);
+}
+
+int state_restore(struct store *store, const struct state_contents *contents, struct error *err) {
+    struct restorer restorer = {store, contents, .in = reader_of(contents->outline)};
+    uint64_t fragment_count = reader_varint(&restorer.in);
+    if (fragment_count != store->fragment_count)
+        return FAIL(err, SQLSTATE_CONFIG_ERROR,
+                    "the stored data has %llu fragments, but the configuration says %u",
+                    (unsigned long long)fragment_count, store->fragment_count);
+    store_clear(store);
+    restore_catalog(store, &contents->manifest);
+    while (reader_u8(&restorer.in))
+        restore_table_change(&restorer);
+    while (reader_u8(&restorer.in))
+        restore_table(&restorer);
+    store->horizon = reader_varint(&restorer.in);
+    store->last_id = reader_varint(&restorer.in);
+    hash_table_release(&restorer.pending_stamps);
+    arena_release(&restorer.arena);
+    return reader_done(&restorer.in) ? 0
+                                     : FAIL(err, SQLSTATE_DATA_CORRUPTED, "malformed state file");
+}
