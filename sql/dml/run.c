@@ -52,6 +52,7 @@ static struct expr *new_value(const struct dml *dml, uint32_t position) {
     ARRAY_FOR_EACH (value, &dml->values)
         if (value->column == position)
             return value->expr;
+    ASSERT(dml->found.items); /* Only UPDATE leaves a column out. */
     return column_table_expr(&dml->binder->columns, dml->binder->arena,
                              dml->found.items[0].scan->columns.items[position]);
 }

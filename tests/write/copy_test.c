@@ -115,7 +115,7 @@ TEST_EACH(printed_rows_read_back_the_same_however_the_input_is_cut, 36) {
         add_column(&fixture, "c", type_of(TYPE_TEXT), false);
 
     struct buffer input = {0}, expected = {0}, scratch = {0};
-    struct vector columns[width];
+    struct vector *columns = ARENA_ARRAY(&fixture.arena, struct vector, width);
     for (int row = 0; row < 300; row++) {
         for (uint32_t i = 0; i < width; i++) {
             const char *text =
