@@ -13,7 +13,7 @@
 #define BULK_ROWS 4096
 /* A load's rows take up to this part of the module's budget, and at most this size. */
 #define MEMORY_SHARE_DIVISOR 3
-#define MAX_MEMORY_SIZE ((size_t)768 << 20)
+#define MAX_MEMORY_SIZE ((size_t)512 << 20)
 /* The part of that which is left for the rows that are being sealed. */
 #define SEALING_DIVISOR 8
 

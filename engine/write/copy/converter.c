@@ -8,13 +8,22 @@
 #define WORD_SIZE 8
 #define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
 
+/* Longer padding is not worth setting aside for every row. */
+#define MAX_PADDED_LENGTH 256
+
+static size_t declared_length(struct type type) {
+    return type.modifier == NO_MODIFIER ? UINT32_MAX : (size_t)type.modifier - MODIFIER_BIAS;
+}
+
 static enum conversion conversion_for(struct type type) {
     if (type_is_integer(type.id))
         return CONVERT_INTEGER;
     if (type.id == TYPE_DATE)
         return CONVERT_DATE;
+    if (type.id == TYPE_CHAR)
+        return declared_length(type) <= MAX_PADDED_LENGTH ? CONVERT_PADDED : CONVERT_ANY;
     if (type_is_string(type.id))
-        return type.id == TYPE_CHAR && type.modifier != NO_MODIFIER ? CONVERT_PADDED : CONVERT_TEXT;
+        return CONVERT_TEXT;
     if (type.id != TYPE_NUMERIC || type.modifier == NO_MODIFIER)
         return CONVERT_ANY;
     int scale = numeric_modifier_scale(type.modifier);
@@ -32,7 +41,13 @@ int converter_start(struct converter *converter, const struct copy_column *colum
                                     .capacity = capacity,
                                     .conversion = conversion,
                                     .slots = arena_alloc(arena, capacity * slot_size, err)};
-    return converter->slots ? 0 : -1;
+    if (!converter->slots)
+        return -1;
+    size_t length = declared_length(column->type);
+    if (conversion != CONVERT_PADDED || length <= TEXT_INLINE_SIZE)
+        return 0;
+    converter->padded = arena_alloc(arena, capacity * length + WORD_SIZE, err);
+    return converter->padded ? 0 : -1;
 }
 
 static inline uint64_t load_word(const char *data) {
@@ -41,11 +56,17 @@ static inline uint64_t load_word(const char *data) {
     return le64toh(word);
 }
 
+/* From eight digits' values to four numbers of two digits, in 16 bits each. */
+static inline bool digit_pairs(uint64_t *word) {
+    bool are_digits = ((*word | (*word + EACH_BYTE(0x80 - 10))) & EACH_BYTE(0x80)) == 0;
+    *word = (*word * 10 + (*word >> 8)) & 0x00ff00ff00ff00ff;
+    return are_digits;
+}
+
 /* Reads the word's first 1 to 8 bytes as digits, with no branch that depends on how many. */
 static inline bool word_digits(uint64_t word, size_t size, int64_t *out) {
     word = (word ^ EACH_BYTE('0')) << 8 * (WORD_SIZE - size);
-    bool are_digits = ((word | (word + EACH_BYTE(0x80 - 10))) & EACH_BYTE(0x80)) == 0;
-    word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ff;
+    bool are_digits = digit_pairs(&word);
     word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffff;
     *out = (int64_t)((word * 10000 + (word >> 32)) & 0xffffffff);
     return are_digits;
@@ -71,17 +92,18 @@ static uint32_t add_integers(struct type type, const struct copy_field *field, s
     return row;
 }
 
+/* Up to eight digits, with all of the fraction or none. */
 static inline bool short_decimal(const struct copy_field *field, size_t scale, int64_t *out) {
-    int64_t whole, fraction = 0;
-    size_t whole_size = field->size;
-    if (whole_size > scale && field->data[whole_size - scale - 1] == '.') {
-        whole_size -= scale + 1;
-        if (!short_digits(field->data + whole_size + 1, scale, &fraction))
-            return false;
+    size_t size = field->size, point = size - scale - 1;
+    if (size > scale + 1 && size <= WORD_SIZE + 1 && field->data[point] == '.') {
+        uint64_t whole_bytes = ~UINT64_C(0) >> 8 * (WORD_SIZE - point);
+        return word_digits((load_word(field->data) & whole_bytes) |
+                               (load_word(field->data + 1) & ~whole_bytes),
+                           size - 1, out);
     }
-    if (scale > WORD_SIZE || !short_digits(field->data, whole_size, &whole))
+    if (scale > WORD_SIZE || !short_digits(field->data, size, out))
         return false;
-    *out = whole * (int64_t)powers_of_ten[scale] + fraction;
+    *out *= (int64_t)powers_of_ten[scale];
     return true;
 }
 
@@ -98,11 +120,31 @@ static uint32_t add_decimals(struct type type, const struct copy_field *field, s
     return row;
 }
 
+/* YYYY-MM-DD, but for leap days. */
+static inline bool short_date(const struct copy_field *field, int64_t *out) {
+    static const uint8_t month_days[] = {31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
+    const uint64_t dashes = UINT64_C(0x2d00002d00000000), dash_bytes = UINT64_C(0xff0000ff00000000);
+    if (field->size != sizeof "YYYY-MM-DD" - 1)
+        return false;
+    uint64_t head = load_word(field->data), tail = load_word(field->data + 2);
+    uint64_t digits = (head & 0xffffffff) | (head >> 40 & 0xffff) << 32 | tail >> 48 << 48;
+    digits ^= EACH_BYTE('0');
+    bool is_date = (head & dash_bytes) == dashes && digit_pairs(&digits);
+    uint64_t year = (digits & 0xff) * 100 + (digits >> 16 & 0xff);
+    uint64_t month = digits >> 32 & 0xff, day = digits >> 48 & 0xff;
+    if (!is_date || year == 0 || month - 1 >= MONTHS_PER_YEAR || day - 1 >= month_days[month - 1])
+        return false;
+    *out = date_from_calendar((struct calendar_day){(int32_t)year, (int32_t)month, (int32_t)day});
+    return true;
+}
+
 static uint32_t add_dates(const struct copy_field *field, size_t stride, uint32_t count,
                           int64_t *out) {
     uint32_t row = 0;
-    for (int32_t date; row < count && plain_date(field->data, field->size, &date); field += stride)
-        out[row++] = date;
+    while (row < count && short_date(field, &out[row])) {
+        row++;
+        field += stride;
+    }
     return row;
 }
 
@@ -138,31 +180,37 @@ static inline void set_text(struct text *out, const char *data, size_t size) {
 
 static uint32_t add_texts(struct type type, const struct copy_field *field, size_t stride,
                           uint32_t count, struct text *out) {
-    size_t max_size =
-        type.modifier == NO_MODIFIER ? UINT32_MAX : (size_t)type.modifier - MODIFIER_BIAS;
+    size_t max_size = declared_length(type);
     uint32_t row = 0;
     for (; row < count && field->size <= max_size; row++, field += stride)
         set_text(&out[row], field->data, field->size);
     return row;
 }
 
+/* Writes whole words, and so up to seven bytes past the padding. */
+static inline void pad_text(char *out, const char *data, size_t size, size_t padded_size) {
+    for (size_t at = 0; at < padded_size; at += WORD_SIZE) {
+        uint64_t word, own = first_bytes((ptrdiff_t)MIN(size - MIN(at, size), WORD_SIZE));
+        memcpy(&word, data + MIN(at, size), sizeof word);
+        word = (word & own) | (EACH_BYTE(' ') & ~own);
+        memcpy(out + at, &word, sizeof word);
+    }
+}
+
 static uint32_t add_padded(struct converter *converter, const struct copy_field *field,
                            size_t stride, uint32_t count, bool is_ascii, struct text *out) {
-    size_t length = (size_t)converter->column->type.modifier - MODIFIER_BIAS;
+    size_t length = declared_length(converter->column->type);
     uint32_t row = 0;
     for (; row < count && field->size <= length; row++, field += stride) {
         if (!is_ascii && utf8_length(field->data, field->size) != field->size)
             break;
         if (length <= TEXT_INLINE_SIZE) {
             set_short_text(&out[row], field->data, field->size, length);
-            continue;
+        } else {
+            pad_text(converter->padded, field->data, field->size, length);
+            out[row] = text_of(converter->padded, length);
+            converter->padded += length;
         }
-        struct error ignored; /* value_parse then meets the same lack of memory. */
-        char *padded = arena_alloc(converter->arena, length, &ignored);
-        if (!padded)
-            break;
-        memset(mempcpy(padded, field->data, field->size), ' ', length - field->size);
-        out[row] = text_of(padded, length);
     }
     return row;
 }

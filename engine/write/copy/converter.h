@@ -18,6 +18,7 @@ struct converter {
     } conversion;
     void *slots;
     uint8_t *nulls;
+    char *padded; /* Room for the rest of a char(n) column's long values. */
 };
 
 /* Makes room for a vector of up to capacity rows. */
