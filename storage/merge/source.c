@@ -9,7 +9,8 @@ static int compare_versions(const void *left, const void *right, void *delta) {
     return order != 0 ? order : COMPARE(b, a);
 }
 
-void source_open(struct source *source, const struct pinned_run *input, struct access *access) {
+void merge_source_open(struct source *source, const struct pinned_run *input,
+                       struct access *access) {
     const struct run *run = input->run;
     *source = (struct source){.input = input, .cursor.access = access};
     if (run->segment) {
@@ -24,7 +25,7 @@ void source_open(struct source *source, const struct pinned_run *input, struct a
     source->key = version_key(delta_version(run->delta, source->order[0]));
 }
 
-void source_close(struct source *source) {
+void merge_source_close(struct source *source) {
     cursor_release(&source->cursor);
     buffer_release(&source->key_buffer);
     delta_image_release(source->image);

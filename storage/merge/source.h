@@ -14,8 +14,9 @@ struct source {
     uint32_t *order;
 };
 
-void source_open(struct source *source, const struct pinned_run *input, struct access *access);
-void source_close(struct source *source);
+void merge_source_open(struct source *source, const struct pinned_run *input,
+                       struct access *access);
+void merge_source_close(struct source *source);
 
 /* The row of the run that holds the version at the source's position. */
 static inline uint32_t source_row(const struct source *source) {

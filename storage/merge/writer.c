@@ -189,7 +189,7 @@ static int merge_sources(struct merger *merger, struct error *err) {
         PROPAGATE(source_advance(source, err));
         if (source->position == source->input->row_count) {
             PROPAGATE(copy_pending(merger, err));
-            source_close(source);
+            merge_source_close(source);
             merger->heap[0] = merger->heap[--merger->heap_count];
         }
         sift_down(merger, 0);
@@ -213,7 +213,7 @@ int merge_write(struct merge *merge, struct merge_tools *tools, struct error *er
                      column < schema->width ? schema->types[column].id : TYPE_INT8, tools->budget);
     ARRAY_FOR_EACH (input, &merge->inputs) {
         merger->heap[merger->heap_count] = &merger->sources[merger->heap_count];
-        source_open(merger->heap[merger->heap_count++], input, tools->access);
+        merge_source_open(merger->heap[merger->heap_count++], input, tools->access);
         merger->may_replace |= !merge->is_bottom && run_may_replace(input->run);
     }
 
@@ -221,7 +221,7 @@ int merge_write(struct merge *merge, struct merge_tools *tools, struct error *er
     int rc = merge_sources(merger, err);
 
     for (uint32_t i = 0; i < merge->inputs.count; i++)
-        source_close(&merger->sources[i]);
+        merge_source_close(&merger->sources[i]);
     for (uint32_t column = 0; column < column_count; column++)
         builder_release(&merger->columns[column]);
     hash_table_release(&merger->stamp_numbers);

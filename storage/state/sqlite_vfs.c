@@ -4,8 +4,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#define SECTOR_SIZE 4096
-
 struct sqlite_file {
     sqlite3_file base;
     struct sqlite_vfs *owner;
