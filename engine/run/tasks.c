@@ -43,12 +43,17 @@ bool task_ranges_are_partition(struct task_ranges *ranges, uint32_t task_count) 
     return next == task_count;
 }
 
+static bool is_empty(const struct task_span *span) {
+    return span->left.first == span->left.end;
+}
+
 void task_queue_add(struct task_queue *queue, struct task_range range) {
     const struct stage_task *tasks = queue->tasks->items;
     for (uint32_t task = range.first; task < range.end; task++) {
         struct task_span *last =
             queue->spans.count > 0 ? &queue->spans.items[queue->spans.count - 1] : NULL;
-        if (!last || last->left.end != task || tasks[task - 1].fragment != tasks[task].fragment) {
+        if (!last || is_empty(last) || last->left.end != task ||
+            tasks[task - 1].fragment != tasks[task].fragment) {
             ARRAY_PUSH(NULL, &queue->spans, (struct task_span){.left = {task, task}});
             last = &queue->spans.items[queue->spans.count - 1];
         }
@@ -57,10 +62,6 @@ void task_queue_add(struct task_queue *queue, struct task_range range) {
         queue->rows += tasks[task].rows;
         queue->count++;
     }
-}
-
-static bool is_empty(const struct task_span *span) {
-    return span->left.first == span->left.end;
 }
 
 static void count_out(struct task_queue *queue, struct task_span *span, uint32_t task) {

@@ -42,6 +42,20 @@ TEST(a_victim_gives_half_of_what_it_has_not_started_and_at_last_its_only_task) {
     free(tasks.items);
 }
 
+TEST(a_module_can_steal_back_all_that_it_gave) {
+    struct task_list tasks = {0};
+    struct task_queue queue = queue_of("a", &tasks);
+    struct task_ranges given = {0};
+    uint32_t span = NO_SPAN, task;
+    task_queue_give_half(&queue, &given);
+    task_queue_add(&queue, given.items[0]);
+    ck_assert(task_queue_take(&queue, &span, &task));
+    ck_assert_uint_eq(task, 0);
+    task_queue_release(&queue);
+    free(given.items);
+    free(tasks.items);
+}
+
 static bool is_partition(struct task_range first, struct task_range second, uint32_t task_count) {
     struct task_range both[] = {first, second};
     return task_ranges_are_partition(&(struct task_ranges){both, 2, 2}, task_count);
