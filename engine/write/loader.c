@@ -11,9 +11,10 @@
 
 /* Fewer rows than this are not worth a file in each fragment. */
 #define BULK_ROWS 4096
-/* A load's rows take up to this part of the module's budget, and at most this size. */
+/* A load's rows take up to this part of the module's budget, and at most this size: touching more
+ * fresh memory costs more than larger segments save. */
 #define MEMORY_SHARE_DIVISOR 3
-#define MAX_MEMORY_SIZE ((size_t)512 << 20)
+#define MAX_MEMORY_SIZE ((size_t)256 << 20)
 /* The part of that which is left for the rows that are being sealed. */
 #define SEALING_DIVISOR 8
 
@@ -100,6 +101,15 @@ static void seal_down_to(struct loader *loader, size_t size) {
         seal_fragment(loader, largest);
 }
 
+/* Whole units scan best, so a fragment that has just filled one goes before memory forces it to. */
+static bool is_ripe(const struct loader *loader, const struct fragment_rows *rows) {
+    if (rows->count % UNIT_ROWS != 0)
+        return false;
+    size_t held_size = loader->held_size;
+    return rows->count == SEGMENT_MAX_ROWS ||
+           (held_size > loader->memory_size / 2 && rows->size > held_size / loader->fragment_count);
+}
+
 static int append_to_fragment(struct loader *loader, struct table_load *table, uint32_t number,
                               const struct vector *columns, const uint32_t *rows, uint32_t count,
                               struct error *err) {
@@ -108,7 +118,7 @@ static int append_to_fragment(struct loader *loader, struct table_load *table, u
         if (!fragment->rows)
             fragment->rows = fragment_rows_create(table->form, number, loader->context->budget);
         struct fragment_rows *held = fragment->rows;
-        part = MIN(count - done, SEGMENT_MAX_ROWS - held->count);
+        part = MIN(count - done, UNIT_ROWS - held->count % UNIT_ROWS);
         size_t size = 0;
         for (uint32_t i = 0; i < table->form->column_count; i++) {
             PROPAGATE(builder_append(&held->columns[i], &columns[i], rows + done, part, err));
@@ -117,7 +127,7 @@ static int append_to_fragment(struct loader *loader, struct table_load *table, u
         loader->held_size += size - held->size;
         held->size = size;
         held->count += part;
-        if (held->count == SEGMENT_MAX_ROWS)
+        if (is_ripe(loader, held))
             seal_fragment(loader, fragment);
     }
     return 0;

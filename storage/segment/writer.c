@@ -180,6 +180,28 @@ int segment_encode(const struct table_def *table, const struct vector *columns,
     return rc;
 }
 
+/* The usual load: its keys are integers that only rise, so there is nothing to sort or check. */
+static bool keys_plainly_rise(const struct table_def *table, const struct vector *columns,
+                              uint32_t row_count) {
+    ARRAY_FOR_EACH (column, &table->key)
+        if (columns[*column].layout > LAYOUT_I64)
+            return false;
+    for (uint32_t start = 0; start + 1 < row_count; start += VECTOR_ROWS) {
+        uint32_t pairs = MIN(row_count - 1 - start, VECTOR_ROWS);
+        int64_t values[VECTOR_ROWS + 1];
+        uint8_t rises[VECTOR_ROWS] = {0};
+        for (uint32_t k = table->key.count; k-- > 0;) {
+            struct vector block = vector_slice(&columns[table->key.items[k]], start);
+            integers_copy(values, LAYOUT_I64, block.values, block.layout, NULL, pairs + 1);
+            for (uint32_t i = 0; i < pairs; i++)
+                rises[i] = (values[i] < values[i + 1]) | ((values[i] == values[i + 1]) & rises[i]);
+        }
+        if (memchr(rises, 0, pairs))
+            return false;
+    }
+    return true;
+}
+
 /* Points *columns at a copy in key order, unless they are in it already. */
 static int sort_by_key(const struct table_def *table, const struct vector **columns,
                        uint32_t row_count, struct arena *scratch, struct error *err) {
@@ -228,8 +250,10 @@ int segment_write(const struct table_def *table, const struct vector *columns, u
     ASSERT(row_count > 0 && row_count <= SEGMENT_MAX_ROWS && table->key.count > 0);
     int rc = 0;
     struct arena scratch = {.budget = arena->budget};
-    TRY(sort_by_key(table, &columns, row_count, &scratch, err));
-    TRY(check_distinct(table, columns, row_count, &scratch, err));
+    if (!keys_plainly_rise(table, columns, row_count)) {
+        TRY(sort_by_key(table, &columns, row_count, &scratch, err));
+        TRY(check_distinct(table, columns, row_count, &scratch, err));
+    }
     TRY(segment_encode(table, columns, table->columns.count, row_count, arena, file, info, err));
 out:
     arena_release(&scratch);
