@@ -3,9 +3,7 @@
 
 #include "engine/expr/program.h"
 #include "sql/distribute/flow.h"
-
-static int distribute_node(struct distributor *distributor, struct logical *node,
-                           const struct logical *parent, struct flow *out, struct error *err);
+#include "sql/optimize/join_graph.h"
 
 static struct flow leaf_at_gateway(struct distributor *distributor, const struct logical *node,
                                    enum plan_kind kind) {
@@ -163,8 +161,10 @@ static struct flow place(struct distributor *distributor, const struct logical *
     UNREACHABLE();
 }
 
-static int distribute_node(struct distributor *distributor, struct logical *node,
-                           const struct logical *parent, struct flow *out, struct error *err) {
+int distribute_node(struct distributor *distributor, struct logical *node,
+                    const struct logical *parent, struct flow *out, struct error *err) {
+    if (join_graph_starts_at(distributor->arena, node))
+        return distribute_join_nest(distributor, node, out, err);
     if (node->kind == LOGICAL_LIMIT)
         return distribute_limit(distributor, node, out, err);
     if (node->kind == LOGICAL_APPEND)

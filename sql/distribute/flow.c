@@ -27,6 +27,16 @@ void flow_project(struct distributor *distributor, struct flow *flow,
         partitioning_rename(distributor->arena, &flow->partitioning, &projections, true);
 }
 
+struct join_side flow_as_join_side(const struct flow *flow, double width) {
+    return (struct join_side){.rows = flow->node->estimated_rows,
+                              .width = width,
+                              .is_at_gateway = flow->is_at_gateway,
+                              .is_broadcast = flow->is_broadcast,
+                              .whole_rows = flow->is_volatile ? 0 : flow->whole_rows,
+                              .largest_share = flow->largest_share,
+                              .hot_share = 1};
+}
+
 static void end_stage(struct distributor *distributor, const struct flow *flow,
                       enum exchange_kind exchange, struct id_list partition_keys) {
     struct stage stage = {

@@ -34,12 +34,21 @@ struct distributor {
 
 /* Makes the stages of the optimizer's query and its shared trees. */
 MUST_CHECK int distribute(struct optimizer *optimizer, struct plan *plan, struct error *err);
+/* Places one tree. parent may be NULL. */
+MUST_CHECK int distribute_node(struct distributor *distributor, struct logical *node,
+                               const struct logical *parent, struct flow *out, struct error *err);
+/* join_nest.c: the same for a tree that a join graph starts at, whose joins it reorders. */
+MUST_CHECK int distribute_join_nest(struct distributor *distributor, struct logical *root,
+                                    struct flow *out, struct error *err);
 
 struct plan_node *flow_new_node(struct distributor *distributor, enum plan_kind kind, double rows);
 /* Puts a new node on top, with as many rows, and gives it. */
 struct plan_node *flow_add(struct distributor *distributor, struct flow *flow, enum plan_kind kind);
 void flow_project(struct distributor *distributor, struct flow *flow,
                   struct assignment_list projections);
+
+/* All of it but what depends on the join's keys. */
+struct join_side flow_as_join_side(const struct flow *flow, double width);
 
 /* Each of these ends the stage, if it must, and gives the flow that reads it. */
 struct flow flow_gather(struct distributor *distributor, struct flow flow);

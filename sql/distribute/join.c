@@ -117,17 +117,10 @@ static struct join_choice choose(const struct joining *joining) {
                                      .is_co_located = aligned_keys(joining, 0, true).count > 0,
                                      .needs_all_right = joining->is_in};
     for (uint32_t i = 0; i < 2; i++) {
-        const struct flow *flow = &joining->flows[i];
         struct join_side *side = &question.sides[i];
-        *side =
-            (struct join_side){.rows = flow->node->estimated_rows,
-                               .width = estimate_width(optimizer, joining->node->children.items[i]),
-                               .is_at_gateway = flow->is_at_gateway,
-                               .is_broadcast = flow->is_broadcast,
-                               .is_aligned = aligned_keys(joining, i, false).count > 0,
-                               .whole_rows = flow->is_volatile ? 0 : flow->whole_rows,
-                               .largest_share = flow->largest_share,
-                               .hot_share = 1};
+        *side = flow_as_join_side(&joining->flows[i],
+                                  estimate_width(optimizer, joining->node->children.items[i]));
+        side->is_aligned = aligned_keys(joining, i, false).count > 0;
         ARRAY_FOR_EACH (key, &joining->keys)
             side->hot_share =
                 fmin(side->hot_share, estimate_values(optimizer, key->sides[i]).hot_share);

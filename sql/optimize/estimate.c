@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "engine/expr/function.h"
+#include "sql/optimize/join_graph.h"
 
 /* Guesses, where the statistics say nothing. */
 #define RANGE_SHARE 0.3
@@ -12,25 +13,24 @@
 #define UNKNOWN_ROWS 100.0
 #define DATE_PART_VALUES 30.0
 #define TEXT_WIDTH 3.0
-#define MAX_ROWS 1e30
 
 static double distinct_of(struct optimizer *optimizer, const struct expr *expr) {
     return estimate_values(optimizer, expr).distinct;
 }
 
-/* The most values that the expression can take whatever its columns hold, or MAX_ROWS. */
+/* The most values that the expression can take whatever its columns hold, or MAX_ESTIMATED_ROWS. */
 static double value_limit(const struct expr *expr) {
     if (expr->type.id == TYPE_BOOL)
         return 2;
     if (expr->kind != EXPR_CALL)
-        return MAX_ROWS;
+        return MAX_ESTIMATED_ROWS;
     const char *name = expr->function->name;
     if (strcmp(name, "extract") == 0 || strcmp(name, "date_part") == 0)
         return DATE_PART_VALUES;
     if (strcmp(name, "%") == 0 && type_is_integer(expr->type.id) &&
         expr_right(expr)->kind == EXPR_CONSTANT)
         return fmax(1, fabs((double)expr_right(expr)->constant.integer));
-    return MAX_ROWS;
+    return MAX_ESTIMATED_ROWS;
 }
 
 struct column_estimate estimate_values(struct optimizer *optimizer, const struct expr *expr) {
@@ -43,7 +43,7 @@ struct column_estimate estimate_values(struct optimizer *optimizer, const struct
     if (expr->kind == EXPR_CAST)
         return estimate_values(optimizer, expr_left(expr));
     if (expr->kind == EXPR_CALL && expr->function->is_volatile)
-        return (struct column_estimate){MAX_ROWS, MAX_ROWS, 0};
+        return (struct column_estimate){MAX_ESTIMATED_ROWS, MAX_ESTIMATED_ROWS, 0};
     ARRAY_FOR_EACH (argument, &expr->arguments) {
         struct column_estimate part = estimate_values(optimizer, *argument);
         estimate.distinct = expr->kind == EXPR_CASE ? estimate.distinct + part.distinct
@@ -106,7 +106,7 @@ double estimate_join_factor(struct optimizer *optimizer, const struct logical_jo
     if (join->kind == JOIN_MARK || join->kind == JOIN_SINGLE)
         return 1;
     /* The keys take some number of values, of which the right side has some. */
-    double values = 1, right_values = 1, widest = 1, source_rows = MAX_ROWS, others = 1;
+    double values = 1, right_values = 1, widest = 1, source_rows = MAX_ESTIMATED_ROWS, others = 1;
     ARRAY_FOR_EACH (condition, &join->conditions) {
         if (!is_equality(*condition)) {
             others *= fmax(OTHER_SHARE, estimate_selectivity(optimizer, *condition));
@@ -152,7 +152,7 @@ static double set_all_unique(struct optimizer *optimizer, const struct logical *
     return rows;
 }
 
-static void estimate_assignments(struct optimizer *optimizer, const struct assignment_list *list) {
+void estimate_assignments(struct optimizer *optimizer, const struct assignment_list *list) {
     ARRAY_FOR_EACH (assignment, list) {
         struct column_estimate estimate = estimate_values(optimizer, assignment->expr);
         *estimate_of_column(optimizer, assignment->column) = estimate;
@@ -249,19 +249,35 @@ static double estimate_node(struct optimizer *optimizer, const struct logical *n
 double estimate_rows(struct optimizer *optimizer, struct logical *node) {
     if (node->rows > 0)
         return node->rows;
+    if (join_graph_starts_at(optimizer->arena, node)) {
+        struct join_graph graph = join_graph_of(optimizer, node);
+        return node->rows = join_graph_rows(&graph, join_graph_all(&graph));
+    }
     double input_rows = 0;
     ARRAY_FOR_EACH (child, &node->children)
         input_rows += estimate_rows(optimizer, *child);
-    node->rows = fmin(MAX_ROWS, fmax(1, estimate_node(optimizer, node, input_rows)));
+    node->rows = fmin(MAX_ESTIMATED_ROWS, fmax(1, estimate_node(optimizer, node, input_rows)));
     return node->rows;
+}
+
+struct logical *estimate_forget(struct optimizer *optimizer, struct logical *node) {
+    ARRAY_FOR_EACH (child, &node->children)
+        estimate_forget(optimizer, *child);
+    if (node->kind != LOGICAL_SCAN)
+        node->rows = 0;
+    return node;
+}
+
+double estimate_columns_width(struct optimizer *optimizer, struct column_set columns) {
+    struct id_list list = column_set_list(optimizer->arena, columns);
+    double width = 0;
+    ARRAY_FOR_EACH (column, &list)
+        width += type_is_string(optimizer->columns->types.items[*column].id) ? TEXT_WIDTH : 1;
+    return width;
 }
 
 double estimate_width(struct optimizer *optimizer, const struct logical *node) {
     struct arena *arena = optimizer->arena;
-    struct id_list given = column_set_list(
-        arena, column_set_intersection(arena, node->needed, logical_columns(arena, node)));
-    double width = 0;
-    ARRAY_FOR_EACH (column, &given)
-        width += type_is_string(optimizer->columns->types.items[*column].id) ? TEXT_WIDTH : 1;
-    return width;
+    return estimate_columns_width(
+        optimizer, column_set_intersection(arena, node->needed, logical_columns(arena, node)));
 }

@@ -96,6 +96,10 @@ int optimize(struct optimizer *optimizer, struct error *err) {
     ARRAY_FOR_EACH (tree, &optimizer->shared)
         PROPAGATE(estimate_load_statistics(optimizer, (*tree)->root, err));
     PROPAGATE(estimate_load_statistics(optimizer, optimizer->root, err));
+    run_pass(optimizer, reduce_aggregates);
+    run_pass(optimizer, aggregate_early);
+    run_pass(optimizer, estimate_forget);
+    prune(optimizer);
     return 0;
 }
 

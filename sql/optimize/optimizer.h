@@ -73,9 +73,6 @@ void prune_columns(struct optimizer *optimizer);
 /* reduce.c: spares an aggregate the groups that a join above would drop. */
 struct logical *reduce_aggregates(struct optimizer *optimizer, struct logical *node);
 
-/* join_order.c */
-struct logical *order_joins(struct optimizer *optimizer, struct logical *node);
-
 /* early_aggregate.c: aggregates below a join where that saves moving rows. */
 struct logical *aggregate_early(struct optimizer *optimizer, struct logical *node);
 
