@@ -10,7 +10,7 @@ struct bench_options {
     ARRAY(double) skews;
     uint32_t runs;              /* The best one counts. */
     const char *queries_folder; /* NULL for the built-in queries. */
-    uint32_t clients, seconds, accounts;
+    uint32_t clients, seconds, accounts, updates;
 };
 
 /* Scans and aggregates of one table, beside the memory's bandwidth. */
@@ -21,3 +21,5 @@ MUST_CHECK int bench_skew(const struct bench_options *options, struct error *err
 MUST_CHECK int bench_tpch(const struct bench_options *options, struct error *err);
 /* Short transactions from many clients. Fails if the accounts do not add up afterwards. */
 MUST_CHECK int bench_oltp(const struct bench_options *options, struct error *err);
+/* Scans, disk use and restarts, before and after single-row updates. Fails if one is lost. */
+MUST_CHECK int bench_churn(const struct bench_options *options, struct error *err);

@@ -36,6 +36,7 @@ static int read_options(struct arguments *arguments, struct bench_options *optio
     PROPAGATE(arguments_count(arguments, "runs", 1, MAX_RUNS, &options->runs, err));
     PROPAGATE(arguments_count(arguments, "clients", 1, MAX_CLIENTS, &options->clients, err));
     PROPAGATE(arguments_count(arguments, "seconds", 1, MAX_SECONDS, &options->seconds, err));
+    PROPAGATE(arguments_count(arguments, "updates", 1, UINT32_MAX, &options->updates, err));
     return arguments_count(arguments, "accounts", 2, MAX_ACCOUNTS, &options->accounts, err);
 }
 
@@ -129,6 +130,30 @@ const struct command bench_oltp_command = {
                                    {0}},
     .examples = "  omega bench oltp --clients 32 --clusters 2\n",
     .run = run_oltp,
+};
+
+static int run_churn(struct arguments *arguments, struct error *err) {
+    struct bench_options options = {.design = {.clusters = 1, .modules_per_cluster = 1},
+                                    .scale = 0.2,
+                                    .runs = 30,
+                                    .clients = 16,
+                                    .updates = 1000000};
+    PROPAGATE(read_options(arguments, &options, err));
+    return bench_churn(&options, err);
+}
+
+const struct command bench_churn_command = {
+    .name = "bench churn",
+    .operands = "",
+    .summary = "Measure scans, disk use and restarts before and after many single-row updates",
+    .flags = (const struct flag[]){{"scale", "S", "the size of the generated data (0.2)", 0},
+                                   {"updates", "N", "in all; at least 1% of the rows (1000000)", 0},
+                                   {"clients", "N", "connections that update at once (16)", 0},
+                                   {"runs", "N", "runs of each scan; the best counts (30)", 0},
+                                   DESIGN_FLAGS("1", "1"),
+                                   {0}},
+    .examples = "  omega bench churn --scale 1 --modules 3\n",
+    .run = run_churn,
 };
 
 static int run_drill(struct arguments *arguments, struct error *err) {

@@ -10,8 +10,8 @@
 static const struct command *const commands[] = {
     &up_command,         &down_command,       &status_command,     &url_command,
     &sql_command,        &load_command,       &gen_command,        &bench_scan_command,
-    &bench_skew_command, &bench_tpch_command, &bench_oltp_command, &drill_command,
-    &module_command,
+    &bench_skew_command, &bench_tpch_command, &bench_oltp_command, &bench_churn_command,
+    &drill_command,      &module_command,
 
 };
 

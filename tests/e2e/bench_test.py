@@ -44,6 +44,11 @@ class Benchmarks(ScratchTest):
         done = omega("bench", "tpch", *TINY, "--modules=1", "--queries", self.files, status=1)
         self.assertIn('query second: column "nope"', done.stderr)
 
+    def test_churn_finds_every_update_after_a_restart(self) -> None:
+        text = self.report("bench", "churn", "--scale=0.01", "--updates=2000", "--runs=1")
+        self.assertIn("2,000 updates", text)
+        self.assertIn("The table holds every update.", text)
+
     def test_oltp_accounts_for_every_commit(self) -> None:
         text = self.report("bench", "oltp", "--seconds=1", "--accounts=50", "--clusters=2")
         self.assertRegex(text, r"(?s) transfer +\| +[1-9].*add up")
