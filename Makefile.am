@@ -27,9 +27,11 @@ include base/sources.am
 include types/sources.am
 include net/sources.am
 include coord/sources.am
+include coord/mutex/sources.am
 include storage/sources.am
 include cluster/sources.am
 include txn/sources.am
+include admin/sources.am
 include engine/sources.am
 include engine/expr/sources.am
 include engine/write/sources.am
@@ -37,6 +39,7 @@ include sql/sources.am
 include sql/ddl/sources.am
 include sql/dml/sources.am
 include server/sources.am
+include server/admin/sources.am
 include client/sources.am
 include bench/sources.am
 include cli/sources.am

@@ -13,11 +13,15 @@
 /* The rest is left to the page cache and to other programs. */
 #define DEFAULT_MEMORY_PERCENT 60
 
-enum setting_kind { SETTING_COUNT, SETTING_SIZE, SETTING_CHOICE };
+enum setting_kind { SETTING_COUNT, SETTING_SIZE, SETTING_CHOICE, SETTING_PATH };
 
 static const char *const io_methods[] = {"io_uring", "poll", NULL};
 static const char *const elections[] = {"bully", "ring", "chang-roberts", "hirschberg-sinclair",
                                         NULL};
+static const char *const mutexes[] = {"ricart-agrawala", "lamport", "token-ring", "raymond",
+                                      "suzuki-kasami",   "maekawa", NULL};
+static const char *const clock_methods[] = {"berkeley", "cristian",      "ntp-multicast",
+                                            "ntp-call", "ntp-symmetric", NULL};
 
 #define FIELD(field) #field, offsetof(struct settings, field)
 static const struct setting {
@@ -38,6 +42,14 @@ static const struct setting {
     {FIELD(read_quorum), SETTING_COUNT, "Modules that confirm a read; by default a majority", 1,
      255, NULL},
     {FIELD(election), SETTING_CHOICE, "How a cluster nominates its coordinator", 0, 0, elections},
+    {FIELD(mutex), SETTING_CHOICE, "How the coordinators take turns at a mutex", 0, 0, mutexes},
+    {FIELD(clock_sync), SETTING_CHOICE, "How the modules agree on the time", 0, 0, clock_methods},
+    {FIELD(checkpoint_folder), SETTING_PATH,
+     "Where scheduled checkpoints go; without it there are none", 0, 0, NULL},
+    {FIELD(checkpoint_interval_s), SETTING_COUNT,
+     "Seconds between scheduled checkpoints; by default an hour", 1, 366 * 86400, NULL},
+    {FIELD(checkpoint_keep), SETTING_COUNT, "Scheduled checkpoints that are kept; by default 3", 1,
+     1000, NULL},
     {FIELD(disks), SETTING_COUNT,
      "Directories in the virtual disk of a module that lists none; by default 1", 1, 64, NULL},
     {FIELD(io_method), SETTING_CHOICE, "How a module waits for the network and the disk", 0, 0,
@@ -84,6 +96,21 @@ static int parse_size(const char *name, const char *text, uint64_t *out, struct 
     return FAIL(err, SQLSTATE_CONFIG_ERROR,
                 "%s must be %" PRIu64 "MB or more, in kB, MB, GB or TB, not \"%s\"", name,
                 LEAST_MEMORY_LIMIT / MEBIBYTE, text);
+}
+
+/* omega.conf must be able to hold it: there a semicolon may start a comment, and lines are short.
+ */
+static int parse_path(const char *name, const char *text, char *out, struct error *err) {
+    enum { LONGEST = 160 };
+    size_t size = strlen(text);
+    if (text[0] != '/' || size > LONGEST || strpbrk(text, ";\r\n") != NULL ||
+        isspace((unsigned char)text[size - 1]))
+        return FAIL(
+            err, SQLSTATE_CONFIG_ERROR,
+            "%s must be an absolute path of at most %d bytes, with no semicolon, not \"%s\"", name,
+            LONGEST, text);
+    memcpy(out, text, size + 1);
+    return 0;
 }
 
 static void list_choices(const char *const *choices, struct buffer *out) {
@@ -139,6 +166,8 @@ int settings_set(struct settings *settings, const char *name, const char *value,
         return 0;
     case SETTING_CHOICE:
         return settings_parse_choice(name, value, setting->choices, field, err);
+    case SETTING_PATH:
+        return parse_path(name, value, field, err);
     }
     UNREACHABLE();
 }
@@ -212,12 +241,21 @@ int settings_check_quorums(const struct settings *settings, uint32_t cluster_siz
     return 0;
 }
 
+static const char *path_of(const struct settings *settings, const struct setting *setting) {
+    return setting->kind == SETTING_PATH ? (const char *)settings + setting->offset : "";
+}
+
+/* Of a path, its length. */
 static uint64_t value_of(const struct settings *settings, const struct setting *setting) {
     const void *field = (const char *)settings + setting->offset;
+    if (setting->kind == SETTING_PATH)
+        return strlen(field);
     return setting->kind == SETTING_SIZE ? *(const uint64_t *)field : *(const uint32_t *)field;
 }
 
-static void describe_value(const struct setting *setting, uint64_t value, struct buffer *out) {
+static void describe_value(const struct settings *settings, const struct setting *setting,
+                           struct buffer *out) {
+    uint64_t value = value_of(settings, setting);
     const struct size_unit *unit = size_units;
     switch (setting->kind) {
     case SETTING_SIZE:
@@ -230,6 +268,9 @@ static void describe_value(const struct setting *setting, uint64_t value, struct
         break;
     case SETTING_CHOICE:
         buffer_text(out, setting->choices[value]);
+        break;
+    case SETTING_PATH:
+        buffer_text(out, path_of(settings, setting));
         break;
     }
 }
@@ -244,18 +285,27 @@ void settings_describe(const struct settings *settings, struct buffer *out) {
         }
         buffer_format(out, ".\n%s%s = ", value == 0 ? "#" : "", setting->name);
         if (value != 0 || setting->kind == SETTING_CHOICE)
-            describe_value(setting, value, out);
+            describe_value(settings, setting, out);
         buffer_text(out, "\n");
     }
 }
 
 bool settings_equal(const struct settings *a, const struct settings *b) {
     for (size_t i = 0; i < ARRAY_COUNT(table); i++)
-        if (value_of(a, &table[i]) != value_of(b, &table[i]))
+        if (value_of(a, &table[i]) != value_of(b, &table[i]) ||
+            strcmp(path_of(a, &table[i]), path_of(b, &table[i])) != 0)
             return false;
     return true;
 }
 
 const char *election_method_name(enum election_method method) {
     return elections[method];
+}
+
+const char *mutex_method_name(enum mutex_method method) {
+    return mutexes[method];
+}
+
+const char *clock_method_name(enum clock_method method) {
+    return clock_methods[method];
 }

@@ -11,6 +11,25 @@ enum election_method {
     ELECTION_CHANG_ROBERTS,
     ELECTION_HIRSCHBERG_SINCLAIR,
 };
+enum mutex_method {
+    MUTEX_RICART_AGRAWALA,
+    MUTEX_LAMPORT,
+    MUTEX_TOKEN_RING,
+    MUTEX_RAYMOND,
+    MUTEX_SUZUKI_KASAMI,
+    MUTEX_MAEKAWA,
+    MUTEX_METHOD_COUNT,
+};
+enum clock_method {
+    CLOCK_BERKELEY,
+    CLOCK_CRISTIAN,
+    CLOCK_NTP_MULTICAST,
+    CLOCK_NTP_CALL,
+    CLOCK_NTP_SYMMETRIC,
+    CLOCK_METHOD_COUNT,
+};
+
+#define SETTING_PATH_SIZE 256
 
 /* Zero is every field's default. */
 struct settings {
@@ -20,6 +39,10 @@ struct settings {
     uint64_t memory_limit; /* Bytes per module. */
     enum io_method io_method;
     enum election_method election;
+    enum mutex_method mutex;
+    enum clock_method clock_sync;
+    char checkpoint_folder[SETTING_PATH_SIZE]; /* Empty if there is no schedule. */
+    uint32_t checkpoint_interval_s, checkpoint_keep;
     uint32_t sync_delay_ms; /* Makes the disk slow, for drills. */
 };
 
@@ -40,6 +63,8 @@ bool settings_equal(const struct settings *a, const struct settings *b);
 
 /* As omega.conf spells it. */
 const char *election_method_name(enum election_method method);
+const char *mutex_method_name(enum mutex_method method);
+const char *clock_method_name(enum clock_method method);
 
 /* Reads a decimal number from least to most, or says that name must be one. */
 MUST_CHECK int settings_parse_count(const char *name, const char *text, uint64_t least,

@@ -11,6 +11,9 @@ enum safeguard {
     SAFEGUARD_CLOCK_CEILING,     /* Nothing stamped above the durable ceiling leaves a module. */
     SAFEGUARD_FITNESS,           /* Only a module that could lead is nominated. */
     SAFEGUARD_TWO_CONFIRMATIONS, /* A read point rests on the clocks of two modules at least. */
+    SAFEGUARD_MUTEX_REPORTS,     /* A new instance of the mutexes knows every logged grant. */
+    SAFEGUARD_CUT_NUMBER,        /* A module records before it handles a message from past a cut. */
+    SAFEGUARD_CUT_EPOCH,         /* A coordinator confirms its epoch after it has recorded. */
 };
 
 void net_waive(struct net *net, enum safeguard safeguard);

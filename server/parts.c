@@ -2,6 +2,7 @@
 
 #include <openssl/rand.h>
 
+#include "admin/admin.h"
 #include "base/log.h"
 #include "base/loop.h"
 #include "cluster/replica.h"
@@ -52,6 +53,14 @@ static void create_services(struct module_parts *parts) {
                                                                 .map = &parts->map,
                                                                 .module = parts->number});
     txn_service_set_keyed_runner(parts->txn_service, keyed_program_run, NULL);
+    parts->admin = admin_create(&(struct admin_parts){.io = parts->io,
+                                                      .net = parts->net,
+                                                      .rpc = parts->rpc,
+                                                      .replica = parts->replica,
+                                                      .disk = parts->disk,
+                                                      .store = parts->store,
+                                                      .txn = parts->txn_service,
+                                                      .call = io_call});
     parts->engine = engine_create(&(struct engine_parts){.io = parts->io,
                                                          .net = parts->net,
                                                          .rpc = parts->rpc,
@@ -108,6 +117,7 @@ out:
 void parts_close(struct module_parts *parts) {
     engine_destroy(parts->engine);
     pool_destroy(parts->pool);
+    admin_destroy(parts->admin);
     txn_service_destroy(parts->txn_service);
     store_close(parts->store);
     replica_close(parts->replica);

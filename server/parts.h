@@ -20,6 +20,7 @@ struct module_parts {
     struct replica *replica;
     struct store *store;
     struct txn_service *txn_service;
+    struct admin *admin;
     struct pool *pool;
     struct engine *engine;
     struct planner_context planner;
