@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "server/clock.h"
 #include "server/extended_query.h"
+#include "server/identity.h"
 #include "server/sign_in.h"
 #include "server/simple_query.h"
 
@@ -24,6 +25,11 @@ int connection_check_interrupt(struct connection *connection, struct error *err)
 
 static int check_interrupt(struct interrupt *interrupt, struct error *err) {
     return connection_check_interrupt(CONTAINER_OF(interrupt, struct connection, interrupt), err);
+}
+
+struct search_path connection_search_path(const struct connection *connection) {
+    return (struct search_path){setting(&connection->settings, SETTING_SEARCH_PATH)->text,
+                                ADMINISTRATOR_NAME, connection->temporary_schema};
 }
 
 struct connection *connection_create(struct module_parts *parts, struct clients *clients,

@@ -26,6 +26,7 @@ struct connection {
     struct txn *txn;
     struct transaction transaction;
     struct dml_context context; /* Its query options follow the settings at each statement. */
+    char temporary_schema[64];  /* A name that no other connection has, or has had. */
     struct keyed_cache *keyed_cache;
     struct name_table statements, portals;
     struct portal *spare_portal;   /* The last one closed, so that the next allocates nothing. */
@@ -52,6 +53,9 @@ void connection_destroy(struct connection *connection);
 /* Any thread may call these two. */
 void connection_cancel(struct connection *connection);
 void connection_end(struct connection *connection, enum ending ending);
+
+/* Valid until a setting changes. */
+struct search_path connection_search_path(const struct connection *connection);
 
 /* Sends a notice or a warning, unless client_min_messages hides it. */
 void connection_notify(struct connection *connection, enum severity severity,

@@ -70,6 +70,7 @@ static void start_binder(struct execution *execution) {
     execution->binder = (struct binder){.arena = execution->arena,
                                         .catalog = txn_catalog(connection->txn),
                                         .system = &connection->parts->system,
+                                        .search_path = connection_search_path(connection),
                                         .allows_parameters = execution->is_prepared};
     for (uint32_t i = 0; i < execution->parameter_count; i++)
         ARRAY_PUSH(execution->arena, &execution->binder.parameter_types,
@@ -156,6 +157,8 @@ static const struct keyed_statement *find_keyed(struct execution *execution) {
         return NULL;
     transaction_ensure(connection);
     const struct catalog *catalog = txn_catalog(connection->txn);
+    struct search_path path = connection_search_path(connection);
+    keyed_cache_set_path(connection->keyed_cache, &path);
     if (execution->is_prepared)
         return keyed_find(connection->keyed_cache, catalog, execution->text,
                           execution->parameter_types, execution->parameter_count);

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "sql/logical.h"
+#include "sql/names.h"
 #include "sql/parse.h"
 
 #define SYSTEM_FUNCTION_MAX_ARGUMENTS 3
@@ -50,11 +51,23 @@ struct locked_scan {
     bool is_nowait;
 };
 
+/* Each time that a view's text names a relation, and the columns that the relation gives there. */
+struct view_read {
+    const PgQuery__RangeVar *name;
+    const struct table_def *table;
+    struct id_list columns;
+};
+
+struct view_reads {
+    ARRAY_FIELDS(struct view_read);
+};
+
 /* The caller sets the first group of fields, and leaves the rest zero. */
 struct binder {
     struct arena *arena;
     const struct catalog *catalog;
     const struct system_objects *system; /* May be NULL. */
+    struct search_path search_path;
     bool allows_parameters;
     /* Of $1 and on. Those that are TYPE_UNKNOWN or missing are inferred. */
     ARRAY(enum type_id) parameter_types;
@@ -63,6 +76,8 @@ struct binder {
     ARRAY(const struct table_def *) tables; /* Every table and view that was named, once each. */
     ARRAY(struct system_call) calls;
     ARRAY(struct locked_scan) locked_scans; /* Only the outermost SELECT may lock. */
+    const struct table_def *view;           /* The one whose text is being bound, or NULL. */
+    struct view_reads *view_reads;          /* Set by CREATE VIEW, to learn what its text names. */
     uint32_t depth, relation_count, lateral_count;
     bool allows_effects;
 };

@@ -64,7 +64,7 @@ struct catalog *store_catalog(struct store *store) {
 
 static void mark_referenced(struct store *store, const struct table_def *definition) {
     struct table *table = table_find(store, definition->store_id);
-    if (table && definition->kind != TABLE_VIEW)
+    if (table)
         table->is_referenced = true;
 }
 
@@ -111,7 +111,7 @@ static void change_table(struct store *store, const struct writer *writer, uint6
 void store_define_table(struct store *store, const struct writer *writer,
                         const struct table_def *table) {
     /* It is empty at every earlier index too, so a read point from before it will do. */
-    if (table->kind != TABLE_VIEW && !table_find(store, table->store_id))
+    if (table->store_id != 0 && !table_find(store, table->store_id))
         table_create(store, table, 0);
     change_table(store, writer, table->id, schema_create(table));
 }

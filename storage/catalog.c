@@ -27,6 +27,21 @@ struct catalog *catalog_empty(void) {
     return catalog_with_room(1);
 }
 
+struct catalog *catalog_initial(void) {
+    struct catalog *empty = catalog_empty();
+    struct table_def schema = {
+        .id = PUBLIC_SCHEMA_ID, .version = 1, .name = PUBLIC_SCHEMA, .kind = TABLE_SCHEMA};
+    struct catalog *catalog = catalog_put(empty, &schema);
+    catalog_release(empty);
+    return catalog;
+}
+
+static int compare_name(const void *wanted, const void *entry) {
+    const struct table_def *a = wanted, *b = (*(struct entry *const *)entry)->table;
+    return a->schema_id == b->schema_id ? strcmp(a->name, b->name)
+                                        : COMPARE(a->schema_id, b->schema_id);
+}
+
 struct catalog *catalog_drop(const struct catalog *catalog, uint64_t table_id) {
     struct catalog *copy = catalog_with_room(catalog->count + 1); /* catalog_put adds one. */
     uint32_t named = 0;
@@ -52,7 +67,7 @@ struct catalog *catalog_put(const struct catalog *catalog, const struct table_de
         copy->by_id[at] = copy->by_id[at - 1];
     copy->by_id[at] = entry;
     at = copy->count++;
-    for (; at > 0 && strcmp(copy->by_name[at - 1]->table->name, table->name) > 0; at--)
+    for (; at > 0 && compare_name(table, &copy->by_name[at - 1]) < 0; at--)
         copy->by_name[at] = copy->by_name[at - 1];
     copy->by_name[at] = entry;
     return copy;
@@ -78,18 +93,33 @@ void catalog_release(struct catalog *catalog) {
     free(catalog);
 }
 
-static int compare_name(const void *name, const void *entry) {
-    return strcmp(name, (*(struct entry *const *)entry)->table->name);
-}
-
 static int compare_id(const void *id, const void *entry) {
     return COMPARE(*(const uint64_t *)id, (*(struct entry *const *)entry)->table->id);
 }
 
-const struct table_def *catalog_find(const struct catalog *catalog, const char *name) {
+const struct table_def *catalog_find(const struct catalog *catalog, uint64_t schema_id,
+                                     const char *name) {
+    struct table_def wanted = {.schema_id = schema_id, .name = name};
     struct entry **found =
-        bsearch(name, catalog->by_name, catalog->count, sizeof(struct entry *), compare_name);
+        bsearch(&wanted, catalog->by_name, catalog->count, sizeof(struct entry *), compare_name);
     return found ? (*found)->table : NULL;
+}
+
+const struct table_def *catalog_find_schema(const struct catalog *catalog, const char *name) {
+    const struct table_def *found = catalog_find(catalog, NO_SCHEMA, name);
+    return found && found->kind == TABLE_SCHEMA ? found : NULL;
+}
+
+const struct index_def *catalog_find_index(const struct catalog *catalog, uint64_t schema_id,
+                                           const char *name, const struct table_def **table) {
+    for (uint32_t i = 0; i < catalog->count; i++) {
+        *table = catalog->by_id[i]->table;
+        ARRAY_FOR_EACH (index, &(*table)->indexes)
+            if ((*table)->schema_id == schema_id && strcmp(index->name, name) == 0)
+                return index;
+    }
+    *table = NULL;
+    return NULL;
 }
 
 const struct table_def *catalog_table(const struct catalog *catalog, uint64_t table_id) {

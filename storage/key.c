@@ -71,9 +71,8 @@ void key_hash_rows(const struct table_def *table, const struct vector *columns, 
 void error_duplicate_key(struct error *err, const struct table_def *table,
                          const struct value *key) {
     const char *constraint = table->name; /* A hidden table is named for its constraint. */
-    ARRAY_FOR_EACH (unique, &table->uniques)
-        if (unique->hidden_table == 0 && (unique->is_primary || constraint == table->name))
-            constraint = unique->name;
+    if (table_primary_key(table))
+        constraint = table_primary_key(table)->name;
     struct buffer names = {0}, values = {0};
     for (uint32_t k = 0; k < table->key.count; k++) {
         buffer_format(&names, k > 0 ? ", %s" : "%s",

@@ -25,7 +25,7 @@ int store_open(const struct store_options *options, struct arena *arena, struct 
     store->disk = options->disk;
     store->budget = options->budget;
     store->fragment_count = options->fragment_count;
-    store->catalog = catalog_empty();
+    store->catalog = catalog_initial();
     store->lookup_cursor.access = &store->lookup_access;
     pthread_mutex_init(&store->lock, NULL);
     cache_init(&store->cache, options->budget);

@@ -1,112 +1,236 @@
-/* The stored and sent form of a table's definition. */
+/* A table's definition: questions about it, and its stored and sent form. */
 #include "storage/catalog.h"
 
-#define TABLE_DEF_VERSION 1
+#define TABLE_DEF_VERSION 2
 
-static void optional_string_encode(struct buffer *out, const char *text) {
-    buffer_u8(out, text != NULL);
-    if (text)
-        buffer_string(out, text);
+const struct index_def *table_primary_key(const struct table_def *table) {
+    ARRAY_FOR_EACH (index, &table->indexes)
+        if (index->is_primary)
+            return index;
+    return NULL;
 }
 
-static const char *optional_string_decode(struct reader *in, struct arena *arena) {
-    return reader_u8(in) ? reader_string(in, arena) : NULL;
+const struct index_def *table_index(const struct table_def *table, uint64_t index_id) {
+    ARRAY_FOR_EACH (index, &table->indexes)
+        if (index->id == index_id)
+            return index;
+    return NULL;
 }
 
-static void positions_encode(struct buffer *out, const struct id_list *positions) {
-    buffer_varint(out, positions->count);
-    ARRAY_FOR_EACH (position, positions)
-        buffer_varint(out, *position);
+int table_find_column(const struct table_def *table, const char *name) {
+    for (uint32_t i = 0; i < table->columns.count; i++)
+        if (!table->columns.items[i].is_hidden && strcmp(table->columns.items[i].name, name) == 0)
+            return (int)i;
+    return -1;
 }
 
-static struct id_list positions_decode(struct reader *in, uint32_t bound, struct arena *arena) {
-    struct id_list positions = {0};
-    for (uint32_t left = reader_count(in); left > 0; left--)
-        ARRAY_PUSH(arena, &positions, reader_below(in, bound));
-    return positions;
+int table_row_id(const struct table_def *table) {
+    for (uint32_t i = 0; i < table->columns.count; i++)
+        if (table->columns.items[i].is_hidden && !table->columns.items[i].is_dropped)
+            return (int)i;
+    return -1;
 }
 
-static void constraints_encode(struct buffer *out, const struct table_def *table) {
-    buffer_varint(out, table->uniques.count);
-    ARRAY_FOR_EACH (unique, &table->uniques) {
-        buffer_string(out, unique->name);
-        positions_encode(out, &unique->columns);
-        buffer_u8(out, unique->is_primary);
-        buffer_varint(out, unique->hidden_table);
+/* One walk of the fields serves both ways: it writes them to out, or else fills them from in. */
+struct coder {
+    struct buffer *out;
+    struct reader *in;
+    struct arena *arena;
+};
+
+#define CODE_BELOW(coder, field, bound)                \
+    ((coder)->out ? buffer_varint((coder)->out, field) \
+                  : (void)((field) = (__typeof__(field))reader_below((coder)->in, bound)))
+#define CODE_NUMBER(coder, field)                                  \
+    ((coder)->out ? buffer_varint((coder)->out, (uint64_t)(field)) \
+                  : (void)((field) = (__typeof__(field))reader_varint((coder)->in)))
+/* The length of an array, whose items are then zero if it is being read. */
+#define CODE_LENGTH(coder, array)                                 \
+    code_length(coder, (void **)&(array)->items, &(array)->count, \
+                sizeof(__typeof__(*(array)->items)))
+
+static void code_length(const struct coder *coder, void **items, uint32_t *count, size_t size) {
+    if (coder->out)
+        buffer_varint(coder->out, *count);
+    else if ((*count = reader_count(coder->in)) > 0)
+        *items = arena_new(coder->arena, *count, size);
+}
+
+static void code_text(const struct coder *coder, const char **text) {
+    if (coder->out)
+        buffer_string(coder->out, *text);
+    else
+        *text = reader_string(coder->in, coder->arena);
+}
+
+static void code_optional_text(const struct coder *coder, const char **text) {
+    bool is_present = *text != NULL;
+    CODE_NUMBER(coder, is_present);
+    if (is_present)
+        code_text(coder, text);
+}
+
+static void code_ids(const struct coder *coder, struct id_list *ids, uint64_t bound) {
+    CODE_LENGTH(coder, ids);
+    ARRAY_FOR_EACH (id, ids)
+        CODE_BELOW(coder, *id, bound);
+}
+
+static void code_addition(const struct coder *coder, struct column_def *column) {
+    struct bytes *value = &column->missing_value;
+    CODE_NUMBER(coder, column->addition_id);
+    if (column->addition_id == 0)
+        return;
+    if (coder->out) {
+        buffer_bytes(coder->out, value->data, value->size);
+        return;
     }
-    buffer_varint(out, table->checks.count);
-    ARRAY_FOR_EACH (check, &table->checks) {
-        buffer_string(out, check->name);
-        buffer_string(out, check->sql);
+    *value = reader_bytes(coder->in);
+    if (value->size > 0)
+        value->data = arena_copy(coder->arena, value->data, value->size);
+}
+
+static void code_column(const struct coder *coder, struct column_def *column) {
+    code_text(coder, &column->name);
+    if (coder->out)
+        type_encode(coder->out, column->type);
+    else
+        column->type = type_decode(coder->in);
+    CODE_NUMBER(coder, column->not_null);
+    CODE_NUMBER(coder, column->is_hidden);
+    CODE_NUMBER(coder, column->is_dropped);
+    CODE_BELOW(coder, column->identity, IDENTITY_ALWAYS + 1);
+    code_optional_text(coder, &column->default_sql);
+    CODE_NUMBER(coder, column->sequence_id);
+    code_optional_text(coder, &column->generated_sql);
+    code_addition(coder, column);
+    code_optional_text(coder, &column->comment);
+}
+
+static void code_index(const struct coder *coder, struct index_def *index, uint32_t width) {
+    CODE_NUMBER(coder, index->id);
+    CODE_NUMBER(coder, index->constraint_id);
+    code_text(coder, &index->name);
+    CODE_NUMBER(coder, index->is_unique);
+    CODE_NUMBER(coder, index->is_primary);
+    code_ids(coder, &index->columns, (uint64_t)INDEX_EXPRESSION + 1);
+    ARRAY_FOR_EACH (column, &index->columns)
+        if (coder->in && *column >= width && *column != INDEX_EXPRESSION)
+            coder->in->failed = true;
+    CODE_LENGTH(coder, &index->parts);
+    ARRAY_FOR_EACH (part, &index->parts) {
+        code_optional_text(coder, &part->sql);
+        CODE_NUMBER(coder, part->is_descending);
+        CODE_NUMBER(coder, part->nulls_first);
+    }
+    code_ids(coder, &index->included, width);
+    code_optional_text(coder, &index->predicate_sql);
+    code_optional_text(coder, &index->method);
+    CODE_NUMBER(coder, index->hidden_table);
+    code_optional_text(coder, &index->comment);
+    code_optional_text(coder, &index->constraint_comment);
+}
+
+static void code_check(const struct coder *coder, struct check_def *check) {
+    CODE_NUMBER(coder, check->id);
+    code_text(coder, &check->name);
+    code_text(coder, &check->sql);
+    CODE_NUMBER(coder, check->is_unvalidated);
+    code_optional_text(coder, &check->comment);
+}
+
+static void code_foreign_key(const struct coder *coder, struct foreign_key_def *key,
+                             uint32_t width) {
+    CODE_NUMBER(coder, key->id);
+    code_text(coder, &key->name);
+    code_ids(coder, &key->columns, width);
+    CODE_NUMBER(coder, key->parent_id);
+    CODE_NUMBER(coder, key->parent_index_id);
+    code_ids(coder, &key->parent_columns, UINT32_MAX);
+    CODE_BELOW(coder, key->on_delete, KEY_ACTION_COUNT);
+    CODE_BELOW(coder, key->on_update, KEY_ACTION_COUNT);
+    CODE_NUMBER(coder, key->matches_full);
+    CODE_NUMBER(coder, key->is_deferrable);
+    CODE_NUMBER(coder, key->is_deferred);
+    CODE_NUMBER(coder, key->is_unvalidated);
+    code_optional_text(coder, &key->comment);
+}
+
+static void code_rows(const struct coder *coder, struct table_def *table) {
+    CODE_LENGTH(coder, &table->columns);
+    uint32_t width = table->columns.count;
+    ARRAY_FOR_EACH (column, &table->columns)
+        code_column(coder, column);
+    code_ids(coder, &table->key, width);
+    code_ids(coder, &table->fragment_key, width);
+    CODE_NUMBER(coder, table->fragment_key_is_chosen);
+    CODE_NUMBER(coder, table->is_replicated);
+    CODE_LENGTH(coder, &table->indexes);
+    ARRAY_FOR_EACH (index, &table->indexes)
+        code_index(coder, index, width);
+    CODE_LENGTH(coder, &table->checks);
+    ARRAY_FOR_EACH (check, &table->checks)
+        code_check(coder, check);
+    CODE_LENGTH(coder, &table->foreign_keys);
+    ARRAY_FOR_EACH (key, &table->foreign_keys)
+        code_foreign_key(coder, key, width);
+    code_ids(coder, &table->children, UINT32_MAX);
+}
+
+static void code_view(const struct coder *coder, struct table_def *view) {
+    code_optional_text(coder, &view->view_sql);
+    CODE_LENGTH(coder, &view->sources);
+    ARRAY_FOR_EACH (source, &view->sources) {
+        CODE_NUMBER(coder, source->table_id);
+        code_text(coder, &source->written_schema);
+        code_text(coder, &source->written_name);
+        CODE_LENGTH(coder, &source->column_names);
+        ARRAY_FOR_EACH (name, &source->column_names)
+            code_text(coder, name);
+        code_ids(coder, &source->used_columns, source->column_names.count);
     }
 }
 
-static void constraints_decode(struct reader *in, struct table_def *table, struct arena *arena) {
-    for (uint32_t left = reader_count(in); left > 0; left--) {
-        struct unique_def unique = {.name = reader_string(in, arena)};
-        unique.columns = positions_decode(in, table->columns.count, arena);
-        unique.is_primary = reader_u8(in);
-        unique.hidden_table = reader_varint(in);
-        ARRAY_PUSH(arena, &table->uniques, unique);
-    }
-    for (uint32_t left = reader_count(in); left > 0; left--) {
-        struct check_def check = {.name = reader_string(in, arena)};
-        check.sql = reader_string(in, arena);
-        ARRAY_PUSH(arena, &table->checks, check);
-    }
+static void code_sequence(const struct coder *coder, struct sequence_def *sequence) {
+    CODE_BELOW(coder, sequence->type, TYPE_COUNT);
+    CODE_NUMBER(coder, sequence->start);
+    CODE_NUMBER(coder, sequence->increment);
+    CODE_NUMBER(coder, sequence->min);
+    CODE_NUMBER(coder, sequence->max);
+    CODE_NUMBER(coder, sequence->cache);
+    CODE_NUMBER(coder, sequence->cycles);
+    CODE_NUMBER(coder, sequence->owner_table);
+    CODE_NUMBER(coder, sequence->owner_column);
+}
+
+static void code_table(const struct coder *coder, struct table_def *table) {
+    CODE_NUMBER(coder, table->id);
+    CODE_NUMBER(coder, table->version);
+    CODE_NUMBER(coder, table->store_id);
+    CODE_NUMBER(coder, table->schema_id);
+    code_text(coder, &table->name);
+    CODE_BELOW(coder, table->kind, TABLE_KIND_COUNT);
+    code_optional_text(coder, &table->owner);
+    code_optional_text(coder, &table->comment);
+    CODE_NUMBER(coder, table->is_temporary);
+    CODE_BELOW(coder, table->on_commit, ON_COMMIT_COUNT);
+    code_rows(coder, table);
+    if (table->kind == TABLE_VIEW)
+        code_view(coder, table);
+    if (table->kind == TABLE_SEQUENCE)
+        code_sequence(coder, &table->sequence);
 }
 
 void table_def_encode(struct buffer *out, const struct table_def *table) {
     buffer_u8(out, TABLE_DEF_VERSION);
-    buffer_varint(out, table->id);
-    buffer_varint(out, table->version);
-    buffer_varint(out, table->store_id);
-    buffer_string(out, table->name);
-    buffer_varint(out, table->kind);
-    buffer_varint(out, table->columns.count);
-    ARRAY_FOR_EACH (column, &table->columns) {
-        buffer_string(out, column->name);
-        type_encode(out, column->type);
-        buffer_u8(out, column->not_null);
-        buffer_u8(out, column->is_hidden);
-        optional_string_encode(out, column->default_sql);
-    }
-    positions_encode(out, &table->key);
-    positions_encode(out, &table->fragment_key);
-    buffer_u8(out, table->fragment_key_is_chosen);
-    buffer_u8(out, table->is_replicated);
-    constraints_encode(out, table);
-    optional_string_encode(out, table->view_sql);
-    buffer_varint(out, table->depends_on.count);
-    ARRAY_FOR_EACH (id, &table->depends_on)
-        buffer_varint(out, *id);
+    code_table(&(struct coder){.out = out}, (struct table_def *)table);
 }
 
 struct table_def *table_def_decode(struct reader *in, struct arena *arena) {
     if (reader_u8(in) != TABLE_DEF_VERSION)
         in->failed = true;
     struct table_def *table = ARENA_NEW(arena, struct table_def);
-    table->id = reader_varint(in);
-    table->version = reader_varint(in);
-    table->store_id = reader_varint(in);
-    table->name = reader_string(in, arena);
-    table->kind = reader_below(in, TABLE_VIEW + 1);
-    for (uint32_t left = reader_count(in); left > 0; left--) {
-        struct column_def column = {.name = reader_string(in, arena)};
-        column.type = type_decode(in);
-        column.not_null = reader_u8(in);
-        column.is_hidden = reader_u8(in);
-        column.default_sql = optional_string_decode(in, arena);
-        ARRAY_PUSH(arena, &table->columns, column);
-    }
-    table->key = positions_decode(in, table->columns.count, arena);
-    table->fragment_key = positions_decode(in, table->columns.count, arena);
-    table->fragment_key_is_chosen = reader_u8(in);
-    table->is_replicated = reader_u8(in);
-    constraints_decode(in, table, arena);
-    table->view_sql = optional_string_decode(in, arena);
-    for (uint32_t left = reader_count(in); left > 0; left--)
-        ARRAY_PUSH(arena, &table->depends_on, reader_varint(in));
+    code_table(&(struct coder){.in = in, .arena = arena}, table);
     return in->failed ? NULL : table;
 }
 

@@ -132,7 +132,8 @@ enum lock_mode {
 MUST_CHECK int txn_lock_table(struct txn *txn, const struct table_def *table, enum lock_mode mode,
                               struct error *err);
 /* Exclusively. txn_put_table does it too; CREATE ... IF NOT EXISTS does it first, then syncs. */
-MUST_CHECK int txn_lock_name(struct txn *txn, const char *name, struct error *err);
+MUST_CHECK int txn_lock_name(struct txn *txn, uint64_t schema_id, const char *name,
+                             struct error *err);
 
 struct advisory_lock {
     uint64_t key;

@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "engine/write/unique_table.h"
-
 struct table_queues {
     struct row_queue current;
     struct row_queue deferred; /* Inserts that wait for changer_finish. */
@@ -23,7 +21,7 @@ struct changer {
 struct changer *changer_create(const struct write_context *context,
                                const struct write_target *target, struct send_options options) {
     struct changer *changer = NEW(struct changer);
-    uint32_t table_count = 1 + target->uniques.count, widest = 0;
+    uint32_t table_count = 1 + target->indexes.count, widest = 0;
     *changer = (struct changer){.context = context,
                                 .target = target,
                                 .options = options,
@@ -31,7 +29,7 @@ struct changer *changer_create(const struct write_context *context,
                                 .table_count = table_count,
                                 .tables = NEW_ARRAY(struct table_queues, table_count)};
     for (uint32_t i = 0; i < table_count; i++) {
-        const struct row_form *form = i == 0 ? &target->form : &target->uniques.items[i - 1].form;
+        const struct row_form *form = i == 0 ? &target->form : &target->indexes.items[i - 1].form;
         changer->tables[i].current = changer->tables[i].deferred = row_queue_of(context, form);
         widest = MAX(widest, form->column_count);
     }
@@ -76,33 +74,35 @@ static int end_row(struct changer *changer, struct error *err) {
     return row_queue_is_full(&changer->tables[0].current) ? send_current(changer, err) : 0;
 }
 
-static bool columns_are_equal(const struct row_form *form, const struct value *a,
-                              const struct value *b, const struct id_list *columns) {
-    ARRAY_FOR_EACH (column, columns) {
-        const struct value *left = &a[*column], *right = &b[*column];
-        if (left->is_null != right->is_null ||
-            (!left->is_null && value_compare(form->types[*column].id, left, right) != 0))
+static bool entries_are_equal(const struct row_form *form, const struct value *a,
+                              const struct value *b) {
+    for (uint32_t i = 0; i < form->column_count; i++)
+        if (!values_are_alike(form->types[i].id, &a[i], &b[i]))
             return false;
-    }
     return true;
 }
 
 /* Either row may be NULL. */
 static int change_entries(struct changer *changer, const struct value *old, const struct value *row,
                           struct error *err) {
-    const struct row_form *form = &changer->target->form;
-    const struct table_def *table = form->table;
+    struct value *old_entry = changer->old_entry, *new_entry = changer->new_entry;
     for (uint32_t i = 1; i < changer->table_count; i++) {
-        const struct unique_def *unique = changer->target->uniques.items[i - 1].unique;
+        const struct index_target *index = &changer->target->indexes.items[i - 1];
         struct table_queues *queues = &changer->tables[i];
-        if (old && row && columns_are_equal(form, old, row, &unique->columns) &&
-            columns_are_equal(form, old, row, &table->key))
+        bool had_entry = false, has_entry = false;
+        if (old)
+            PROPAGATE(index_entry(index, old, &changer->scratch, old_entry, &had_entry, err));
+        if (row)
+            PROPAGATE(index_entry(index, row, &changer->scratch, new_entry, &has_entry, err));
+        if (had_entry && has_entry && entries_are_equal(&index->form, old_entry, new_entry))
             continue;
-        if (old && unique_table_row(table, unique, old, changer->old_entry))
-            PROPAGATE(row_queue_add(&queues->current, ROW_DELETE, changer->old_entry, err));
-        if (row && unique_table_row(table, unique, row, changer->new_entry))
-            PROPAGATE(row_queue_add(old ? &queues->deferred : &queues->current, ROW_INSERT,
-                                    changer->new_entry, err));
+        if (had_entry)
+            PROPAGATE(row_queue_add(&queues->current, ROW_DELETE, old_entry, err));
+        /* The lock on the owner's row guards an entry that is not unique. */
+        if (has_entry)
+            PROPAGATE(row_queue_add(old ? &queues->deferred : &queues->current,
+                                    index->index->is_unique ? ROW_INSERT : ROW_APPEND, new_entry,
+                                    err));
     }
     return 0;
 }
@@ -127,7 +127,7 @@ static bool keeps_key(const struct changer *changer, const struct value *old,
     const struct row_form *form = &changer->target->form;
     const struct fragment_map *map = changer->context->map;
     if (!form->has_row_id)
-        return columns_are_equal(form, old, row, &form->table->key);
+        return row_form_agree(form, old, row, &form->table->key);
     return form->table->fragment_key.count == 0 ||
            row_form_hash_fragment(form, map, row) == row_form_fragment(form, map, old);
 }
@@ -141,7 +141,7 @@ int changer_update(struct changer *changer, const struct value *old, struct valu
     PROPAGATE(target_check_row(changer->target, row, &changer->scratch, err));
     if (keeps_key(changer, old, row)) {
         if (form->has_row_id)
-            row[form->visible_count] = old[form->visible_count];
+            row[form->row_id] = old[form->row_id];
         PROPAGATE(row_queue_add(&own->current, ROW_REPLACE, row, err));
     } else {
         PROPAGATE(row_queue_add(&own->current, ROW_DELETE, old, err));

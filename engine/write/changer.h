@@ -21,8 +21,8 @@ struct changer *changer_create(const struct write_context *context,
 /* Accepts NULL. */
 void changer_destroy(struct changer *changer);
 
-/* Each sets the row id of the new row. Of an old row they read only the key and the columns of
- * unique constraints. */
+/* Each sets the row id of the new row. Of an old row they read only the key, and the columns of
+ * indexes and foreign keys. */
 MUST_CHECK int changer_insert(struct changer *changer, struct value *row, struct error *err);
 MUST_CHECK int changer_update(struct changer *changer, const struct value *old, struct value *row,
                               struct error *err);

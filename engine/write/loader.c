@@ -4,7 +4,6 @@
 
 #include "base/hash.h"
 #include "engine/write/changer.h"
-#include "engine/write/unique_table.h"
 #include "storage/scan.h"
 #include "storage/segment_writer.h"
 #include "types/hashing.h"
@@ -133,9 +132,15 @@ static int append_to_fragment(struct loader *loader, struct table_load *table, u
     return 0;
 }
 
-static void choose_fragments(struct loader *loader, const struct table_def *table,
+static void choose_fragments(struct loader *loader, const struct row_form *form,
                              const struct vector *columns, uint32_t count, uint32_t *out) {
-    const struct id_list *key = &table->fragment_key;
+    const struct id_list *key = &form->table->fragment_key;
+    if (form->row_id >= 0 && !form->has_row_id) {
+        for (uint32_t row = 0; row < count; row++)
+            out[row] = (uint32_t)(vector_get(&columns[form->row_id], row).integer >>
+                                  ROW_ID_FRAGMENT_SHIFT);
+        return;
+    }
     if (key->count == 0) {
         for (uint32_t row = 0; row < count; row++)
             out[row] = (uint32_t)(loader->dealt_rows++ / UNIT_ROWS) & (loader->fragment_count - 1);
@@ -151,7 +156,7 @@ static void choose_fragments(struct loader *loader, const struct table_def *tabl
 static struct routing route(struct loader *loader, const struct row_form *form,
                             const struct vector *columns, uint32_t count) {
     uint32_t fragments[VECTOR_ROWS], nowhere = loader->fragment_count;
-    choose_fragments(loader, form->table, columns, count, fragments);
+    choose_fragments(loader, form, columns, count, fragments);
     ARRAY_FOR_EACH (key, &form->table->key)
         for (uint32_t row = 0; columns[*key].nulls && row < count; row++)
             fragments[row] = vector_is_null(&columns[*key], row) ? nowhere : fragments[row];
@@ -181,43 +186,41 @@ static int assign_row_ids(struct loader *loader, struct fragment_load *fragment,
     return 0;
 }
 
-/* columns has room for the row ids, which are filled in. */
+/* Fills in the row ids. */
 static int add_to_table(struct loader *loader, struct table_load *table, struct vector *columns,
                         uint32_t count, struct error *err) {
     const struct row_form *form = table->form;
-    struct vector *ids = &columns[form->visible_count];
     if (form->has_row_id)
-        *ids = vector_allocate(TYPE_INT8, LAYOUT_I64, count, &loader->scratch);
+        columns[form->row_id] = vector_allocate(TYPE_INT8, LAYOUT_I64, count, &loader->scratch);
     struct routing routing = route(loader, form, columns, count);
     for (uint32_t number = 0, start = 0; number < loader->fragment_count; number++) {
         const uint32_t *rows = routing.rows + start;
         uint32_t part = routing.ends[number] - start;
         if (form->has_row_id)
             PROPAGATE(assign_row_ids(loader, &table->fragments[number], number, rows, part,
-                                     ids->values, err));
+                                     columns[form->row_id].values, err));
         PROPAGATE(append_to_fragment(loader, table, number, columns, rows, part, err));
         start += part;
     }
     return 0;
 }
 
-static int add_in_bulk(struct loader *loader, const struct vector *visible, uint32_t count,
+static int add_in_bulk(struct loader *loader, const struct vector *given, uint32_t count,
                        struct error *err) {
     const struct write_target *target = loader->target;
     arena_reset(&loader->scratch);
     struct vector *columns =
         ARENA_ARRAY(&loader->scratch, struct vector, target->form.column_count);
-    for (uint32_t i = 0; i < target->form.visible_count; i++)
-        columns[i] = visible[i];
+    for (uint32_t i = 0; i < target->form.column_count; i++)
+        columns[i] = given[i];
     PROPAGATE(add_to_table(loader, &loader->tables[0], columns, count, err));
 
-    for (uint32_t i = 0; i < target->uniques.count; i++) {
-        const struct unique_target *unique = &target->uniques.items[i];
-        uint32_t width = unique->form.column_count;
-        struct vector *entries = ARENA_ARRAY(&loader->scratch, struct vector, width);
-        for (uint32_t column = 0; column < width; column++)
-            entries[column] =
-                columns[unique_table_source(target->form.table, unique->unique, column)];
+    for (uint32_t i = 0; i < target->indexes.count; i++) {
+        const struct index_target *index = &target->indexes.items[i];
+        struct vector *entries = ARENA_ARRAY(&loader->scratch, struct vector, index->sources.count);
+        PROPAGATE(index_entries(index, columns, target->form.column_count, count,
+                                loader->context->query_options.isa, &loader->scratch, entries,
+                                err));
         PROPAGATE(add_to_table(loader, &loader->tables[1 + i], entries, count, err));
     }
     seal_down_to(loader, loader->memory_size - loader->memory_size / SEALING_DIVISOR);
@@ -226,7 +229,7 @@ static int add_in_bulk(struct loader *loader, const struct vector *visible, uint
 
 /* The held rows from start on. */
 static const struct vector *first_columns(struct loader *loader, uint32_t start) {
-    uint32_t count = loader->target->form.visible_count;
+    uint32_t count = loader->target->form.column_count;
     struct vector *columns = ARENA_ARRAY(&loader->arena, struct vector, count);
     for (uint32_t i = 0; i < count; i++)
         columns[i] = vector_slice(&loader->first_rows->columns[i].vector, start);
@@ -238,7 +241,9 @@ int loader_begin_bulk(struct loader *loader, struct error *err) {
     const struct write_target *target = loader->target;
     if (loader->sealer)
         return 0;
-    bool has_keys = !target->form.has_row_id || target->uniques.count > 0;
+    bool has_keys = !target->form.has_row_id;
+    ARRAY_FOR_EACH (index, &target->indexes)
+        has_keys |= index->index->is_unique;
     PROPAGATE(txn_lock_table(context->txn, target->form.table,
                              has_keys ? LOCK_SHARED_INTENT_EXCLUSIVE : LOCK_INTENT_EXCLUSIVE, err));
     uint64_t seed;
@@ -246,11 +251,11 @@ int loader_begin_bulk(struct loader *loader, struct error *err) {
     loader->dealt_rows = hash_mix(seed) % loader->fragment_count * UNIT_ROWS;
 
     loader->sealer = sealer_create(context);
-    loader->table_count = 1 + target->uniques.count;
+    loader->table_count = 1 + target->indexes.count;
     loader->tables = ARENA_ARRAY(&loader->arena, struct table_load, loader->table_count);
     for (uint32_t i = 0; i < loader->table_count; i++)
         loader->tables[i] = (struct table_load){
-            .form = i == 0 ? &target->form : &target->uniques.items[i - 1].form,
+            .form = i == 0 ? &target->form : &target->indexes.items[i - 1].form,
             .fragments = ARENA_ARRAY(&loader->arena, struct fragment_load, loader->fragment_count)};
 
     for (uint32_t start = 0, count = loader->first_rows->count; start < count; start += VECTOR_ROWS)
@@ -266,7 +271,7 @@ int loader_add(struct loader *loader, const struct vector *columns, uint32_t cou
     if (loader->sealer)
         return count > 0 ? add_in_bulk(loader, columns, count, err) : 0;
     struct fragment_rows *held = loader->first_rows;
-    for (uint32_t i = 0; i < held->form->visible_count; i++)
+    for (uint32_t i = 0; i < held->form->column_count; i++)
         PROPAGATE(builder_append(&held->columns[i], &columns[i], NULL, count, err));
     held->count += count;
     return held->count > BULK_ROWS ? loader_begin_bulk(loader, err) : 0;
@@ -288,7 +293,7 @@ static int insert_first_rows(struct loader *loader, struct error *err) {
     const struct vector *columns = first_columns(loader, 0);
     struct value *values = ARENA_ARRAY(&loader->arena, struct value, form->column_count);
     for (uint32_t row = 0; row < loader->first_rows->count; row++) {
-        vectors_get_row(columns, form->visible_count, row, values);
+        vectors_get_row(columns, form->column_count, row, values);
         TRY(changer_insert(changer, values, err));
     }
     TRY(changer_finish(changer, err));
@@ -306,7 +311,9 @@ int loader_finish(struct loader *loader, struct loaded_keys_list *unproven, stru
     for (uint32_t i = 0; i < loader->table_count; i++) {
         const struct row_form *form = loader->tables[i].form;
         struct loaded_keys keys = sealer_keys(loader->sealer, form->table);
-        if (!form->has_row_id && keys.row_count > 0)
+        bool is_unique =
+            i == 0 ? form->row_id < 0 : loader->target->indexes.items[i - 1].index->is_unique;
+        if (is_unique && keys.row_count > 0)
             ARRAY_PUSH(&loader->arena, unproven, keys);
     }
     return 0;

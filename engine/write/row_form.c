@@ -13,17 +13,25 @@ struct row_form row_form_of(const struct table_def *table, struct arena *arena) 
     struct type *types = ARENA_ARRAY(arena, struct type, count);
     for (uint32_t i = 0; i < count; i++)
         types[i] = table->columns.items[i].type;
-    bool has_row_id = count > 0 && table->columns.items[count - 1].is_hidden;
+    int row_id = table_row_id(table);
     return (struct row_form){.table = table,
                              .types = types,
                              .column_count = count,
-                             .visible_count = count - has_row_id,
-                             .has_row_id = has_row_id};
+                             .row_id = row_id,
+                             .has_row_id = row_id >= 0 && table->key.count == 1};
 }
 
 void row_form_key(const struct row_form *form, const struct value *row, struct buffer *out) {
     ARRAY_FOR_EACH (column, &form->table->key)
         key_append(out, form->types[*column].id, &row[*column]);
+}
+
+bool row_form_agree(const struct row_form *form, const struct value *a, const struct value *b,
+                    const struct id_list *columns) {
+    ARRAY_FOR_EACH (column, columns)
+        if (!values_are_alike(form->types[*column].id, &a[*column], &b[*column]))
+            return false;
+    return true;
 }
 
 uint32_t row_form_hash_fragment(const struct row_form *form, const struct fragment_map *map,
@@ -41,8 +49,8 @@ uint32_t row_form_hash_fragment(const struct row_form *form, const struct fragme
 
 uint32_t row_form_fragment(const struct row_form *form, const struct fragment_map *map,
                            const struct value *row) {
-    if (form->has_row_id)
-        return (uint32_t)(row[form->visible_count].integer >> ROW_ID_FRAGMENT_SHIFT);
+    if (form->row_id >= 0)
+        return (uint32_t)(row[form->row_id].integer >> ROW_ID_FRAGMENT_SHIFT);
     return row_form_hash_fragment(form, map, row);
 }
 
@@ -53,7 +61,7 @@ int row_form_assign_id(const struct row_form *form, const struct write_context *
     uint32_t fragment = form->table->fragment_key.count > 0
                             ? row_form_hash_fragment(form, context->map, row)
                             : (uint32_t)(hash_mix(id / DEALT_ROWS) % context->map->fragment_count);
-    row[form->visible_count] = (struct value){.integer = row_id_of(fragment, id)};
+    row[form->row_id] = (struct value){.integer = row_id_of(fragment, id)};
     return 0;
 }
 

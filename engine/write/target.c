@@ -5,11 +5,34 @@
 #include "engine/expr/program.h"
 #include "types/format.h"
 
+const struct index_target *target_index(const struct write_target *target,
+                                        const struct index_def *index) {
+    ARRAY_FOR_EACH (hidden, &target->indexes)
+        if (hidden->index == index)
+            return hidden;
+    return NULL;
+}
+
+bool target_watches(const struct write_target *target, uint32_t column) {
+    const struct table_def *table = target->form.table;
+    ARRAY_FOR_EACH (index, &target->indexes)
+        if (id_list_find(&index->reads, column) >= 0)
+            return true;
+    ARRAY_FOR_EACH (key, &table->foreign_keys)
+        if (id_list_find(&key->columns, column) >= 0)
+            return true;
+    return id_list_find(&table->key, column) >= 0;
+}
+
 static int describe_failing_row(const struct row_form *form, const struct value *row,
                                 struct error *err) {
     struct buffer text = {0};
-    for (uint32_t i = 0; i < form->visible_count; i++) {
-        buffer_text(&text, i > 0 ? ", " : "");
+    const char *separator = "";
+    for (uint32_t i = 0; i < form->column_count; i++) {
+        if (form->table->columns.items[i].is_hidden)
+            continue;
+        buffer_text(&text, separator);
+        separator = ", ";
         if (row[i].is_null)
             buffer_text(&text, "null");
         else
@@ -20,11 +43,16 @@ static int describe_failing_row(const struct row_form *form, const struct value 
     return -1;
 }
 
+/* A new row gets its row id later. */
+static bool forbids_null(const struct column_def *column) {
+    return column->not_null && !column->is_hidden;
+}
+
 int target_check_row(const struct write_target *target, const struct value *row,
                      struct arena *scratch, struct error *err) {
     const struct table_def *table = target->form.table;
-    for (uint32_t i = 0; i < target->form.visible_count; i++) {
-        if (row[i].is_null && table->columns.items[i].not_null) {
+    for (uint32_t i = 0; i < target->form.column_count; i++) {
+        if (row[i].is_null && forbids_null(&table->columns.items[i])) {
             error_set(err, SQLSTATE_NOT_NULL_VIOLATION,
                       "null value in column \"%s\" of relation \"%s\" violates not-null constraint",
                       table->columns.items[i].name, table->name);
@@ -49,8 +77,8 @@ int target_check_row(const struct write_target *target, const struct value *row,
 
 static bool has_forbidden_null(const struct row_form *form, const struct vector *columns,
                                uint32_t count) {
-    for (uint32_t i = 0; i < form->visible_count; i++)
-        if (form->table->columns.items[i].not_null && columns[i].nulls &&
+    for (uint32_t i = 0; i < form->column_count; i++)
+        if (forbids_null(&form->table->columns.items[i]) && columns[i].nulls &&
             memchr(columns[i].nulls, 1, columns[i].is_constant ? 1 : count))
             return true;
     return false;
@@ -64,9 +92,9 @@ static bool passes_checks(const struct write_target *target, const struct vector
     struct program *program =
         program_compile(target->checks.items, target->checks.count, &context, scratch);
     struct batch batch;
-    batch_init(&batch, target->form.visible_count, scratch, scratch);
+    batch_init(&batch, target->form.column_count, scratch, scratch);
     batch.count = count;
-    for (uint32_t i = 0; i < target->form.visible_count; i++)
+    for (uint32_t i = 0; i < target->form.column_count; i++)
         batch_set(&batch, i, columns[i]);
 
     struct vector *verdicts = ARENA_ARRAY(scratch, struct vector, target->checks.count);
@@ -91,7 +119,7 @@ int target_check_columns(const struct write_target *target, const struct vector 
     /* Only going row by row tells which fault comes first. */
     struct value *row = ARENA_ARRAY(scratch, struct value, target->form.column_count);
     for (*bad_row = 0; *bad_row < count; ++*bad_row) {
-        vectors_get_row(columns, target->form.visible_count, *bad_row, row);
+        vectors_get_row(columns, target->form.column_count, *bad_row, row);
         PROPAGATE(target_check_row(target, row, scratch, err));
     }
     return 0;

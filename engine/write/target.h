@@ -2,25 +2,26 @@
  * Any number of threads may read a target. */
 #pragma once
 
-#include "engine/write/row_form.h"
-
-struct unique_target {
-    const struct unique_def *unique;
-    struct row_form form; /* Of its hidden table. */
-};
+#include "engine/write/index_table.h"
 
 struct write_target {
     struct row_form form;
-    ARRAY(struct unique_target) uniques; /* Those that have hidden tables. */
+    ARRAY(struct index_target) indexes; /* Those that have hidden tables. */
     /* One for each of the table's checks. A column's id in them is its position. */
     struct expr_list checks;
     const struct value *parameters; /* Set before the statement runs. */
 };
 
+/* NULL if the index has no hidden table. */
+const struct index_target *target_index(const struct write_target *target,
+                                        const struct index_def *index);
+/* Whether setting the column needs more than a change of the row itself. */
+bool target_watches(const struct write_target *target, uint32_t column);
+
 /* Enforces NOT NULL and CHECK. */
 MUST_CHECK int target_check_row(const struct write_target *target, const struct value *row,
                                 struct arena *scratch, struct error *err);
-/* The same for up to VECTOR_ROWS rows, without their row ids. On failure sets *bad_row to the first
+/* The same for up to VECTOR_ROWS rows. On failure sets *bad_row to the first
  * that breaks a rule. */
 MUST_CHECK int target_check_columns(const struct write_target *target, const struct vector *columns,
                                     uint32_t count, enum isa isa, struct arena *scratch,

@@ -4,14 +4,13 @@
 
 #include "engine/write/changer.h"
 #include "engine/write/key_set.h"
-#include "engine/write/unique_table.h"
 
 #define NO_OPERATION UINT32_MAX
 
 struct arbiter {
-    const struct unique_def *unique;
-    struct row_queue locks; /* In its hidden table, or else in the table itself. */
-    uint32_t *operations;   /* For each row of the batch; none if it has a NULL in the key. */
+    const struct index_target *hidden; /* NULL if the table's own key is the arbiter. */
+    struct row_queue locks;            /* In its hidden table, or else in the table itself. */
+    uint32_t *operations; /* For each row of the batch; none if it has a NULL in the key. */
     struct key_set written;
 };
 
@@ -29,14 +28,6 @@ struct upsert {
     struct buffer key;
 };
 
-static const struct row_form *form_of_arbiter(const struct write_target *target,
-                                              const struct unique_def *unique) {
-    ARRAY_FOR_EACH (hidden, &target->uniques)
-        if (hidden->unique == unique)
-            return &hidden->form;
-    return &target->form;
-}
-
 struct upsert *upsert_create(const struct write_context *context, const struct write_target *target,
                              const struct conflict_clause *clause, struct row_listener listener) {
     struct upsert *upsert = NEW(struct upsert);
@@ -51,13 +42,13 @@ struct upsert *upsert_create(const struct write_context *context, const struct w
     upsert->found = ARENA_ARRAY(arena, struct value, 2 * width);
     upsert->proposed = upsert->found + width;
     upsert->updated = ARENA_ARRAY(arena, struct value, width);
-    upsert->entry = ARENA_ARRAY(arena, struct value, 2 * width);
+    upsert->entry = ARENA_ARRAY(arena, struct value, MAX_INDEX_PARTS + width);
     upsert->arbiters = ARENA_ARRAY(arena, struct arbiter, clause->arbiters.count);
     for (uint32_t i = 0; i < clause->arbiters.count; i++) {
-        const struct unique_def *unique = clause->arbiters.items[i];
+        const struct index_target *hidden = target_index(target, clause->arbiters.items[i]);
         upsert->arbiters[i] =
-            (struct arbiter){.unique = unique,
-                             .locks = row_queue_of(context, form_of_arbiter(target, unique)),
+            (struct arbiter){.hidden = hidden,
+                             .locks = row_queue_of(context, hidden ? &hidden->form : &target->form),
                              .operations = arena_take(arena, VECTOR_ROWS * sizeof(uint32_t)),
                              .written.arena.budget = context->budget};
     }
@@ -80,12 +71,13 @@ void upsert_destroy(struct upsert *upsert) {
 }
 
 /* The row of the arbiter's own table that stands for this one, or NULL. */
-static const struct value *entry_for(struct upsert *upsert, const struct arbiter *arbiter,
-                                     const struct value *row) {
-    if (!arbiter->unique->hidden_table)
-        return row;
-    bool exists = unique_table_row(upsert->target->form.table, arbiter->unique, row, upsert->entry);
-    return exists ? upsert->entry : NULL;
+static int find_entry(struct upsert *upsert, const struct arbiter *arbiter, const struct value *row,
+                      const struct value **out, struct error *err) {
+    bool exists = true;
+    if (arbiter->hidden)
+        PROPAGATE(index_entry(arbiter->hidden, row, &upsert->scratch, upsert->entry, &exists, err));
+    *out = !exists ? NULL : arbiter->hidden ? upsert->entry : row;
+    return 0;
 }
 
 static int fetch(struct row_queue *locks, struct error *err) {
@@ -102,8 +94,9 @@ static int fetch_owners(struct upsert *upsert, struct arbiter *arbiter, struct e
         if (!operation->latest.data)
             continue;
         PROPAGATE(row_form_decode(form, operation->latest, upsert->entry, err));
-        for (uint32_t i = 0; i < form->column_count; i++)
-            upsert->found[unique_table_source(table, arbiter->unique, i)] = upsert->entry[i];
+        const struct value *key = upsert->entry + form->column_count - table->key.count;
+        ARRAY_FOR_EACH (column, &table->key)
+            upsert->found[*column] = *key++;
         PROPAGATE(row_queue_add(&upsert->owners, ROW_LOCK_EXCLUSIVE, upsert->found, err));
     }
     PROPAGATE(fetch(&upsert->owners, err));
@@ -118,21 +111,23 @@ static int lock_keys(struct upsert *upsert, struct arbiter *arbiter, const struc
                      uint32_t start, uint32_t end, struct error *err) {
     row_queue_clear(&arbiter->locks);
     for (uint32_t row = start; row < end; row++) {
-        vectors_get_row(columns, upsert->target->form.visible_count, row, upsert->proposed);
-        const struct value *entry = entry_for(upsert, arbiter, upsert->proposed);
+        vectors_get_row(columns, upsert->target->form.column_count, row, upsert->proposed);
+        const struct value *entry;
+        PROPAGATE(find_entry(upsert, arbiter, upsert->proposed, &entry, err));
         arbiter->operations[row] = entry ? arbiter->locks.operations.count : NO_OPERATION;
         if (entry)
             PROPAGATE(row_queue_add(&arbiter->locks, ROW_LOCK_EXCLUSIVE, entry, err));
     }
     PROPAGATE(fetch(&arbiter->locks, err));
-    bool needs_owners = upsert->clause->updates && arbiter->unique->hidden_table;
+    bool needs_owners = upsert->clause->updates && arbiter->hidden;
     return needs_owners ? fetch_owners(upsert, arbiter, err) : 0;
 }
 
 static int note_written(struct upsert *upsert, const struct value *row, struct error *err) {
     for (uint32_t i = 0; i < upsert->clause->arbiters.count; i++) {
         struct arbiter *arbiter = &upsert->arbiters[i];
-        const struct value *entry = entry_for(upsert, arbiter, row);
+        const struct value *entry;
+        PROPAGATE(find_entry(upsert, arbiter, row, &entry, err));
         if (!entry)
             continue;
         upsert->key.size = 0;
@@ -187,15 +182,16 @@ int upsert_add(struct upsert *upsert, const struct vector *columns, uint32_t cou
                struct error *err) {
     const struct conflict_clause *clause = upsert->clause;
     /* An update that frees a key changes what the next row finds. */
-    bool frees_keys =
-        clause->updates && row_update_assigns(&clause->update, &clause->arbiters.items[0]->columns);
+    const struct index_target *hidden = clause->updates ? upsert->arbiters[0].hidden : NULL;
+    bool frees_keys = row_update_assigns(
+        &clause->update, hidden ? &hidden->reads : &upsert->target->form.table->key);
     for (uint32_t start = 0, end; start < count; start = end) {
         end = frees_keys ? start + 1 : count;
         for (uint32_t i = 0; i < clause->arbiters.count; i++)
             PROPAGATE(lock_keys(upsert, &upsert->arbiters[i], columns, start, end, err));
         for (uint32_t row = start; row < end; row++) {
             arena_reset(&upsert->scratch);
-            vectors_get_row(columns, upsert->target->form.visible_count, row, upsert->proposed);
+            vectors_get_row(columns, upsert->target->form.column_count, row, upsert->proposed);
             PROPAGATE(decide_row(upsert, row, err));
         }
         PROPAGATE(changer_finish(upsert->changer, err));

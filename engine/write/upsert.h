@@ -5,7 +5,7 @@
 #include "engine/write/row_update.h"
 
 struct conflict_clause {
-    ARRAY(const struct unique_def *) arbiters; /* Exactly one, if it updates. */
+    ARRAY(const struct index_def *) arbiters; /* Exactly one, if it updates. */
     bool updates;
     struct row_update update;
 };

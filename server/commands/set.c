@@ -63,6 +63,8 @@ int run_set(struct execution *execution, struct error *err) {
         set->kind == SET_KIND(SET_CURRENT) ? setting(&connection->settings, id)->text : NULL;
     for (size_t i = 0; i < set->n_args; i++) {
         const char *item = option_text(set->args[i], execution->arena);
+        if (id == SETTING_SEARCH_PATH)
+            item = names_quote(item, execution->arena);
         text = text ? arena_format(execution->arena, "%s, %s", text, item) : item;
     }
     return set_setting(connection, id, text, set->is_local, err);

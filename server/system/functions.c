@@ -20,8 +20,16 @@
 
 CONSTANT_TEXT_FUNCTION(current_user, ADMINISTRATOR_NAME)
 CONSTANT_TEXT_FUNCTION(current_database, DATABASE_NAME)
-CONSTANT_TEXT_FUNCTION(current_schema, "public")
 CONSTANT_TEXT_FUNCTION(version, "PostgreSQL " SERVER_VERSION)
+
+SYSTEM_FUNCTION(current_schema) {
+    const struct connection *connection = context;
+    struct search_path path = connection_search_path(connection);
+    PROPAGATE(txn_sync_catalog(connection->txn, err));
+    struct schema_list schemas = names_schemas(txn_catalog(connection->txn), &path, false, arena);
+    *out = schemas.count > 0 ? text_cell(schemas.items[0]->name, arena) : NULL_VALUE;
+    return 0;
+}
 
 SYSTEM_FUNCTION(transaction_timestamp) {
     const struct connection *connection = context;

@@ -18,8 +18,10 @@ static bool is_key(const struct grouping *grouping, uint32_t column) {
 }
 
 static bool groups_by_primary_key(const struct grouping *grouping, const struct logical *scan) {
-    ARRAY_FOR_EACH (unique, &scan->scan.table->uniques) {
-        bool is_grouped = unique->is_primary;
+    ARRAY_FOR_EACH (unique, &scan->scan.table->indexes) {
+        bool is_grouped = true;
+        if (!unique->is_primary)
+            continue;
         ARRAY_FOR_EACH (position, &unique->columns)
             is_grouped &= is_key(grouping, scan->columns.items[*position]);
         if (is_grouped)

@@ -6,7 +6,6 @@
 #include "sql/exprs.h"
 #include "sql/walk.h"
 
-#define DEFAULT_SCHEMA "public"
 #define CATALOG_SCHEMA "pg_catalog"
 #define DATABASE_NAME "omega"
 

@@ -22,6 +22,26 @@ static const struct system_view *find_system_view(const struct binder *binder,
     return NULL;
 }
 
+/* What the name meant when the view that is being bound was made. NULL outside a view. */
+static const struct view_source *find_source(const struct binder *binder,
+                                             const PgQuery__RangeVar *name) {
+    if (!binder->view)
+        return NULL;
+    ARRAY_FOR_EACH (source, &binder->view->sources)
+        if (strcmp(source->written_name, name->relname) == 0 &&
+            strcmp(source->written_schema, name->schemaname) == 0)
+            return source;
+    return NULL;
+}
+
+static struct relation find_relation(const struct binder *binder, const PgQuery__RangeVar *name) {
+    const struct view_source *source = find_source(binder, name);
+    if (source)
+        return (struct relation){.table = catalog_table(binder->catalog, source->table_id)};
+    return names_find(binder->catalog, &binder->search_path, name->schemaname, name->relname,
+                      binder->arena);
+}
+
 int bind_table_name(struct binder *binder, const PgQuery__RangeVar *name,
                     const struct table_def **out, struct error *err) {
     if (is_set(name->catalogname) && strcmp(name->catalogname, DATABASE_NAME) != 0)
@@ -33,11 +53,13 @@ int bind_table_name(struct binder *binder, const PgQuery__RangeVar *name,
         strcmp(name->schemaname, "information_schema") == 0)
         return FAIL_AT(err, name->location, SQLSTATE_UNSUPPORTED, "%s.%s is not supported",
                        name->schemaname, name->relname);
-    if (is_set(name->schemaname) && strcmp(name->schemaname, DEFAULT_SCHEMA) != 0)
+    struct relation found = find_relation(binder, name);
+    const struct table_def *table = found.table;
+    if (!table)
         return fail_missing_relation(name, err);
-    const struct table_def *table = catalog_find(binder->catalog, name->relname);
-    if (!table || table->kind == TABLE_HIDDEN)
-        return fail_missing_relation(name, err);
+    if (found.index)
+        return FAIL_AT(err, name->location, SQLSTATE_WRONG_OBJECT_TYPE, "\"%s\" is an index",
+                       name->relname);
     *out = table;
     ARRAY_FOR_EACH (known, &binder->tables)
         if (*known == table)
@@ -67,7 +89,11 @@ static int bind_view_query(struct binder *binder, const struct table_def *view,
 static int bind_view(struct binder *binder, struct scope *scope, const struct table_def *view,
                      struct logical **out, struct error *err) {
     struct bound_select select;
-    PROPAGATE(bind_without_position(bind_view_query(binder, view, &select, err), err));
+    const struct table_def *outer_view = binder->view;
+    binder->view = view;
+    int rc = bind_view_query(binder, view, &select, err);
+    binder->view = outer_view;
+    PROPAGATE(bind_without_position(rc, err));
     for (uint32_t i = 0; i < MIN(view->columns.count, select.names.count); i++)
         select.names.items[i] = view->columns.items[i].name;
     add_results(binder, scope, view->name, select.names.items, &select.query.results);
@@ -157,6 +183,28 @@ static int read_common_table(struct binder *binder, struct scope *scope,
     return 0;
 }
 
+/* Shows a view's text the columns that the relation had, under the names that they had. */
+static void restore_names(struct scope_table *table, const struct view_source *source) {
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < table->columns.count; i++) {
+        struct scope_column column = table->columns.items[i];
+        uint32_t position = table->scan ? column.expr->column - table->scan->columns.items[0] : i;
+        if (position < source->column_names.count && is_set(source->column_names.items[position]))
+            table->columns.items[kept++] =
+                (struct scope_column){source->column_names.items[position], column.expr};
+    }
+    table->columns.count = kept;
+    table->name = source->written_name;
+}
+
+static void note_view_read(struct binder *binder, const PgQuery__RangeVar *name,
+                           const struct table_def *table, const struct scope_table *added) {
+    struct view_read read = {.name = name, .table = table};
+    if (added->scan)
+        read.columns = added->scan->columns;
+    ARRAY_PUSH(binder->arena, binder->view_reads, read);
+}
+
 static int bind_named(struct binder *binder, struct scope *scope, const PgQuery__RangeVar *name,
                       struct logical **out, struct error *err) {
     for (const struct scope *level = scope; level && !is_set(name->schemaname);
@@ -173,8 +221,16 @@ static int bind_named(struct binder *binder, struct scope *scope, const PgQuery_
     const struct table_def *table;
     PROPAGATE(bind_table_name(binder, name, &table, err));
     if (table->kind == TABLE_VIEW)
-        return bind_view(binder, scope, table, out, err);
-    *out = scope_add_table(binder, scope, table, name->alias ? name->alias->aliasname : NULL)->scan;
+        PROPAGATE(bind_view(binder, scope, table, out, err));
+    else
+        *out = scope_add_table(binder, scope, table, name->alias ? name->alias->aliasname : NULL)
+                   ->scan;
+    struct scope_table *added = scope->tables.items[scope->tables.count - 1];
+    const struct view_source *source = find_source(binder, name);
+    if (source)
+        restore_names(added, source);
+    else if (binder->view_reads)
+        note_view_read(binder, name, table, added);
     return 0;
 }
 

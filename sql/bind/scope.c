@@ -100,17 +100,27 @@ static int fail_missing_table(const struct scope *scope, const char *name, int l
                    exists ? "invalid reference to" : "missing", name);
 }
 
+/* A view's text was checked when it was made, and its tables may have moved since. */
+static bool is_in_schema(const struct binder *binder, const struct scope_table *table,
+                         const char *name) {
+    if (!table->scan || binder->view)
+        return true;
+    const struct table_def *schema = names_find_schema(binder->catalog, &binder->search_path, name);
+    return schema && schema->id == table->scan->scan.table->schema_id;
+}
+
 /* The table that all but the last part of the reference name. */
-static int resolve_qualifier(struct scope **scope, const PgQuery__ColumnRef *reference,
-                             const struct scope_table **out, struct error *err) {
+static int resolve_qualifier(const struct binder *binder, struct scope **scope,
+                             const PgQuery__ColumnRef *reference, const struct scope_table **out,
+                             struct error *err) {
     const struct scope *innermost = *scope;
     size_t count = reference->n_fields;
     const char *name = node_string(reference->fields[count - 2]);
     if (count > 3)
         return FAIL_UNSUPPORTED(err, reference->location, "a column name with a database");
     *out = find_table(scope, name);
-    bool is_schema_wrong = *out && count == 3 && (*out)->scan &&
-                           strcmp(node_string(reference->fields[0]), DEFAULT_SCHEMA) != 0;
+    bool is_schema_wrong =
+        *out && count == 3 && !is_in_schema(binder, *out, node_string(reference->fields[0]));
     if (!*out || is_schema_wrong)
         return fail_missing_table(innermost, name, reference->location, err);
     return 0;
@@ -148,7 +158,7 @@ int bind_column_reference(struct binder *binder, struct scope *scope,
     struct scope *owner = scope;
     if (reference->n_fields > 1) {
         const struct scope_table *table;
-        PROPAGATE(resolve_qualifier(&owner, reference, &table, err));
+        PROPAGATE(resolve_qualifier(binder, &owner, reference, &table, err));
         match_in_table(table, name, &match);
     } else {
         while (owner && (match = match_in_scope(owner, name)).count == 0)
@@ -179,7 +189,7 @@ int bind_star(struct binder *binder, struct scope *scope, const PgQuery__ColumnR
               struct target_list *out, struct error *err) {
     if (reference->n_fields > 1) {
         const struct scope_table *table;
-        PROPAGATE(resolve_qualifier(&scope, reference, &table, err));
+        PROPAGATE(resolve_qualifier(binder, &scope, reference, &table, err));
         expand(binder, scope, table, reference->location, out);
         return 0;
     }

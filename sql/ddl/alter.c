@@ -19,11 +19,11 @@ static int drop_constraint(struct alteration *alteration, const PgQuery__AlterTa
             return 0;
         }
     }
-    ARRAY_FOR_EACH (unique, &table->uniques) {
+    ARRAY_FOR_EACH (unique, &table->indexes) {
         if (strcmp(unique->name, command->name) == 0) {
             PROPAGATE(relation_drop_hidden_table(alteration->ddl, unique, err));
             alteration->rewrites |= unique->hidden_table == 0;
-            *unique = table->uniques.items[--table->uniques.count];
+            *unique = table->indexes.items[--table->indexes.count];
             return 0;
         }
     }
@@ -40,7 +40,7 @@ static int drop_constraint(struct alteration *alteration, const PgQuery__AlterTa
 static int alter_column(struct alteration *alteration, const PgQuery__AlterTableCmd *command,
                         struct error *err) {
     struct table_def *table = alteration->table;
-    int position = definition_find_column(table, command->name);
+    int position = table_find_column(table, command->name);
     if (position < 0)
         return FAIL(err, SQLSTATE_UNDEFINED_COLUMN,
                     "column \"%s\" of relation \"%s\" does not exist", command->name, table->name);
@@ -49,7 +49,7 @@ static int alter_column(struct alteration *alteration, const PgQuery__AlterTable
         return definition_set_default(alteration->ddl->binder, column, command->def, err);
 
     bool not_null = command->subtype == ACTION(SetNotNull);
-    ARRAY_FOR_EACH (unique, &table->uniques)
+    ARRAY_FOR_EACH (unique, &table->indexes)
         if (!not_null && unique->is_primary &&
             id_list_find(&unique->columns, (uint32_t)position) >= 0)
             return FAIL(err, SQLSTATE_INVALID_TABLE_DEFINITION, "column \"%s\" is in a primary key",

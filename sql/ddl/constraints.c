@@ -3,15 +3,15 @@
 
 #define CONSTRAINT_KIND(name) PG_QUERY__CONSTR_TYPE__CONSTR_##name
 
-static const struct unique_def *find_primary_key(const struct table_def *table) {
-    ARRAY_FOR_EACH (unique, &table->uniques)
+static const struct index_def *find_primary_key(const struct table_def *table) {
+    ARRAY_FOR_EACH (unique, &table->indexes)
         if (unique->is_primary)
             return unique;
     return NULL;
 }
 
 bool definition_has_constraint(const struct table_def *table, const char *name) {
-    ARRAY_FOR_EACH (unique, &table->uniques)
+    ARRAY_FOR_EACH (unique, &table->indexes)
         if (strcmp(unique->name, name) == 0)
             return true;
     ARRAY_FOR_EACH (check, &table->checks)
@@ -49,8 +49,9 @@ static int name_constraint(const struct binder *binder, const struct table_def *
     if (**out != '\0')
         return 0;
     *out = join_name(table->name, columns, label, binder->arena);
-    for (uint32_t n = 1;
-         definition_has_constraint(table, *out) || catalog_find(binder->catalog, *out); n++)
+    for (uint32_t n = 1; definition_has_constraint(table, *out) ||
+                         catalog_find(binder->catalog, table->schema_id, *out);
+         n++)
         *out = join_name(table->name, columns, arena_format(binder->arena, "%s%u", label, n),
                          binder->arena);
     return 0;
@@ -60,7 +61,7 @@ static int read_key_columns(const struct table_def *table, const PgQuery__Constr
                             struct arena *arena, struct id_list *out, struct error *err) {
     for (size_t i = 0; i < constraint->n_keys; i++) {
         const char *name = node_string(constraint->keys[i]);
-        int column = definition_find_column(table, name);
+        int column = table_find_column(table, name);
         if (column < 0)
             return FAIL_AT(err, constraint->location, SQLSTATE_UNDEFINED_COLUMN,
                            "column \"%s\" named in key does not exist", name);
@@ -75,7 +76,8 @@ static int read_key_columns(const struct table_def *table, const PgQuery__Constr
 static int add_unique(const struct binder *binder, struct table_def *table,
                       const PgQuery__Constraint *constraint, int column, struct error *err) {
     struct arena *arena = binder->arena;
-    struct unique_def unique = {.is_primary = constraint->contype == CONSTRAINT_KIND(PRIMARY)};
+    struct index_def unique = {.is_unique = true,
+                               .is_primary = constraint->contype == CONSTRAINT_KIND(PRIMARY)};
     if (constraint->nulls_not_distinct)
         return FAIL_UNSUPPORTED(err, constraint->location, "NULLS NOT DISTINCT");
     if (constraint->indexname[0] != '\0')
@@ -92,6 +94,7 @@ static int add_unique(const struct binder *binder, struct table_def *table,
     const char *names = "";
     ARRAY_FOR_EACH (position, &unique.columns) {
         struct column_def *key_column = &table->columns.items[*position];
+        ARRAY_PUSH(arena, &unique.parts, {0});
         if (unique.is_primary)
             key_column->not_null = true;
         else
@@ -99,7 +102,7 @@ static int add_unique(const struct binder *binder, struct table_def *table,
     }
     PROPAGATE(name_constraint(binder, table, constraint, names, unique.is_primary ? "pkey" : "key",
                               &unique.name, err));
-    ARRAY_PUSH(arena, &table->uniques, unique);
+    ARRAY_PUSH(arena, &table->indexes, unique);
     return 0;
 }
 

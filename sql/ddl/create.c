@@ -16,7 +16,8 @@ static int start_table(struct ddl *ddl, const PgQuery__RangeVar *name, bool if_n
         return 0;
     }
     *out = ARENA_NEW(ddl->arena, struct table_def);
-    **out = (struct table_def){.name = name->relname, .kind = TABLE_ORDINARY};
+    **out = (struct table_def){
+        .name = name->relname, .schema_id = PUBLIC_SCHEMA_ID, .kind = TABLE_ORDINARY};
     return 0;
 }
 
@@ -67,7 +68,7 @@ static int add_constraints(struct ddl *ddl, struct table_def *table, const PgQue
         return definition_add_constraint(ddl->binder, table, element->constraint, TABLE_CONSTRAINT,
                                          err);
     const PgQuery__ColumnDef *column = element->column_def;
-    int position = definition_find_column(table, column->colname);
+    int position = table_find_column(table, column->colname);
     for (size_t i = 0; i < column->n_constraints; i++)
         PROPAGATE(definition_add_constraint(ddl->binder, table, column->constraints[i]->constraint,
                                             position, err));
@@ -168,7 +169,8 @@ static int record_dependencies(struct ddl *ddl, struct table_def *view, struct e
         if ((*table)->id == view->id)
             return FAIL_UNSUPPORTED(err, -1, "a view that reads itself");
         PROPAGATE(txn_lock_table(ddl->txn, *table, LOCK_INTENT_SHARED, err));
-        ARRAY_PUSH(ddl->arena, &view->depends_on, (*table)->id);
+        ARRAY_PUSH(ddl->arena, &view->sources,
+                   {.table_id = (*table)->id, .written_schema = "", .written_name = ""});
     }
     return 0;
 }
@@ -186,7 +188,8 @@ int ddl_create_view(struct ddl *ddl, const PgQuery__Node *statement, struct erro
     if (old && old->kind != TABLE_VIEW)
         return FAIL(err, SQLSTATE_WRONG_OBJECT_TYPE, "\"%s\" is not a view", old->name);
 
-    struct table_def view = {.name = create->view->relname, .kind = TABLE_VIEW};
+    struct table_def view = {
+        .name = create->view->relname, .schema_id = PUBLIC_SCHEMA_ID, .kind = TABLE_VIEW};
     struct bound_select select = {0};
     ddl->binder->allows_parameters = false;
     PROPAGATE(

@@ -6,19 +6,12 @@
 
 #define ROW_ID_NAME "omega.row_id"
 
-int definition_find_column(const struct table_def *table, const char *name) {
-    for (uint32_t i = 0; i < table->columns.count; i++)
-        if (!table->columns.items[i].is_hidden && strcmp(table->columns.items[i].name, name) == 0)
-            return (int)i;
-    return -1;
-}
-
 int definition_add_column(struct table_def *table, const char *name, struct type type,
                           struct arena *arena, struct error *err) {
     if (table->columns.count >= MAX_TABLE_COLUMNS)
         return FAIL(err, SQLSTATE_TOO_MANY_COLUMNS, "tables can have at most %d columns",
                     MAX_TABLE_COLUMNS);
-    if (definition_find_column(table, name) >= 0)
+    if (table_find_column(table, name) >= 0)
         return FAIL(err, SQLSTATE_DUPLICATE_COLUMN, "column \"%s\" specified more than once", name);
     if (type.id == TYPE_VOID || type.id == TYPE_UNKNOWN)
         return FAIL(err, SQLSTATE_INVALID_TABLE_DEFINITION, "column \"%s\" has pseudo-type %s",
@@ -52,7 +45,7 @@ static int choose_fragment_key(struct table_def *table, const char *list, struct
         if (name[0] == '\0' || (*next != ',' && *next != '\0'))
             return FAIL(err, SQLSTATE_INVALID_PARAMETER,
                         "fragment_key must be a list of columns, not \"%s\"", list);
-        int column = definition_find_column(table, name);
+        int column = table_find_column(table, name);
         if (column < 0)
             return FAIL(err, SQLSTATE_UNDEFINED_COLUMN,
                         "column \"%s\" named in fragment_key does not exist", name);
@@ -103,7 +96,7 @@ static bool holds_all(const struct id_list *list, const struct id_list *wanted) 
 
 void definition_settle_keys(struct table_def *table, struct arena *arena) {
     const struct id_list *primary_key = NULL;
-    ARRAY_FOR_EACH (unique, &table->uniques)
+    ARRAY_FOR_EACH (unique, &table->indexes)
         if (unique->is_primary)
             primary_key = &unique->columns;
 
@@ -125,6 +118,6 @@ void definition_settle_keys(struct table_def *table, struct arena *arena) {
         {.name = ROW_ID_NAME, .type = type_of(TYPE_INT8), .not_null = true, .is_hidden = true});
 }
 
-bool definition_needs_hidden_table(const struct table_def *table, const struct unique_def *unique) {
+bool definition_needs_hidden_table(const struct table_def *table, const struct index_def *unique) {
     return !unique->is_primary || !holds_all(&unique->columns, &table->key);
 }

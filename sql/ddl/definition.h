@@ -10,8 +10,6 @@
 #define MAX_TABLE_COLUMNS 1600
 #define MAX_NAME_SIZE 63
 
-/* Among the user's columns; -1 if there is none. */
-int definition_find_column(const struct table_def *table, const char *name);
 MUST_CHECK int definition_add_column(struct table_def *table, const char *name, struct type type,
                                      struct arena *arena, struct error *err);
 /* The WITH clause. */
@@ -32,4 +30,4 @@ bool definition_has_constraint(const struct table_def *table, const char *name);
 /* Chooses the fragment key, the key and the row id, by the rules of storage/catalog.h. */
 void definition_settle_keys(struct table_def *table, struct arena *arena);
 /* Whether the constraint is enforced by a hidden table, once the keys are settled. */
-bool definition_needs_hidden_table(const struct table_def *table, const struct unique_def *unique);
+bool definition_needs_hidden_table(const struct table_def *table, const struct index_def *unique);

@@ -43,8 +43,8 @@ static int list_named(struct ddl *ddl, const PgQuery__List *parts, enum table_ki
 }
 
 static bool reads(const struct table_def *view, uint64_t table_id) {
-    ARRAY_FOR_EACH (id, &view->depends_on)
-        if (*id == table_id)
+    ARRAY_FOR_EACH (source, &view->sources)
+        if (source->table_id == table_id)
             return true;
     return false;
 }
@@ -91,7 +91,7 @@ int ddl_drop(struct ddl *ddl, const PgQuery__Node *statement, struct error *err)
         PROPAGATE(list_readers(ddl, doomed.items[i], cascades, &doomed, err));
     }
     ARRAY_FOR_EACH (table, &doomed) {
-        ARRAY_FOR_EACH (unique, &(*table)->uniques)
+        ARRAY_FOR_EACH (unique, &(*table)->indexes)
             PROPAGATE(relation_drop_hidden_table(ddl, unique, err));
         PROPAGATE(txn_drop_table(ddl->txn, *table, err));
     }

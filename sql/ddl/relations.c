@@ -1,6 +1,6 @@
 #include "sql/ddl/relations.h"
 
-#include "engine/write/unique_table.h"
+#include "engine/write/index_table.h"
 #include "sql/ddl/definition.h"
 
 static int check_new_name(const PgQuery__RangeVar *name, struct error *err) {
@@ -23,12 +23,12 @@ static int check_new_name(const PgQuery__RangeVar *name, struct error *err) {
 int relation_claim_name(struct ddl *ddl, const PgQuery__RangeVar *name,
                         const struct table_def **existing, struct error *err) {
     PROPAGATE(check_new_name(name, err));
-    *existing = catalog_find(txn_catalog(ddl->txn), name->relname);
+    *existing = catalog_find(txn_catalog(ddl->txn), PUBLIC_SCHEMA_ID, name->relname);
     if (*existing)
         return 0;
-    PROPAGATE(txn_lock_name(ddl->txn, name->relname, err));
+    PROPAGATE(txn_lock_name(ddl->txn, PUBLIC_SCHEMA_ID, name->relname, err));
     PROPAGATE(txn_sync_catalog(ddl->txn, err));
-    *existing = catalog_find(txn_catalog(ddl->txn), name->relname);
+    *existing = catalog_find(txn_catalog(ddl->txn), PUBLIC_SCHEMA_ID, name->relname);
     return 0;
 }
 
@@ -55,8 +55,7 @@ int relation_new_id(struct ddl *ddl, uint64_t *out, struct error *err) {
     return txn_new_ids(ddl->context->write.txn_service, ID_TABLE, 1, out, err);
 }
 
-int relation_drop_hidden_table(struct ddl *ddl, const struct unique_def *unique,
-                               struct error *err) {
+int relation_drop_hidden_table(struct ddl *ddl, const struct index_def *unique, struct error *err) {
     if (unique->hidden_table == 0)
         return 0;
     const struct table_def *hidden = catalog_table(txn_catalog(ddl->txn), unique->hidden_table);
@@ -65,14 +64,16 @@ int relation_drop_hidden_table(struct ddl *ddl, const struct unique_def *unique,
 }
 
 static int replace_hidden_table(struct ddl *ddl, const struct table_def *table,
-                                struct unique_def *unique, struct error *err) {
+                                struct index_def *unique, struct error *err) {
     PROPAGATE(relation_drop_hidden_table(ddl, unique, err));
     unique->hidden_table = 0;
     if (!definition_needs_hidden_table(table, unique))
         return 0;
     PROPAGATE(relation_new_id(ddl, &unique->hidden_table, err));
-    struct table_def *hidden = unique_table_define(table, unique, ddl->arena);
-    hidden->name = unique->name;
+    ARRAY(struct column_def) parts = {0};
+    ARRAY_FOR_EACH (column, &unique->columns)
+        ARRAY_PUSH(ddl->arena, &parts, table->columns.items[*column]);
+    struct table_def *hidden = index_table_define(table, unique, parts.items, ddl->arena);
     hidden->id = unique->hidden_table;
     PROPAGATE(relation_new_id(ddl, &hidden->store_id, err));
     return txn_put_table(ddl->txn, hidden, err);
@@ -84,8 +85,13 @@ int relation_put_empty(struct ddl *ddl, struct table_def *table, const struct ta
     if (table->id == 0)
         PROPAGATE(relation_new_id(ddl, &table->id, err));
     PROPAGATE(relation_new_id(ddl, &table->store_id, err));
-    ARRAY_FOR_EACH (unique, &table->uniques)
+    ARRAY_FOR_EACH (unique, &table->indexes) {
+        if (unique->id == 0) {
+            PROPAGATE(relation_new_id(ddl, &unique->id, err));
+            PROPAGATE(relation_new_id(ddl, &unique->constraint_id, err));
+        }
         PROPAGATE(replace_hidden_table(ddl, table, unique, err));
+    }
     PROPAGATE(txn_put_table(ddl->txn, table, err));
     *out = catalog_table(txn_catalog(ddl->txn), table->id);
     return 0;

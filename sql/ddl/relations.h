@@ -26,7 +26,7 @@ MUST_CHECK int relation_new_id(struct ddl *ddl, uint64_t *out, struct error *err
  * constraints name. Gives the stored definition. */
 MUST_CHECK int relation_put_empty(struct ddl *ddl, struct table_def *table,
                                   const struct table_def **out, struct error *err);
-MUST_CHECK int relation_drop_hidden_table(struct ddl *ddl, const struct unique_def *unique,
+MUST_CHECK int relation_drop_hidden_table(struct ddl *ddl, const struct index_def *unique,
                                           struct error *err);
 
 MUST_CHECK ddl_runner ddl_create_table, ddl_create_table_as, ddl_create_view, ddl_drop,

@@ -96,11 +96,13 @@ static int bind_update(struct dml *dml, const PgQuery__UpdateStmt *update, struc
                           err));
     PROPAGATE(bind_set_list(binder, scope, dml->target, update->target_list, update->n_target_list,
                             &dml->values, err));
+    uint32_t first_old = dml->first_returned;
     dml->first_returned = binder->columns.types.count;
-    ARRAY_FOR_EACH (column, &scope->tables.items[0]->columns) {
-        uint32_t id = column_table_copy(&binder->columns, binder->arena, column->expr->column);
-        column->expr = column_table_expr(&binder->columns, binder->arena, id);
-    }
+    ARRAY_FOR_EACH (column, &dml->found.items[0].scan->columns)
+        column_table_copy(&binder->columns, binder->arena, *column);
+    ARRAY_FOR_EACH (column, &scope->tables.items[0]->columns)
+        column->expr = column_table_expr(&binder->columns, binder->arena,
+                                         column->expr->column - first_old + dml->first_returned);
     return bind_returning(dml, scope, update->returning_list, update->n_returning_list, err);
 }
 

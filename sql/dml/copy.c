@@ -28,8 +28,8 @@ static int bind_table(struct binder *binder, const PgQuery__CopyStmt *statement,
     for (size_t i = 0; i < statement->n_attlist; i++)
         PROPAGATE(bind_listed_column(binder, *target, node_string(statement->attlist[i]), -1,
                                      &positions, err));
-    for (uint32_t i = 0; statement->n_attlist == 0 && i < (*target)->form.visible_count; i++)
-        ARRAY_PUSH(binder->arena, &positions, i);
+    if (statement->n_attlist == 0)
+        positions = visible_columns(table, binder->arena);
     ARRAY_FOR_EACH (position, &positions) {
         const struct column_def *column = &table->columns.items[*position];
         ARRAY_PUSH(binder->arena, &format->columns,
@@ -41,10 +41,10 @@ static int bind_table(struct binder *binder, const PgQuery__CopyStmt *statement,
 
 static int bind_defaults(struct binder *binder, struct copy_source *source, struct error *err) {
     const struct row_form *form = &source->target->form;
-    bool *is_given = ARENA_ARRAY(binder->arena, bool, form->visible_count);
+    bool *is_given = ARENA_ARRAY(binder->arena, bool, form->column_count);
     ARRAY_FOR_EACH (column, &source->format.columns)
         is_given[column->position] = true;
-    for (uint32_t i = 0; i < form->visible_count; i++) {
+    for (uint32_t i = 0; i < form->column_count; i++) {
         struct assignment missing = {.column = i};
         if (is_given[i])
             continue;

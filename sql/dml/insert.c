@@ -25,8 +25,8 @@ static int bind_column_list(struct insertion *insertion, struct error *err) {
         if (item->n_indirection > 0)
             return FAIL_UNSUPPORTED(err, item->location, "assigning to a part of a column");
     }
-    for (uint32_t i = 0; insert->n_cols == 0 && i < target->form.visible_count; i++)
-        ARRAY_PUSH(insertion->binder->arena, &insertion->positions, i);
+    if (insert->n_cols == 0)
+        insertion->positions = visible_columns(insertion->table, insertion->binder->arena);
     return 0;
 }
 
@@ -143,7 +143,7 @@ static int bind_rows(struct insertion *insertion, struct error *err) {
     struct dml *dml = insertion->dml;
     struct arena *arena = insertion->binder->arena;
     const PgQuery__Node *query = insertion->insert->select_stmt;
-    insertion->row = ARENA_ARRAY(arena, struct expr *, dml->target->form.visible_count);
+    insertion->row = ARENA_ARRAY(arena, struct expr *, dml->target->form.column_count);
     if (query && is_bare_values(query->select_stmt))
         PROPAGATE(bind_value_rows(insertion, query->select_stmt, err));
     else if (query)
@@ -152,7 +152,7 @@ static int bind_rows(struct insertion *insertion, struct error *err) {
     if (dml->is_one_row)
         dml->source = logical_one_row(arena);
 
-    for (uint32_t i = 0; i < dml->target->form.visible_count; i++) {
+    for (uint32_t i = 0; i < dml->target->form.column_count; i++) {
         if (!insertion->row[i])
             PROPAGATE(bind_default(insertion->binder, &insertion->table->columns.items[i],
                                    &insertion->row[i], err));
@@ -177,7 +177,7 @@ static int bind_inferred_columns(const struct insertion *insertion,
     return 0;
 }
 
-static bool has_exactly(const struct unique_def *unique, const struct id_list *columns) {
+static bool has_exactly(const struct index_def *unique, const struct id_list *columns) {
     ARRAY_FOR_EACH (column, columns)
         if (id_list_find(&unique->columns, *column) < 0)
             return false;
@@ -190,7 +190,9 @@ static int bind_arbiters(const struct insertion *insertion, const PgQuery__Infer
     struct id_list columns = {0};
     if (infer)
         PROPAGATE(bind_inferred_columns(insertion, infer, &columns, err));
-    ARRAY_FOR_EACH (unique, &table->uniques) {
+    ARRAY_FOR_EACH (unique, &table->indexes) {
+        if (!unique->is_unique)
+            continue;
         if (infer && strcmp(infer->conname, unique->name) != 0 && !has_exactly(unique, &columns))
             continue;
         ARRAY_PUSH(insertion->binder->arena, &out->arbiters, unique);

@@ -22,6 +22,9 @@ struct keyed_cache *keyed_cache_create(const struct system_objects *system);
 /* Accepts NULL. */
 void keyed_cache_destroy(struct keyed_cache *cache);
 
+/* Due before each search. Copies the path. */
+void keyed_cache_set_path(struct keyed_cache *cache, const struct search_path *path);
+
 /* For the extended protocol, with the types that the client declared. */
 const struct keyed_statement *keyed_find(struct keyed_cache *cache, const struct catalog *catalog,
                                          const char *text, const enum type_id *declared_types,

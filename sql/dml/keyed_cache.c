@@ -25,6 +25,7 @@ struct entry {
 struct keyed_cache {
     const struct system_objects *system;
     struct catalog *catalog; /* What every entry was bound to. */
+    struct search_path path; /* Likewise. It owns its setting. */
     struct hash_table entries;
     struct list by_use; /* The least recent first. */
     struct buffer name; /* The text, a zero, and a byte for each parameter's type. */
@@ -47,6 +48,16 @@ static void drop_all(struct keyed_cache *cache) {
     LIST_FOR_EACH (entry, &cache->by_use, struct entry, link)
         drop_entry(cache, entry);
     catalog_release(cache->catalog);
+    cache->catalog = NULL;
+}
+
+void keyed_cache_set_path(struct keyed_cache *cache, const struct search_path *path) {
+    if (cache->path.setting && strcmp(cache->path.setting, path->setting) == 0)
+        return;
+    drop_all(cache);
+    free((char *)cache->path.setting);
+    cache->path = *path;
+    cache->path.setting = memory_string(path->setting);
 }
 
 void keyed_cache_destroy(struct keyed_cache *cache) {
@@ -55,6 +66,7 @@ void keyed_cache_destroy(struct keyed_cache *cache) {
     drop_all(cache);
     hash_table_release(&cache->entries);
     buffer_release(&cache->name);
+    free((char *)cache->path.setting);
     free(cache);
 }
 
@@ -69,6 +81,7 @@ static struct entry *add_entry(struct keyed_cache *cache, uint64_t hash) {
     entry->binder = (struct binder){.arena = arena,
                                     .catalog = cache->catalog,
                                     .system = cache->system,
+                                    .search_path = cache->path,
                                     .allows_parameters = true};
     for (size_t i = strlen(text) + 1; i < size; i++)
         ARRAY_PUSH(arena, &entry->binder.parameter_types, entry->name.data[i]);

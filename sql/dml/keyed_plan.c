@@ -94,8 +94,8 @@ static bool plan_select(struct keyed_plan *plan, const struct dml *dml, struct a
 }
 
 static bool changes_identity(const struct keyed_program *program) {
-    ARRAY_FOR_EACH (unique, &program->target.form.table->uniques)
-        if (row_update_assigns(&program->update, &unique->columns))
+    ARRAY_FOR_EACH (assignment, &program->update.assignments)
+        if (target_watches(&program->target, assignment->column))
             return true;
     return false;
 }
@@ -109,14 +109,16 @@ static bool plan_insert(struct keyed_plan *plan, const struct dml *dml) {
         program->action = dml->conflict->updates ? KEYED_ACTION_UPDATE : KEYED_ACTION_NOTHING;
         program->update = dml->conflict->update;
     }
-    return dml->is_one_row && dml->target->uniques.count == 0;
+    return dml->is_one_row && dml->target->indexes.count == 0 &&
+           dml->target->form.table->foreign_keys.count == 0;
 }
 
 static bool plan_change(struct keyed_plan *plan, const struct dml *dml, struct arena *arena) {
     struct keyed_program *program = &plan->program;
     const struct logical *scan = take_filters(plan, dml->source, arena);
     bool deletes = dml->description.kind == DML_DELETE;
-    if (!scan || (deletes && dml->target->uniques.count > 0))
+    if (!scan || (deletes &&
+                  (dml->target->indexes.count > 0 || dml->target->form.table->children.count > 0)))
         return false;
     plan->kind = KEYED_WRITE;
     program->action = deletes ? KEYED_ACTION_DELETE : KEYED_ACTION_UPDATE;

@@ -9,9 +9,11 @@ int dml_fill_table(const struct dml_context *context, struct binder *binder,
     struct dml_result result;
     PROPAGATE(bind_write_target(binder, table, &dml.target, err));
     dml.first_returned = logical_scan(binder->arena, &binder->columns, table)->columns.items[0];
-    for (uint32_t i = 0; i < query->results.count; i++) {
+    for (uint32_t i = 0; i < table->columns.count; i++) {
         struct expr *value =
-            column_table_expr(&binder->columns, binder->arena, query->results.items[i]);
+            i < query->results.count
+                ? column_table_expr(&binder->columns, binder->arena, query->results.items[i])
+                : expr_constant(binder->arena, table->columns.items[i].type, NULL_VALUE);
         ARRAY_PUSH(binder->arena, &dml.values, (struct assignment){i, value});
     }
     PROPAGATE(dml_run(context, &dml, parameters, &result, err));
@@ -50,8 +52,17 @@ int dml_rewrite_table(const struct dml_context *context, const struct table_def 
 
     struct logical_query query = {.root = logical_scan(&arena, &binder.columns, old),
                                   .columns = &binder.columns};
-    for (uint32_t i = 0; i < rewrite.target->form.visible_count; i++)
-        ARRAY_PUSH(&arena, &query.results, query.root->columns.items[i]);
+    struct assignment_list nulls = {0};
+    for (uint32_t i = 0; i < table->columns.count; i++) {
+        const struct column_def *column = &table->columns.items[i];
+        uint32_t id = column->is_hidden
+                          ? column_table_add(&binder.columns, &arena, column->name, column->type)
+                          : query.root->columns.items[i];
+        if (column->is_hidden)
+            ARRAY_PUSH(&arena, &nulls, {id, expr_constant(&arena, column->type, NULL_VALUE)});
+        ARRAY_PUSH(&arena, &query.results, id);
+    }
+    query.root = logical_project(&arena, query.root, nulls);
     rewrite.loader = loader_create(&context->write, rewrite.target);
     TRY(feed_latest_rows(context, &query, &arena, (struct row_consumer){copy_rows, &rewrite}, err));
     TRY(finish_load(context, rewrite.loader, err));

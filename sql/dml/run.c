@@ -1,5 +1,5 @@
 /* Running a statement as a query, whose results are these, in order: the identifying columns of
- * each found row, the visible columns of the new row, and what the statement returns. */
+ * each found row, the columns of the new row, and what the statement returns. */
 #include "engine/write/changer.h"
 #include "engine/write/key_set.h"
 #include "sql/dml/feed.h"
@@ -37,15 +37,15 @@ static struct id_list identifying_columns(const struct write_target *target, str
     struct id_list positions = {0};
     ARRAY_FOR_EACH (column, &target->form.table->key)
         id_list_add(arena, &positions, *column);
-    ARRAY_FOR_EACH (hidden, &target->uniques)
-        ARRAY_FOR_EACH (column, &hidden->unique->columns)
+    ARRAY_FOR_EACH (index, &target->indexes)
+        ARRAY_FOR_EACH (column, &index->reads)
             id_list_add(arena, &positions, *column);
     return positions;
 }
 
 static uint32_t new_column_count(const struct dml *dml) {
     enum dml_kind kind = dml->description.kind;
-    return kind == DML_INSERT || kind == DML_UPDATE ? dml->target->form.visible_count : 0;
+    return kind == DML_INSERT || kind == DML_UPDATE ? dml->target->form.column_count : 0;
 }
 
 static struct expr *new_value(const struct dml *dml, uint32_t position) {
@@ -162,7 +162,7 @@ static struct pass start_pass(const struct dml_context *context, const struct dm
                         .scratch.budget = context->write.budget,
                         .new_count = new_column_count(dml),
                         .results = ARENA_ARRAY(arena, struct value, dml->returning.count),
-                        .new_row = ARENA_ARRAY(arena, struct value, new_column_count(dml) + 1),
+                        .new_row = ARENA_ARRAY(arena, struct value, new_column_count(dml)),
                         .returned = {.description = &dml->description, .arena = arena},
                         .finders = ARENA_ARRAY(arena, struct finder, dml->found.count),
                         .done.arena.budget = context->write.budget};

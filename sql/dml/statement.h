@@ -27,13 +27,24 @@ struct dml {
     struct assignment_list values;
     struct conflict_clause *conflict; /* Or NULL. */
 
-    /* The ids of the target's visible columns as RETURNING sees them. They are consecutive. */
+    /* The ids of the target's columns as RETURNING sees them. They are consecutive. */
     uint32_t first_returned;
     struct expr_list returning;
 };
 
 /* targets.c */
 
+/* Stored text over the table's columns, by position. */
+MUST_CHECK int bind_row_expression(struct binder *binder, const struct table_def *table,
+                                   const char *sql, bool is_condition, struct expr **out,
+                                   struct error *err);
+/* By position. They give NULL for a row that a partial index leaves out. */
+MUST_CHECK int bind_index_parts(struct binder *binder, const struct table_def *table,
+                                const struct index_def *index, struct expr_list *out,
+                                struct error *err);
+MUST_CHECK int bind_index_target(struct binder *binder, const struct table_def *table,
+                                 const struct index_def *index, struct index_target *out,
+                                 struct error *err);
 /* Binds the table's checks, and finds its hidden tables. */
 MUST_CHECK int bind_write_target(struct binder *binder, const struct table_def *table,
                                  struct write_target **out, struct error *err);
@@ -46,6 +57,8 @@ MUST_CHECK int bind_column_name(const struct write_target *target, const char *n
 MUST_CHECK int bind_listed_column(struct binder *binder, const struct write_target *target,
                                   const char *name, int location, struct id_list *positions,
                                   struct error *err);
+/* Those that a statement means if it lists none. */
+struct id_list visible_columns(const struct table_def *table, struct arena *arena);
 MUST_CHECK int bind_default(struct binder *binder, const struct column_def *column,
                             struct expr **out, struct error *err);
 /* What is stored in the column: an expression, or DEFAULT. */

@@ -21,19 +21,57 @@ int bind_by_position(struct binder *binder, struct expr **expr, uint32_t first, 
     return 0;
 }
 
-static int bind_checks(struct binder *binder, struct write_target *target, struct error *err) {
-    const struct table_def *table = target->form.table;
-    if (table->checks.count == 0)
-        return 0;
-    struct scope scope = {.clause = "check constraints"};
-    uint32_t first = scope_add_table(binder, &scope, table, NULL)->scan->columns.items[0];
-    ARRAY_FOR_EACH (check, &table->checks) {
-        struct expr *expr;
-        PROPAGATE(bind_expr_text(binder, &scope, check->sql, &expr, err));
-        PROPAGATE(coerce_to_boolean(binder, &expr, "CHECK", -1, err));
-        PROPAGATE(bind_by_position(binder, &expr, first, "a check constraint", err));
-        ARRAY_PUSH(binder->arena, &target->checks, expr);
+int bind_row_expression(struct binder *binder, const struct table_def *table, const char *sql,
+                        bool is_condition, struct expr **out, struct error *err) {
+    struct scope scope = {.clause = "a table's definition"};
+    uint32_t first = binder->columns.types.count;
+    scope_add_table(binder, &scope, table, NULL);
+    PROPAGATE(bind_expr_text(binder, &scope, sql, out, err));
+    PROPAGATE(is_condition ? coerce_to_boolean(binder, out, "CHECK", -1, err)
+                           : coerce_to_known(binder, out, -1, err));
+    return bind_by_position(binder, out, first, scope.clause, err);
+}
+
+static struct expr *only_if(struct expr *condition, struct expr *value, struct arena *arena) {
+    struct expr *choice = expr_new(arena, EXPR_CASE, value->type);
+    ARRAY_PUSH(arena, &choice->arguments, condition);
+    ARRAY_PUSH(arena, &choice->arguments, value);
+    ARRAY_PUSH(arena, &choice->arguments, expr_constant(arena, value->type, NULL_VALUE));
+    return choice;
+}
+
+int bind_index_parts(struct binder *binder, const struct table_def *table,
+                     const struct index_def *index, struct expr_list *out, struct error *err) {
+    struct arena *arena = binder->arena;
+    struct expr *predicate = NULL;
+    if (index->predicate_sql)
+        PROPAGATE(bind_row_expression(binder, table, index->predicate_sql, true, &predicate, err));
+    for (uint32_t i = 0; i < index->columns.count; i++) {
+        uint32_t column = index->columns.items[i];
+        struct expr *part;
+        if (column == INDEX_EXPRESSION)
+            PROPAGATE(
+                bind_row_expression(binder, table, index->parts.items[i].sql, false, &part, err));
+        else
+            part = expr_column(arena, table->columns.items[column].type, column);
+        ARRAY_PUSH(arena, out, predicate ? only_if(predicate, part, arena) : part);
     }
+    return 0;
+}
+
+int bind_index_target(struct binder *binder, const struct table_def *table,
+                      const struct index_def *index, struct index_target *out, struct error *err) {
+    struct arena *arena = binder->arena;
+    const struct table_def *hidden = catalog_table(binder->catalog, index->hidden_table);
+    if (!hidden)
+        return FAIL(err, SQLSTATE_STALE_PLAN, "index \"%s\" has changed", index->name);
+    *out = (struct index_target){.index = index, .form = row_form_of(hidden, arena)};
+    PROPAGATE(bind_index_parts(binder, table, index, &out->sources, err));
+    ARRAY_FOR_EACH (column, &table->key)
+        ARRAY_PUSH(arena, &out->sources,
+                   expr_column(arena, table->columns.items[*column].type, *column));
+    ARRAY_FOR_EACH (source, &out->sources)
+        expr_columns(*source, arena, &out->reads);
     return 0;
 }
 
@@ -41,16 +79,19 @@ int bind_write_target(struct binder *binder, const struct table_def *table,
                       struct write_target **out, struct error *err) {
     struct write_target *target = *out = ARENA_NEW(binder->arena, struct write_target);
     target->form = row_form_of(table, binder->arena);
-    ARRAY_FOR_EACH (unique, &table->uniques) {
-        if (!unique->hidden_table)
+    ARRAY_FOR_EACH (index, &table->indexes) {
+        struct index_target hidden;
+        if (!index->hidden_table)
             continue;
-        const struct table_def *hidden = catalog_table(binder->catalog, unique->hidden_table);
-        if (!hidden)
-            return FAIL(err, SQLSTATE_STALE_PLAN, "constraint \"%s\" has changed", unique->name);
-        ARRAY_PUSH(binder->arena, &target->uniques,
-                   (struct unique_target){unique, row_form_of(hidden, binder->arena)});
+        PROPAGATE(bind_index_target(binder, table, index, &hidden, err));
+        ARRAY_PUSH(binder->arena, &target->indexes, hidden);
     }
-    return bind_checks(binder, target, err);
+    ARRAY_FOR_EACH (check, &table->checks) {
+        struct expr *condition;
+        PROPAGATE(bind_row_expression(binder, table, check->sql, true, &condition, err));
+        ARRAY_PUSH(binder->arena, &target->checks, condition);
+    }
+    return 0;
 }
 
 int bind_named_target(struct binder *binder, const PgQuery__RangeVar *name, const char *verb,
@@ -60,15 +101,18 @@ int bind_named_target(struct binder *binder, const PgQuery__RangeVar *name, cons
     if (table->kind == TABLE_VIEW)
         return FAIL(err, SQLSTATE_UNSUPPORTED, "cannot %s view \"%s\": views are not updatable",
                     verb, table->name);
+    if (table->kind == TABLE_SEQUENCE)
+        return FAIL(err, SQLSTATE_WRONG_OBJECT_TYPE, "cannot change sequence \"%s\"", table->name);
     return bind_write_target(binder, table, out, err);
 }
 
 int bind_column_name(const struct write_target *target, const char *name, int location,
                      uint32_t *position, struct error *err) {
     const struct table_def *table = target->form.table;
-    for (*position = 0; *position < target->form.visible_count; ++*position)
-        if (strcmp(table->columns.items[*position].name, name) == 0)
-            return 0;
+    int found = table_find_column(table, name);
+    *position = (uint32_t)found;
+    if (found >= 0)
+        return 0;
     return FAIL_AT(err, location, SQLSTATE_UNDEFINED_COLUMN,
                    "column \"%s\" of relation \"%s\" does not exist", name, table->name);
 }
@@ -82,6 +126,14 @@ int bind_listed_column(struct binder *binder, const struct write_target *target,
                        "column \"%s\" specified more than once", name);
     ARRAY_PUSH(binder->arena, positions, position);
     return 0;
+}
+
+struct id_list visible_columns(const struct table_def *table, struct arena *arena) {
+    struct id_list positions = {0};
+    for (uint32_t i = 0; i < table->columns.count; i++)
+        if (!table->columns.items[i].is_hidden)
+            ARRAY_PUSH(arena, &positions, i);
+    return positions;
 }
 
 int bind_default(struct binder *binder, const struct column_def *column, struct expr **out,

@@ -15,7 +15,9 @@ struct dependency_list {
 
 static void add_scan_dependencies(struct arena *arena, const struct logical *scan,
                                   struct dependency_list *list) {
-    ARRAY_FOR_EACH (unique, &scan->scan.table->uniques) {
+    ARRAY_FOR_EACH (unique, &scan->scan.table->indexes) {
+        if (!index_is_key(unique))
+            continue;
         struct dependency dependency = {0};
         bool holds = true;
         ARRAY_FOR_EACH (position, &unique->columns) {

@@ -12,15 +12,17 @@ struct fixture {
 static void start(struct fixture *fixture) {
     *fixture = (struct fixture){.cache = keyed_cache_create(NULL)};
     struct arena *arena = &fixture->arena;
-    struct table_def table = {.id = 1, .version = 1, .store_id = 2, .name = "t"};
+    struct table_def table = {
+        .id = 1, .version = 1, .store_id = 2, .schema_id = PUBLIC_SCHEMA_ID, .name = "t"};
     ARRAY_PUSH(arena, &table.columns, {.name = "id", .type = type_of(TYPE_INT4), .not_null = true});
     ARRAY_PUSH(arena, &table.columns, {.name = "n", .type = type_of(TYPE_INT4), .not_null = true});
     ARRAY_PUSH(arena, &table.columns, {.name = "note", .type = type_of(TYPE_TEXT)});
     ARRAY_PUSH(arena, &table.key, 0);
     table.fragment_key = table.key;
-    ARRAY_PUSH(arena, &table.uniques, {.name = "t_pkey", .columns = table.key, .is_primary = true});
-    ARRAY_PUSH(arena, &table.checks, {"small", "n < 100"});
-    struct catalog *empty = catalog_empty();
+    ARRAY_PUSH(arena, &table.indexes,
+               {.name = "t_pkey", .columns = table.key, .is_unique = true, .is_primary = true});
+    ARRAY_PUSH(arena, &table.checks, {.name = "small", .sql = "n < 100"});
+    struct catalog *empty = catalog_initial();
     fixture->catalog = catalog_put(empty, &table);
     catalog_release(empty);
 }

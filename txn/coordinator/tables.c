@@ -25,8 +25,10 @@ static void add_change(struct request *request, enum change_kind kind, uint64_t 
     request->participant->has_written = true;
 }
 
-static int lock_name(struct request *request, const char *name, struct error *err) {
-    struct lock_name lock = {.kind = LOCK_ON_NAME, .key = {(const uint8_t *)name, strlen(name)}};
+static int lock_name(struct request *request, const struct table_def *table, struct error *err) {
+    struct lock_name lock = {.kind = LOCK_ON_NAME,
+                             .object = table->schema_id,
+                             .key = {(const uint8_t *)table->name, strlen(table->name)}};
     struct claim *claim;
     return request_lock(request, &lock, LOCK_EXCLUSIVE, true, &claim, err);
 }
@@ -38,10 +40,11 @@ static int lock_names(struct request *request, uint64_t table_id, const struct t
     struct catalog *catalog = store_catalog(request->coordinator->service->parts.store);
     const struct table_def *old_table = catalog_table(catalog, table_id);
     if (old_table)
-        TRY(lock_name(request, old_table->name, err));
+        TRY(lock_name(request, old_table, err));
     if (new_table)
-        TRY(lock_name(request, new_table->name, err));
-    const struct table_def *holder = new_table ? catalog_find(catalog, new_table->name) : NULL;
+        TRY(lock_name(request, new_table, err));
+    const struct table_def *holder =
+        new_table ? catalog_find(catalog, new_table->schema_id, new_table->name) : NULL;
     buffer_varint(&request->reply, holder ? holder->id : 0);
 out:
     catalog_release(catalog);

@@ -74,6 +74,7 @@ static int check_name(struct txn *txn, const struct table_def *table, uint64_t h
     ARRAY_FOR_EACH (change, &txn->table_changes)
         if (change->table && change->table_id != table->id &&
             change == newest_change(txn, change->table_id) &&
+            change->table->schema_id == table->schema_id &&
             strcmp(change->table->name, table->name) == 0)
             return fail_duplicate(table, err);
     return 0;

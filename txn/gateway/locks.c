@@ -27,8 +27,9 @@ static int read_flag(const struct txn *txn, uint32_t cluster, bool *flag, struct
     return protocol_check(&in, err);
 }
 
-int txn_lock_name(struct txn *txn, const char *name, struct error *err) {
-    struct lock_name lock = {.kind = LOCK_ON_NAME, .key = {(const uint8_t *)name, strlen(name)}};
+int txn_lock_name(struct txn *txn, uint64_t schema_id, const char *name, struct error *err) {
+    struct lock_name lock = {
+        .kind = LOCK_ON_NAME, .object = schema_id, .key = {(const uint8_t *)name, strlen(name)}};
     for (uint32_t cluster = 0; cluster < txn->service->cluster_count; cluster++) {
         struct buffer *out = txn_stage(txn, cluster, REQUEST_LOCK, &txn->current);
         lock_name_encode(out, &lock);

@@ -8,7 +8,7 @@
 
 uint64_t request_ids_table(uint64_t generation) {
     const uint64_t first = TABLE_ID_REQUESTS + 1;
-    return first + generation % (FIRST_USER_TABLE_ID - first);
+    return first + generation % (PUBLIC_SCHEMA_ID - first);
 }
 
 void request_ids_begin_generation(struct store *store, const struct writer *writer,

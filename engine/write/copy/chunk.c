@@ -123,7 +123,7 @@ static int filter_rows(struct chunk_parser *parser, struct batch *batch, struct 
 static int add_batch(struct chunk_parser *parser, uint32_t count, uint32_t *bad_row,
                      struct error *err) {
     const struct copy_source *source = parser->source;
-    uint32_t width = source->target->form.visible_count, kept[VECTOR_ROWS];
+    uint32_t width = source->target->form.column_count, kept[VECTOR_ROWS];
     struct vector *columns = ARENA_ARRAY(parser->arena, struct vector, width);
     struct batch batch;
     batch_init(&batch, width, parser->arena, parser->arena);
