@@ -193,10 +193,6 @@ static int answer(struct connection *connection, struct client_message *message,
     connection->skips_to_sync = rc != 0 && !ends_request;
     connection->running_text = NULL;
     connection_recycle_arena(&connection->arena);
-    if (connection->transaction.has_ended) {
-        connection->transaction.has_ended = false;
-        portals_close_all(connection);
-    }
     if (ends_request)
         return send_ready(connection, err);
     /* A client that waits for a Flush's answers must hear of the error that skips the Flush. */

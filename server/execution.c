@@ -64,7 +64,7 @@ static int keeps_changing(struct error *err) {
                 "could not run the statement, because a table that it uses keeps being redefined");
 }
 
-static void start_binder(struct execution *execution) {
+void execution_start_binder(struct execution *execution) {
     struct connection *connection = execution->connection;
     execution->is_bound = false;
     execution->binder = (struct binder){.arena = execution->arena,
@@ -90,7 +90,7 @@ static int attempt_until_fresh(struct execution *execution, const struct command
         if (attempt > 0)
             PROPAGATE(refresh_catalog(execution->connection, err));
         PROPAGATE(connection_check_interrupt(execution->connection, err));
-        start_binder(execution);
+        execution_start_binder(execution);
         if ((description ? command->describe(execution, description, err)
                          : command->run(execution, err)) == 0)
             return 0;

@@ -52,6 +52,8 @@ void execution_reply_complete(const struct execution *execution);
 
 /* For commands. */
 
+/* Only a command that is_control needs to call it. */
+void execution_start_binder(struct execution *execution);
 /* Ends binding, and gives the value of every parameter, those that stand for now() and its kin too.
  */
 MUST_CHECK int execution_finish_binding(struct execution *execution, bool with_effects,

@@ -14,29 +14,6 @@ static char *copy_bytes(struct arena *arena, const void *data, size_t size, stru
     return copy;
 }
 
-static int parse_statement(struct statement *statement, struct error *err) {
-    if (statement->is_parsed)
-        return 0;
-    struct statement_list list = {0};
-    PROPAGATE(parse_statements(statement->text, &statement->arena, &list, err));
-    if (list.count > 1)
-        return FAIL(err, SQLSTATE_SYNTAX_ERROR,
-                    "cannot insert multiple commands into a prepared statement");
-    statement->node = list.count > 0 ? list.items[0].node : NULL;
-    statement->is_parsed = true;
-    return 0;
-}
-
-static struct execution execution_of(struct connection *connection,
-                                     const struct statement *statement) {
-    return (struct execution){.connection = connection,
-                              .arena = &connection->arena,
-                              .text = statement->text,
-                              .is_prepared = true,
-                              .parameter_types = statement->description.parameter_types,
-                              .parameter_count = statement->description.parameter_count};
-}
-
 static int read_parameter_types(struct reader *body, struct statement *statement,
                                 struct error *err) {
     uint32_t count = reader_u16(body);
@@ -53,50 +30,11 @@ static int read_parameter_types(struct reader *body, struct statement *statement
     return message_check(body, err);
 }
 
-static void keep_description(struct statement *statement, struct description description) {
-    struct arena *arena = &statement->arena;
-    struct row_shape *shape = &description.shape;
-    enum type_id *parameter_types = ARENA_ARRAY(arena, enum type_id, description.parameter_count);
-    const char **names = ARENA_ARRAY(arena, const char *, shape->column_count);
-    struct type *types = ARENA_ARRAY(arena, struct type, shape->column_count);
-    for (uint32_t i = 0; i < description.parameter_count; i++)
-        parameter_types[i] = description.parameter_types[i] ?: TYPE_TEXT;
-    for (uint32_t i = 0; i < shape->column_count; i++) {
-        names[i] = arena_string(arena, shape->names[i]);
-        types[i] = shape->types[i];
-    }
-    description.parameter_types = parameter_types;
-    shape->names = names;
-    shape->types = types;
-    statement->description = description;
-}
-
-static int describe_statement(struct connection *connection, struct statement *statement,
-                              struct error *err) {
-    struct execution execution = execution_of(connection, statement);
-    struct description description = statement->description;
-    bool is_keyed = false;
-    execution_describe_keyed(&execution, &is_keyed, &description);
-    if (!is_keyed) {
-        PROPAGATE(parse_statement(statement, err));
-        execution.node = statement->node;
-        if (execution.node)
-            PROPAGATE(execution_describe(&execution, &description, err));
-    }
-    if (description.parameter_count > UINT16_MAX)
-        return FAIL(err, SQLSTATE_LIMIT_EXCEEDED, "a statement can have at most %d parameters",
-                    UINT16_MAX);
-    keep_description(statement, description);
-    return 0;
-}
-
 int extended_parse(struct connection *connection, struct reader *body, struct error *err) {
     const char *name = read_terminated(body), *text = read_terminated(body);
     if (name[0] == '\0')
         statement_close(connection, statement_find(connection, name));
-    else if (statement_find(connection, name))
-        return FAIL(err, SQLSTATE_DUPLICATE_STATEMENT, "prepared statement \"%s\" already exists",
-                    name);
+    PROPAGATE(statement_check_name(connection, name, err));
 
     int rc = 0;
     connection->running_text = text;
@@ -104,7 +42,7 @@ int extended_parse(struct connection *connection, struct reader *body, struct er
     statement->text = copy_bytes(&statement->arena, text, strlen(text), err);
     TRY(statement->text ? 0 : -1);
     TRY(read_parameter_types(body, statement, err));
-    TRY(describe_statement(connection, statement, err));
+    TRY(statement_describe(connection, statement, err));
     statement_publish(connection, statement, name);
     wire_send_empty(&connection->wire, BACKEND_PARSE_COMPLETE);
 out:
@@ -172,6 +110,8 @@ static int fill_portal(struct portal *portal, struct reader *body, struct error 
             return -1;
         }
     }
+    portal->text = portal->statement->text;
+    portal->returns_rows = description->returns_rows;
     portal->shape = description->shape;
     PROPAGATE(read_formats(body, portal->shape.column_count, "result", arena,
                            &portal->shape.is_binary, err));
@@ -211,9 +151,8 @@ static int read_target(struct reader *body, bool *is_portal, const char **name, 
     return message_check(body, err);
 }
 
-static void describe_rows(struct wire *wire, const struct statement *statement,
-                          const struct row_shape *shape) {
-    if (statement->description.returns_rows)
+static void describe_rows(struct wire *wire, bool returns_rows, const struct row_shape *shape) {
+    if (returns_rows)
         reply_row_description(wire, shape);
     else
         wire_send_empty(wire, BACKEND_NO_DATA);
@@ -226,7 +165,7 @@ int extended_describe(struct connection *connection, struct reader *body, struct
     if (is_portal) {
         struct portal *portal = NULL;
         PROPAGATE(require_portal(connection, name, &portal, err));
-        describe_rows(&connection->wire, portal->statement, &portal->shape);
+        describe_rows(&connection->wire, portal->returns_rows, &portal->shape);
         return 0;
     }
     struct statement *statement = NULL;
@@ -237,39 +176,26 @@ int extended_describe(struct connection *connection, struct reader *body, struct
     for (uint32_t i = 0; i < description->parameter_count; i++)
         buffer_u32(out, type_info(description->parameter_types[i])->oid);
     wire_end(&connection->wire);
-    describe_rows(&connection->wire, statement, &description->shape);
+    describe_rows(&connection->wire, description->returns_rows, &description->shape);
     return 0;
 }
 
-/* Leaves the tag NULL if the statement is empty. */
 static int run_portal(struct connection *connection, struct portal *portal, uint64_t row_limit,
                       struct execution *execution, struct error *err) {
-    struct statement *statement = portal->statement;
     portal->result = (struct result){
-        .wire = &connection->wire,
-        .promised = &portal->shape,
-        .row_limit = row_limit,
-        .directory = own_config(connection->parts)->disks.items[0],
-    };
+        .connection = connection, .promised = &portal->shape, .row_limit = row_limit};
+    *execution = statement_execution(connection, portal->statement);
     execution->parameters = portal->parameters;
     execution->result = &portal->result;
     execution->is_last = wire_next_is(&connection->wire, FRONTEND_SYNC);
-    connection->running_text = statement->text;
-
-    bool is_keyed = false;
-    if (!statement->node || !NODE_IS(statement->node, TRANSACTION_STMT))
-        PROPAGATE(execution_run_keyed(execution, &is_keyed, err));
-    if (is_keyed)
-        return 0;
-    PROPAGATE(parse_statement(statement, err));
-    execution->node = statement->node;
-    return execution->node ? execution_run(execution, err) : 0;
+    connection->running_text = portal->text;
+    return statement_run(portal->statement, execution, err);
 }
 
 static int resume_portal(struct connection *connection, struct portal *portal, uint64_t row_limit,
                          struct execution *execution, struct error *err) {
     PROPAGATE(execution_check_block(connection, NULL, err));
-    if (portal->state == PORTAL_FAILED || !portal->statement->description.returns_rows)
+    if (portal->state == PORTAL_FAILED || !portal->returns_rows)
         return FAIL(err, SQLSTATE_WRONG_STATE, "portal \"%s\" cannot be run", portal->named.name);
     PROPAGATE(result_resume(&portal->result, row_limit, err));
     execution->tag = portal->tag;
@@ -278,15 +204,9 @@ static int resume_portal(struct connection *connection, struct portal *portal, u
     return 0;
 }
 
-int extended_execute(struct connection *connection, struct reader *body, struct error *err) {
-    const char *name = read_terminated(body);
-    int32_t wanted = (int32_t)reader_u32(body);
-    uint64_t row_limit = wanted > 0 ? (uint64_t)wanted : NO_LIMIT;
-    struct portal *portal = NULL;
-    PROPAGATE(message_check(body, err));
-    PROPAGATE(require_portal(connection, name, &portal, err));
-
-    struct execution execution = execution_of(connection, portal->statement);
+static int execute_portal(struct connection *connection, struct portal *portal, uint64_t row_limit,
+                          struct error *err) {
+    struct execution execution = {.connection = connection};
     int rc = portal->state == PORTAL_READY
                  ? run_portal(connection, portal, row_limit, &execution, err)
                  : resume_portal(connection, portal, row_limit, &execution, err);
@@ -302,6 +222,20 @@ int extended_execute(struct connection *connection, struct reader *body, struct 
     else
         execution_reply_complete(&execution);
     return 0;
+}
+
+int extended_execute(struct connection *connection, struct reader *body, struct error *err) {
+    const char *name = read_terminated(body);
+    int32_t wanted = (int32_t)reader_u32(body);
+    struct portal *portal = NULL;
+    PROPAGATE(message_check(body, err));
+    PROPAGATE(require_portal(connection, name, &portal, err));
+    portal->references++; /* A COMMIT closes its own portal. */
+    int rc = execute_portal(connection, portal, wanted > 0 ? (uint64_t)wanted : NO_LIMIT, err);
+    if (rc != 0 && connection->running_text)
+        connection->running_text = arena_string(&connection->arena, connection->running_text);
+    portal_release(connection, portal);
+    return rc;
 }
 
 int extended_close(struct connection *connection, struct reader *body, struct error *err) {

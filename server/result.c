@@ -1,9 +1,8 @@
 #include "server/result.h"
 
-#include <errno.h>
-#include <fcntl.h>
+#include "server/connection.h"
 
-enum { MESSAGE_HEADER_SIZE = 5, MAX_RESULT_COLUMNS = 1664 };
+enum { MAX_RESULT_COLUMNS = 1664 };
 
 static bool have_same_types(const struct row_shape *a, const struct row_shape *b) {
     bool are_same = a->column_count == b->column_count;
@@ -18,40 +17,20 @@ int result_begin(struct result *result, const struct row_shape *shape, struct er
                     MAX_RESULT_COLUMNS);
     if (result->promised && !have_same_types(result->promised, shape))
         return FAIL(err, SQLSTATE_UNSUPPORTED, "cached plan must not change result type");
-    if (!result->promised)
-        reply_row_description(result->wire, shape);
+    if (!result->promised && result->row_limit > 0)
+        reply_row_description(&result->connection->wire, shape);
     result->shape = result->promised ? *result->promised : *shape;
+    result->held.directory = own_config(result->connection->parts)->disks.items[0];
     result->has_begun = true;
     return 0;
 }
 
-static int holding_failed(struct error *err) {
-    return FAIL_SYSTEM(err, errno, "could not keep the rows of a suspended portal in a file");
-}
-
-static int hold_row(struct result *result, struct bytes message, struct error *err) {
-    if (!result->held_rows) {
-        int descriptor = open(result->directory, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
-        if (descriptor < 0)
-            return holding_failed(err);
-        result->held_rows = fdopen(descriptor, "w+");
-        ASSERT(result->held_rows);
-    }
-    result->held_count++;
-    return fwrite(message.data, message.size, 1, result->held_rows) == 1 ? 0 : holding_failed(err);
-}
-
 int result_add_row(struct result *result, const struct value *values, struct error *err) {
-    struct buffer *out = &result->wire->out;
-    size_t start = out->size;
-    reply_row(result->wire, &result->shape, values);
-    if (result->sent_count < result->row_limit || out->failed) {
-        result->sent_count++;
-        return wire_flush_if_full(result->wire, err);
-    }
-    struct bytes message = {out->data + start, out->size - start};
-    out->size = start;
-    return hold_row(result, message, err);
+    if (result->sent_count == result->row_limit)
+        return row_file_add(&result->held, &result->shape, values, err);
+    result->sent_count++;
+    reply_row(&result->connection->wire, &result->shape, values);
+    return wire_flush_if_full(&result->connection->wire, err);
 }
 
 int result_add_rows(struct result *result, const struct result_rows *rows, struct error *err) {
@@ -64,34 +43,40 @@ int result_add_rows(struct result *result, const struct result_rows *rows, struc
     return 0;
 }
 
-static int send_held_row(struct result *result, struct error *err) {
-    uint8_t header[MESSAGE_HEADER_SIZE];
-    if (fread(header, sizeof header, 1, result->held_rows) != 1)
-        return holding_failed(err);
-    struct buffer *out = &result->wire->out;
-    size_t size = 1 + load_be32(header + 1);
-    uint8_t *message = buffer_reserve(out, size);
-    PROPAGATE(buffer_check(out, err));
-    memcpy(message, header, sizeof header);
-    if (fread(message + sizeof header, size - sizeof header, 1, result->held_rows) != 1)
-        return holding_failed(err);
-    out->size += size;
-    return wire_flush_if_full(result->wire, err);
-}
-
-int result_resume(struct result *result, uint64_t row_limit, struct error *err) {
-    if (result->held_count > 0 && !result->is_rewound && fseek(result->held_rows, 0, SEEK_SET) != 0)
-        return holding_failed(err);
-    result->is_rewound = true;
-    result->row_limit = row_limit;
-    for (result->sent_count = 0; result->sent_count < row_limit && result->held_count > 0;
-         result->sent_count++, result->held_count--)
-        PROPAGATE(send_held_row(result, err));
+int result_step(struct result *result, bool is_backward, uint64_t limit, struct result *to,
+                uint64_t *count, struct error *err) {
+    uint64_t start = result->position, end = result->held.count + 1;
+    uint64_t steps_left = is_backward ? start : end - start;
+    *count = MIN(limit, steps_left > 0 ? steps_left - 1 : 0);
+    result->position =
+        is_backward ? start - MIN(limit, steps_left) : start + MIN(limit, steps_left);
+    struct value values[MAX_RESULT_COLUMNS];
+    for (uint64_t step = 1; to && step <= *count; step++) {
+        uint64_t position = is_backward ? start - step : start + step;
+        PROPAGATE(connection_check_interrupt(result->connection, err));
+        PROPAGATE(row_file_read(&result->held, &result->shape, position - 1, values, err));
+        PROPAGATE(result_add_row(to, values, err));
+    }
     return 0;
 }
 
+int result_resume(struct result *result, uint64_t row_limit, struct error *err) {
+    uint64_t count = 0;
+    result->row_limit = row_limit;
+    result->sent_count = 0;
+    return result_step(result, false, row_limit, result, &count, err);
+}
+
 void result_release(struct result *result) {
-    if (result->held_rows)
-        fclose(result->held_rows);
-    result->held_rows = NULL;
+    row_file_release(&result->held);
+}
+
+struct row_shape row_shape_copy(const struct row_shape *shape, struct arena *arena) {
+    const char **names = ARENA_ARRAY(arena, const char *, shape->column_count);
+    struct type *types = ARENA_ARRAY(arena, struct type, shape->column_count);
+    for (uint32_t i = 0; i < shape->column_count; i++) {
+        names[i] = arena_string(arena, shape->names[i]);
+        types[i] = shape->types[i];
+    }
+    return (struct row_shape){.column_count = shape->column_count, .names = names, .types = types};
 }

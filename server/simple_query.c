@@ -6,7 +6,7 @@
 static int run_statement(struct connection *connection, const PgQuery__Node *node, bool is_last,
                          bool *has_run, struct error *err) {
     struct arena arena = {.budget = &connection->parts->budget};
-    struct result result = {.wire = &connection->wire, .row_limit = NO_LIMIT};
+    struct result result = {.connection = connection, .row_limit = NO_LIMIT};
     struct execution execution = {.connection = connection,
                                   /* The message's arena is warm, but would keep growing. */
                                   .arena = is_last ? &connection->arena : &arena,

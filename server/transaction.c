@@ -47,13 +47,15 @@ int transaction_apply_modes(struct connection *connection, struct error *err) {
 }
 
 static void end_transaction(struct connection *connection, bool is_committed) {
-    if (is_committed)
+    if (is_committed) {
         connection_settings_commit(&connection->settings);
-    else
+        portals_commit(connection);
+    } else {
         connection_settings_rollback_to(&connection->settings, 0);
+        portals_roll_back(connection, 0);
+    }
     keep_savepoints(&connection->transaction, 0);
     connection->transaction.state = TRANSACTION_NONE;
-    connection->transaction.has_ended = true;
 }
 
 int transaction_commit(struct connection *connection, struct error *err) {
@@ -116,7 +118,8 @@ void savepoint_define(struct connection *connection, const char *name) {
     ARRAY_PUSH(NULL, &connection->transaction.savepoints,
                {.name = memory_string(name),
                 .of_txn = txn_savepoint(connection->txn),
-                .of_settings = connection->settings.undo_log.count});
+                .of_settings = connection->settings.undo_log.count,
+                .statement_count = connection->transaction.statement_count});
 }
 
 static int find_savepoint(const struct transaction *transaction, const char *name, uint32_t *out,
@@ -142,6 +145,7 @@ int savepoint_rollback_to(struct connection *connection, const char *name, struc
     const struct savepoint *savepoint = &transaction->savepoints.items[position];
     txn_rollback_to(connection->txn, savepoint->of_txn);
     connection_settings_rollback_to(&connection->settings, savepoint->of_settings);
+    portals_roll_back(connection, savepoint->statement_count);
     transaction->has_claimed_request = false; /* The claim is a write, and may just have gone. */
     transaction->state = TRANSACTION_EXPLICIT;
     return transaction_apply_modes(connection, err);

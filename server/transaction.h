@@ -17,6 +17,7 @@ enum transaction_state {
 struct savepoint {
     char *name;
     uint32_t of_txn, of_settings;
+    uint64_t statement_count;
 };
 
 struct transaction {
@@ -24,7 +25,6 @@ struct transaction {
     int64_t started_wall_us, statement_wall_us;
     uint64_t statement_count;
     bool has_claimed_request;
-    bool has_ended; /* Set by each end, for whoever keeps things that end with it. */
     ARRAY(struct savepoint) savepoints;
 };
 

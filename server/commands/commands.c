@@ -14,6 +14,11 @@ static const struct command commands[] = {
     {KIND(EXPLAIN), "EXPLAIN", run_explain, describe_explain},
     {KIND(VARIABLE_SET), "SET", run_set, .is_control = true},
     {KIND(VARIABLE_SHOW), "SHOW", run_show, describe_show, .is_control = true},
+    {KIND(DECLARE_CURSOR), "DECLARE CURSOR", run_declare, describe_declare},
+    {KIND(FETCH), "FETCH", run_fetch, describe_fetch, .is_control = true},
+    {KIND(CLOSE_PORTAL), "CLOSE CURSOR", run_close, .is_control = true},
+    {KIND(PREPARE), "PREPARE", run_prepare, .is_control = true},
+    {KIND(EXECUTE), "EXECUTE", run_execute, describe_execute, .is_control = true},
     {KIND(DEALLOCATE), "DEALLOCATE", run_deallocate, .is_control = true},
     {KIND(DISCARD), "DISCARD ALL", run_discard},
     {KIND(CREATE), .run = run_ddl},
@@ -32,19 +37,12 @@ static const struct {
     PgQuery__Node__NodeCase kind;
     const char *name;
 } written_names[] = {
-    {KIND(INDEX), "CREATE INDEX"},
-    {KIND(CREATE_SEQ), "CREATE SEQUENCE"},
-    {KIND(ALTER_SEQ), "ALTER SEQUENCE"},
-    {KIND(CREATE_TRIG), "CREATE TRIGGER"},
-    {KIND(CREATEDB), "CREATE DATABASE"},
-    {KIND(DROPDB), "DROP DATABASE"},
-    {KIND(RENAME), "ALTER ... RENAME"},
-    {KIND(RULE), "CREATE RULE"},
-    {KIND(COMPOSITE_TYPE), "CREATE TYPE"},
-    {KIND(CREATE_ENUM), "CREATE TYPE"},
-    {KIND(CHECK_POINT), "CHECKPOINT"},
-    {KIND(CLOSE_PORTAL), "CLOSE"},
-    {KIND(CONSTRAINTS_SET), "SET CONSTRAINTS"},
+    {KIND(INDEX), "CREATE INDEX"},         {KIND(CREATE_SEQ), "CREATE SEQUENCE"},
+    {KIND(ALTER_SEQ), "ALTER SEQUENCE"},   {KIND(CREATE_TRIG), "CREATE TRIGGER"},
+    {KIND(CREATEDB), "CREATE DATABASE"},   {KIND(DROPDB), "DROP DATABASE"},
+    {KIND(RENAME), "ALTER ... RENAME"},    {KIND(RULE), "CREATE RULE"},
+    {KIND(COMPOSITE_TYPE), "CREATE TYPE"}, {KIND(CREATE_ENUM), "CREATE TYPE"},
+    {KIND(CHECK_POINT), "CHECKPOINT"},     {KIND(CONSTRAINTS_SET), "SET CONSTRAINTS"},
 };
 
 /* Turns "CreateSchemaStmt" into "CREATE SCHEMA". */

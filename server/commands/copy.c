@@ -54,7 +54,7 @@ struct copy_output {
 };
 
 static void start_output(struct copy_output *output) {
-    struct wire *wire = output->result->wire;
+    struct wire *wire = &output->result->connection->wire;
     output->result->has_begun = true;
     reply_copy_start(wire, BACKEND_COPY_OUT, output->column_count);
     struct buffer header = {0};
@@ -68,7 +68,7 @@ static void start_output(struct copy_output *output) {
 
 static int send_data(void *context, const struct result_rows *rows, struct error *err) {
     struct copy_output *output = context;
-    struct wire *wire = output->result->wire;
+    struct wire *wire = &output->result->connection->wire;
     if (!output->result->has_begun)
         start_output(output);
     for (uint32_t row = 0; row < rows->count; row++) {

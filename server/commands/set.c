@@ -112,25 +112,18 @@ int run_show(struct execution *execution, struct error *err) {
     return 0;
 }
 
-int run_deallocate(struct execution *execution, struct error *err) {
-    const char *name = execution->node->deallocate_stmt->name;
-    if (name[0] == '\0') {
-        execution->tag = "DEALLOCATE ALL";
-        statements_close_all(execution->connection);
-        return 0;
-    }
-    struct statement *statement = NULL;
-    PROPAGATE(statement_require(execution->connection, name, &statement, err));
-    statement_close(execution->connection, statement);
-    return 0;
-}
-
 int run_discard(struct execution *execution, struct error *err) {
     struct connection *connection = execution->connection;
-    if (execution->node->discard_stmt->target != PG_QUERY__DISCARD_MODE__DISCARD_ALL)
-        return FAIL_UNSUPPORTED(err, -1, "DISCARD of anything but ALL");
+    PgQuery__DiscardMode target = execution->node->discard_stmt->target;
+    if (target == PG_QUERY__DISCARD_MODE__DISCARD_PLANS) {
+        execution->tag = "DISCARD PLANS"; /* No plan is kept beyond a change of the catalog. */
+        return 0;
+    }
+    if (target != PG_QUERY__DISCARD_MODE__DISCARD_ALL)
+        return FAIL_UNSUPPORTED(err, -1, "DISCARD of anything but ALL or PLANS");
     PROPAGATE(transaction_refuse_block(connection, "DISCARD ALL", err));
     connection_settings_reset_all(&connection->settings);
+    portals_close_all(connection);
     statements_close_all(connection);
     bool was_held = false;
     return txn_advisory_unlock(connection->txn, NULL, &was_held, err);

@@ -105,7 +105,8 @@ class SimpleQueries(WireTest):
     def test_a_failed_copy_keeps_nothing_and_its_rest_is_ignored(self):
         start, data = query("COPY t FROM STDIN"), message("d", b"4\td\n")
         self.expect([start, data, message("f", strings("no"))], "G", "E 57014", "Z I")
-        self.expect([start, data, message("d", b"5\t\n"), data, message("c")], "G", "E 23514", "Z I")
+        self.expect([start, data, message("d", b"5\t\n"), data, message("c")],
+                    "G", "E 23514", "Z I")
         self.assertEqual(self.wire.fields["n"], "t_name_check")
         self.assertIn("line 2", self.wire.fields["W"])
         with signed_in(self.url) as other:
@@ -163,13 +164,27 @@ class ExtendedQueries(WireTest):
 
     def test_a_suspended_portal_keeps_its_rows_until_its_transaction_ends(self):
         self.wire.ask(query("BEGIN"))
-        self.expect([parse("SELECT id FROM t ORDER BY id"), bind(portal="p"), execute("p", 1), SYNC],
-                    "1", "2", (b"1",), "s", "Z T")
+        self.expect([parse("SELECT id FROM t ORDER BY id"), bind(portal="p"), execute("p", 1),
+                     SYNC], "1", "2", (b"1",), "s", "Z T")
         self.expect([query("DELETE FROM t")], "C DELETE 3", "Z T")
         self.expect([execute("p", 1), execute("p", 5), execute("p"), SYNC],
                     (b"2",), "s", (b"3",), "C SELECT 1", "C SELECT 0", "Z T")
         self.wire.ask(query("COMMIT"))
         self.expect([execute("p"), SYNC], "E 34000", "Z I")
+
+    def test_a_cursor_is_a_portal_and_a_prepared_statement_is_shared_with_sql(self):
+        self.wire.ask(query("BEGIN; PREPARE s AS SELECT name FROM t WHERE id = $1"))
+        self.expect([bind(b"2", statement="s"), execute(), SYNC], "2", (b"b",), "C SELECT 1", "Z T")
+        self.expect([parse("DECLARE c CURSOR FOR SELECT id FROM t WHERE id > $1 ORDER BY id"),
+                     bind(b"1"), execute(), describe("P", "c"), execute("c", 1),
+                     parse("FETCH ALL c"), bind(results=[1]), execute(), SYNC],
+                    "1", "2", "C DECLARE CURSOR", f"T id:{INT4}", (b"2",), "s",
+                    "1", "2", (b"\0\0\0\3",), "C FETCH 1", "Z T")
+        self.expect([parse("CLOSE ALL"), bind(), execute(), SYNC],
+                    "1", "2", "C CLOSE CURSOR ALL", "Z T")
+        self.expect([query("DECLARE c BINARY CURSOR FOR SELECT 1 AS n; FETCH c; END")],
+                    "C DECLARE CURSOR", f"T n:{INT4}:binary", (b"\0\0\0\1",), "C FETCH 1",
+                    "C COMMIT", "Z I")
 
     def test_mistakes_get_their_codes(self):
         self.wire.ask(parse("SELECT name FROM t WHERE id = $1", "s"), SYNC)
