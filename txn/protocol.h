@@ -32,7 +32,7 @@ enum request_kind {
     REQUEST_PREPARE,     /* decider -> */
     REQUEST_OUTCOME,     /* txn id, timestamp or 0 -> */
     REQUEST_INQUIRE,     /* txn id -> is decided, timestamp or 0 */
-    REQUEST_LEASE,       /* roster, floor, newest commit -> closed timestamp, newest commit */
+    REQUEST_LEASE,       /* roster, floor, is idle, newest commit -> closed timestamp, floor */
     REQUEST_IDS,         /* id_kind, count -> first */
     REQUEST_VACUUM,      /* -> */
     REQUEST_ACTIVITY,    /* -> transactions, each with its locks */
@@ -75,7 +75,7 @@ void reply_header_encode(struct buffer *out, const struct reply_header *header);
 struct reply_header reply_header_decode(struct reader *in);
 
 /* A transaction's id is its gateway's Lamport time, then the gateway: ids sort by age. */
-#define TXN_ID_MODULE_BITS 8
+#define TXN_ID_MODULE_BITS 10
 
 static inline uint64_t txn_id_make(uint64_t time, uint32_t gateway) {
     return time << TXN_ID_MODULE_BITS | gateway;

@@ -9,7 +9,7 @@ static void tick(struct timer *timer) {
     io_timer_start(service->parts.io, timer, TICK_US, tick);
     flusher_tick(service->flusher);
     coordinator_tick(service->coordinator);
-    gateway_tick(service->gateway);
+    leases_tick(service->gateway);
 }
 
 static void role_changed(struct replica_watcher *watcher) {
@@ -18,7 +18,10 @@ static void role_changed(struct replica_watcher *watcher) {
 }
 
 static void coordinator_changed(struct replica_watcher *watcher, uint32_t cluster) {
-    routes_redirect(CONTAINER_OF(watcher, struct txn_service, watcher), cluster);
+    struct txn_service *service = CONTAINER_OF(watcher, struct txn_service, watcher);
+    routes_redirect(service, cluster);
+    /* The old one may not have logged the last roster. */
+    leases_note_use(service->gateway, cluster);
 }
 
 struct txn_service *txn_service_create(const struct txn_parts *parts) {

@@ -154,9 +154,12 @@ enum row_action {
     ROW_APPEND, /* The key is a new row id, so nothing is locked or looked up. */
     ROW_INSERT,
     ROW_REPLACE,
-    ROW_DELETE,
+    ROW_DELETE, /* The rest only lock. */
     ROW_LOCK_EXCLUSIVE,
     ROW_LOCK_SHARED,
+    /* For foreign keys: keeps the row from being deleted, but not from being replaced. Its outcome
+     * is ROW_DONE if there is a row, however new. */
+    ROW_LOCK_KEY_SHARED,
     ROW_ACTION_COUNT,
 };
 
@@ -192,9 +195,9 @@ struct row_batch {
  * it. REPEATABLE READ fails with SQLSTATE_SERIALIZATION_FAILURE instead, snapshot or none. */
 MUST_CHECK int txn_write(struct txn *txn, struct row_batch *batch, struct error *err);
 
-/* Adds the rows of an encoded segment, with no check of their keys: to check, lock the table first
- * and read it afterwards. Returns once the file is on its way, waiting only while too many others
- * are. Several threads may call it at once. */
+/* Adds the rows of an encoded segment, and neither locks nor checks their keys: if those could
+ * matter to anyone, lock the table exclusively first, and read it afterwards. Returns once the file
+ * is on its way, waiting only while too many others are. Several threads may call it at once. */
 MUST_CHECK int txn_add_segment(struct txn *txn, const struct table_def *table,
                                const struct segment_info *info, struct bytes file,
                                struct error *err);

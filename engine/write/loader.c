@@ -245,7 +245,7 @@ int loader_begin_bulk(struct loader *loader, struct error *err) {
     ARRAY_FOR_EACH (index, &target->indexes)
         has_keys |= index->index->is_unique;
     PROPAGATE(txn_lock_table(context->txn, target->form.table,
-                             has_keys ? LOCK_SHARED_INTENT_EXCLUSIVE : LOCK_INTENT_EXCLUSIVE, err));
+                             has_keys ? LOCK_EXCLUSIVE : LOCK_INTENT_EXCLUSIVE, err));
     uint64_t seed;
     PROPAGATE(txn_new_ids(context->txn_service, ID_DATA, 1, &seed, err));
     loader->dealt_rows = hash_mix(seed) % loader->fragment_count * UNIT_ROWS;

@@ -63,11 +63,11 @@ int client_end(struct client *client, int rc) {
 }
 
 static int bind(struct client *client, const char *name, const struct table_def **out) {
-    *out = catalog_find(txn_catalog(client->txn), name);
+    *out = catalog_find(txn_catalog(client->txn), PUBLIC_SCHEMA_ID, name);
     if (*out)
         return 0;
     PROPAGATE(txn_sync_catalog(client->txn, &client->err));
-    *out = catalog_find(txn_catalog(client->txn), name);
+    *out = catalog_find(txn_catalog(client->txn), PUBLIC_SCHEMA_ID, name);
     return *out ? 0 : FAIL(&client->err, SQLSTATE_UNDEFINED_TABLE, "there is no table %s", name);
 }
 
@@ -86,6 +86,7 @@ int client_run(struct client *client, const char *name,
         rc = statement(client, table, argument);
         if (rc == 0 || !error_is(&client->err, SQLSTATE_STALE_PLAN))
             break;
+        error_set(&client->err, SQLSTATE_SUCCESS, "no error");
         txn_statement_redo(client->txn);
         if (txn_sync_catalog(client->txn, &client->err) != 0)
             break;
@@ -106,6 +107,7 @@ static int create(struct client *client, const struct table_def *none UNUSED, vo
                                                {.name = "value", .type = types[1]}};
     uint32_t key_column = 0;
     struct table_def table = {
+        .schema_id = PUBLIC_SCHEMA_ID,
         .name = name,
         .columns = {.items = columns, .count = COLUMN_COUNT},
         .key = {.items = &key_column, .count = 1},

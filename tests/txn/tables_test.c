@@ -114,7 +114,7 @@ TEST_EACH(after_every_module_crashes_a_load_is_whole_or_absent, SEEDS) {
         crash_everything(world);
         struct client *reader = client_connect(world, 4);
         EXPECT_RUNS(reader, txn_sync_catalog(reader->txn, &reader->err));
-        if (was_acknowledged || catalog_find(txn_catalog(reader->txn), "t"))
+        if (was_acknowledged || catalog_find(txn_catalog(reader->txn), PUBLIC_SCHEMA_ID, "t"))
             ck_assert_uint_eq(rows_among(reader, "t", 0), TABLE_SCAN_MAX);
         ck_assert(world_await(world, world_is_settled, world, 10 * SECOND_US));
         world_destroy(world);

@@ -69,6 +69,23 @@ TEST(a_serializable_scan_keeps_out_new_rows) {
     world_destroy(pair.world);
 }
 
+TEST(a_key_share_lock_keeps_out_deletes_but_not_updates) {
+    struct pair pair = set_up();
+    struct table_batch share = {.action = ROW_LOCK_KEY_SHARED, .count = 1};
+    struct table_batch removal = {.action = ROW_DELETE, .count = 1, .never_waits = true};
+    client_begin(pair.one, ISOLATION_REPEATABLE_READ);
+    EXPECT_RUNS(pair.one, table_scan(pair.one, "t", &(struct table_scan){.count = 1}));
+    EXPECT_RUNS(pair.other, table_add(pair.other, "t", 0, 1));
+    EXPECT_RUNS(pair.one, table_write(pair.one, "t", &share));
+    EXPECT_RUNS(pair.other, client_end(pair.other, table_update(pair.other, "t", 0, 1)));
+    EXPECT_RUNS(pair.one, table_write(pair.one, "t", &share));
+    ck_assert_uint_eq(share.done, 1);
+    EXPECT_FAILS(pair.other, table_write(pair.other, "t", &removal), SQLSTATE_LOCK_NOT_AVAILABLE);
+    EXPECT_RUNS(pair.one, client_end(pair.one, 0));
+    EXPECT_RUNS(pair.other, table_write(pair.other, "t", &removal));
+    world_destroy(pair.world);
+}
+
 TEST(timeouts_and_cancels_fail_only_the_statement) {
     struct pair pair = set_up();
     struct client *waiter = pair.other;
@@ -184,40 +201,25 @@ TEST(without_a_quorum_only_local_reads_and_other_clusters_go_on) {
     world_destroy(world);
 }
 
-struct stop {
-    struct completion drained;
-    struct replica_wait retired;
-    struct replica *replica;
-    bool is_done;
-};
-
-static void retired(struct replica_wait *wait, const struct error *failure UNUSED) {
-    CONTAINER_OF(wait, struct stop, retired)->is_done = true;
+static int commit_in_a_second(struct client *client) {
+    world_sleep(client->world, SECOND_US);
+    return client_end(client, 0);
 }
 
-static void drained(struct completion *completion, int rc UNUSED) {
-    struct stop *stop = CONTAINER_OF(completion, struct stop, drained);
-    replica_retire(stop->replica, &stop->retired, retired);
-}
-
-static bool has_stopped(void *stop) {
-    return ((struct stop *)stop)->is_done;
+static int increment_in_a_moment(struct client *client) {
+    world_sleep(client->world, MILLISECOND_US);
+    return increment_keys(client);
 }
 
 TEST(a_planned_stop_fails_neither_an_open_transaction_nor_a_new_one) {
     struct pair pair = set_up();
     struct world *world = pair.world;
-    uint32_t coordinator = world_coordinator(world, 0);
-    struct module *module = world_module(world, coordinator);
-    struct stop stop = {.drained.done = drained, .replica = module->parts.replica};
     struct increment later = {"t", {key_in_cluster(world, 0, 1), key_in_cluster(world, 0, 2)}, 2};
     EXPECT_RUNS(pair.one, table_add(pair.one, "t", key_in_cluster(world, 0, 0), 1));
-    txn_service_drain(module->service, &stop.drained);
-    client_start(pair.other, increment_keys, &later);
-    ck_assert(!world_await(world, has_stopped, &stop, SECOND_US));
-    EXPECT_RUNS(pair.one, client_end(pair.one, 0));
-    ck_assert(world_await(world, has_stopped, &stop, SECOND_US));
-    sim_kill(world->sim, coordinator);
+    client_start(pair.one, commit_in_a_second, NULL);
+    client_start(pair.other, increment_in_a_moment, &later);
+    world_stop_gently(world, world_coordinator(world, 0));
+    EXPECT_RUNS(pair.one, client_finish(pair.one));
     EXPECT_RUNS(pair.other, client_end(pair.other, client_finish(pair.other)));
     world_destroy(world);
 }
@@ -230,4 +232,28 @@ TEST(an_idle_system_logs_nothing) {
     world_sleep(pair.world, 10 * SECOND_US);
     ck_assert_uint_eq(replica_last_index(replica), index);
     world_destroy(pair.world);
+}
+
+TEST(an_idle_gateway_wakes_to_fresh_local_reads_and_a_snapshot_that_lasts) {
+    struct pair pair = set_up();
+    struct world *world = pair.world;
+    struct client *reader = pair.other;
+    int64_t near = key_in_cluster(world, 0, 1), far = key_in_cluster(world, 1, 1);
+    struct table_scan scan = {.count = (uint32_t)MAX(near, far) + 1};
+    world_sleep(world, 100 * SECOND_US);
+    commit_value(pair.one, "t", near, 1);
+    sim_crash(world->sim, pair.one->module);
+    world_sleep(world, 2 * SECOND_US);
+    reader->statement.reads_locally = true;
+    EXPECT_RUNS(reader, client_end(reader, table_scan(reader, "t", &scan)));
+    ck_assert_int_eq(scan.values[near], 1);
+
+    world_sleep(world, 100 * SECOND_US);
+    client_begin(reader, ISOLATION_REPEATABLE_READ);
+    EXPECT_RUNS(reader, table_scan(reader, "t", &scan));
+    commit_value(client_connect(world, world_coordinator(world, 0)), "t", near, 2);
+    world_sleep(world, 100 * SECOND_US);
+    EXPECT_RUNS(reader, table_scan(reader, "t", &scan));
+    ck_assert_int_eq(scan.values[near], 1);
+    world_destroy(world);
 }

@@ -113,6 +113,22 @@ static void locate(void *disk, const char *name, char path[PATH_MAX]) {
     disk_locate(disk, name, path);
 }
 
+static int verify(void *disk, const char *name, const char *path, struct error *err) {
+    return disk_verify(disk, name, path, err);
+}
+
+static int open_store(struct txn_parts *parts, struct arena *arena, struct saved_state *saved,
+                      struct error *err) {
+    struct store_options options = {parts->io, parts->disk, parts->budget,
+                                    parts->map->fragment_count};
+    if (store_open(&options, arena, saved, &parts->store, err) == 0)
+        return 0;
+    if (!error_is(err, SQLSTATE_DATA_CORRUPTED))
+        return -1;
+    PROPAGATE(store_erase(parts->io, parts->disk, err));
+    return store_open(&options, arena, saved, &parts->store, err);
+}
+
 static int open_module(struct world *world, struct module *module, struct error *err) {
     struct txn_parts *parts = &module->parts;
     const struct module_config *own = &parts->config->modules.items[parts->module];
@@ -121,11 +137,9 @@ static int open_module(struct world *world, struct module *module, struct error 
     PROPAGATE(disk_open(io_vfs(parts->io), own->disks.items, own->disks.count, &parts->disk, err));
     PROPAGATE(net_create(parts->io, parts->config, parts->module, &module->net, err));
     parts->rpc = rpc_create(module->net);
-    parts->files = files_create(parts->rpc, &(struct file_host){parts->disk, locate, NULL});
+    parts->files = files_create(parts->rpc, &(struct file_host){parts->disk, locate, verify});
     PROPAGATE(replica_open(parts->rpc, parts->files, &parts->replica, err));
-    struct store_options options = {parts->io, parts->disk, parts->budget,
-                                    world->map.fragment_count};
-    PROPAGATE(store_open(&options, &arena, &saved, &parts->store, err));
+    PROPAGATE(open_store(parts, &arena, &saved, err));
     module->service = txn_service_create(parts);
     txn_service_set_keyed_runner(module->service, table_run_program, NULL);
     if (world->broken_rule != NO_RULE)
@@ -180,6 +194,12 @@ static void stop_module(void *context, void *instance) {
 
 struct world *world_create(uint64_t seed, uint32_t clusters, uint32_t modules_per_cluster,
                            int broken_rule) {
+    return world_create_with(seed, clusters, modules_per_cluster, &(struct settings){0},
+                             broken_rule);
+}
+
+struct world *world_create_with(uint64_t seed, uint32_t clusters, uint32_t modules_per_cluster,
+                                const struct settings *settings, int broken_rule) {
     struct world *world = the_world = NEW(struct world);
     world->cluster_count = clusters;
     world->module_count = clusters * modules_per_cluster;
@@ -187,6 +207,7 @@ struct world *world_create(uint64_t seed, uint32_t clusters, uint32_t modules_pe
     world->sim = sim_create(&(struct sim_options){.seed = seed,
                                                   .clusters = clusters,
                                                   .modules_per_cluster = modules_per_cluster,
+                                                  .settings = *settings,
                                                   .context = world,
                                                   .start = start_module,
                                                   .stop = stop_module});
@@ -264,6 +285,34 @@ void world_heal(struct world *world) {
     world->paused = 0;
 }
 
+struct stop {
+    struct completion drained;
+    struct replica_wait retired;
+    struct replica *replica;
+    bool is_done;
+};
+
+static void retired(struct replica_wait *wait, const struct error *failure UNUSED) {
+    CONTAINER_OF(wait, struct stop, retired)->is_done = true;
+}
+
+static void drained(struct completion *completion, int rc UNUSED) {
+    struct stop *stop = CONTAINER_OF(completion, struct stop, drained);
+    replica_retire(stop->replica, &stop->retired, retired);
+}
+
+static bool has_stopped(void *stop) {
+    return ((struct stop *)stop)->is_done;
+}
+
+void world_stop_gently(struct world *world, uint32_t number) {
+    struct module *module = world_module(world, number);
+    struct stop stop = {.drained.done = drained, .replica = module->parts.replica};
+    txn_service_drain(module->service, &stop.drained);
+    world_await(world, has_stopped, &stop, 5 * SECOND_US);
+    sim_kill(world->sim, number);
+}
+
 void world_block(struct world *world, uint32_t from, uint32_t cluster, bool is_blocked) {
     for (uint32_t to = 0; to < world->module_count; to++)
         if (to != from && world_cluster_of(world, to) == cluster)
@@ -316,6 +365,11 @@ void client_start(struct client *client, int (*body)(struct client *client), con
     client->is_runnable = true;
     if (can_run(client))
         resume(client);
+}
+
+void client_rouse(struct client *client) {
+    if (client->wakes_us != UINT64_MAX)
+        client->wakes_us = 0;
 }
 
 bool client_is_busy(const struct client *client) {

@@ -49,6 +49,8 @@ struct client {
 /* Returns once every cluster has a coordinator. There is one world at a time. */
 struct world *world_create(uint64_t seed, uint32_t clusters, uint32_t modules_per_cluster,
                            int broken_rule);
+struct world *world_create_with(uint64_t seed, uint32_t clusters, uint32_t modules_per_cluster,
+                                const struct settings *settings, int broken_rule);
 void world_destroy(struct world *world);
 /* NULL if it is not running. */
 struct module *world_module(const struct world *world, uint32_t module);
@@ -65,6 +67,8 @@ bool world_await(struct world *world, bool (*is_done)(void *context), void *cont
 /* As sim_pause and sim_heal, for the clients too. */
 void world_pause(struct world *world, uint32_t module, bool is_paused);
 void world_heal(struct world *world);
+/* A planned stop: the module hands over, and is killed once it has, or after some seconds. */
+void world_stop_gently(struct world *world, uint32_t module);
 /* Holds back, or lets through, what the module sends to the other modules of a cluster. */
 void world_block(struct world *world, uint32_t from, uint32_t cluster, bool is_blocked);
 /* Whether no coordinator has a transaction, a lock or an outcome left. For world_await. */
@@ -75,6 +79,8 @@ struct client *client_connect(struct world *world, uint32_t module);
 void client_disconnect(struct client *client);
 /* Runs body in the background, up to its first wait. */
 void client_start(struct client *client, int (*body)(struct client *client), const void *argument);
+/* Ends its world_sleep, if it is in one. */
+void client_rouse(struct client *client);
 bool client_is_busy(const struct client *client);
 /* Waits for body, and returns its result. Fails the test if it hangs. */
 int client_finish(struct client *client);

@@ -39,6 +39,7 @@ struct participant {
 struct lease {
     struct roster roster;
     uint64_t floor; /* It has no snapshot below this, and will take none. */
+    bool is_idle;   /* It had no snapshot at all, and has asked for nothing since. */
     uint32_t silent_ticks;
 };
 
@@ -129,6 +130,7 @@ void two_phase_append_outcome(struct coordinator *coordinator, uint64_t txn_id, 
 
 void upkeep_start(struct coordinator *coordinator);
 void upkeep_tick(struct coordinator *coordinator);
+void upkeep_note_request(struct coordinator *coordinator, uint32_t gateway);
 void upkeep_note_peer(struct peer_watcher *watcher, uint32_t module, enum peer_event event);
 /* Whether its gateway has finished with it, or was fenced. */
 bool upkeep_txn_has_ended(const struct coordinator *coordinator, uint64_t txn_id);

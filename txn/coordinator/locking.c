@@ -64,7 +64,7 @@ int request_lock_table(struct request *request, const struct table_use *table, e
 
 static bool covers_keys(const struct claim *table, enum lock_mode mode) {
     return claim_has(table, LOCK_EXCLUSIVE) ||
-           (mode == LOCK_SHARED && claim_mode(table) >= LOCK_SHARED);
+           (mode <= LOCK_SHARED && claim_mode(table) >= LOCK_SHARED);
 }
 
 static int escalate(struct request *request, struct claim *table, bool waits, struct error *err) {

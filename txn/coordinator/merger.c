@@ -15,14 +15,18 @@ static void merge_applied(struct replica_wait *wait, const struct error *failure
         start_merge(coordinator);
 }
 
-static void merge_built(struct completion *completion, int rc) {
+static bool has_entry(const struct coordinator *coordinator) {
+    return coordinator->merger.entry.payload.size > 0 && coordinator->is_active &&
+           coordinator->epoch == coordinator->merger.epoch;
+}
+
+static void merge_shipped(struct completion *completion, int rc) {
     struct coordinator *coordinator = CONTAINER_OF(completion, struct coordinator, merger.built);
     struct merger *merger = &coordinator->merger;
     merger->resting_ticks = rc != 0 ? TICKS_AFTER_FAILURE : 0;
     if (rc != 0)
         log_line(LOG_WARNING, "could not merge: %s", merger->error.message);
-    if (rc == 0 && merger->entry.payload.size > 0 && coordinator->is_active &&
-        coordinator->epoch == merger->epoch) {
+    if (rc == 0 && has_entry(coordinator)) {
         replica_append(coordinator->service->parts.replica, ENTRY_MERGE, merger->entry.payload,
                        &merger->entry.files, &merger->applied, merge_applied);
     } else {
@@ -33,6 +37,19 @@ static void merge_built(struct completion *completion, int rc) {
     }
     arena_release(&merger->entry.arena);
     merger->entry = (struct merge_entry){0};
+}
+
+/* The files go first. Otherwise commits would queue behind their copying, and for ever if the only
+ * copy were damaged. */
+static void merge_built(struct completion *completion, int rc) {
+    struct coordinator *coordinator = CONTAINER_OF(completion, struct coordinator, merger.built);
+    struct name_list *files = &coordinator->merger.entry.files;
+    completion->done = merge_shipped;
+    if (rc == 0 && has_entry(coordinator) && files->count > 0)
+        files_ship(coordinator->service->parts.files, files, coordinator->service->cluster,
+                   completion);
+    else
+        complete(completion, rc);
 }
 
 static void start_merge(struct coordinator *coordinator) {

@@ -356,6 +356,10 @@ static bool is_well_formed(const struct coordinator *coordinator,
     return txn_id_gateway(header->txn_id) < coordinator->service->module_count;
 }
 
+static bool is_from_gateway(enum request_kind kind) {
+    return kind != REQUEST_PREPARE && kind != REQUEST_OUTCOME && kind != REQUEST_INQUIRE;
+}
+
 /* Returns whether the request repeats its transaction's last, and so has been dealt with. */
 static bool serve_resend(struct coordinator *coordinator, const struct request_header *header,
                          struct rpc_request *caller) {
@@ -383,6 +387,8 @@ void request_arrived(void *context, struct rpc_request *caller, struct bytes bod
         redirect(caller);
         return;
     }
+    if (is_from_gateway(header.kind))
+        upkeep_note_request(coordinator, caller->from);
     if (header.txn_id != 0 && serve_resend(coordinator, &header, caller))
         return;
     struct request *request = memory_new(1, sizeof *request + in.left + MEMORY_PADDING);

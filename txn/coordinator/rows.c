@@ -57,12 +57,21 @@ struct batch_terms {
     struct claim *table_claim;
 };
 
+/* A key's lock has four of the modes, which conflict as PostgreSQL's row locks do. */
+static const enum lock_mode key_modes[ROW_ACTION_COUNT] = {
+    [ROW_INSERT] = LOCK_EXCLUSIVE,   [ROW_REPLACE] = LOCK_SHARED_INTENT_EXCLUSIVE,
+    [ROW_DELETE] = LOCK_EXCLUSIVE,   [ROW_LOCK_EXCLUSIVE] = LOCK_EXCLUSIVE,
+    [ROW_LOCK_SHARED] = LOCK_SHARED, [ROW_LOCK_KEY_SHARED] = LOCK_INTENT_SHARED,
+};
+
 static enum row_outcome judge(enum row_action action, const struct found_row *found,
                               uint64_t timestamp) {
     if (action == ROW_APPEND)
         return ROW_DONE;
     if (action == ROW_INSERT)
         return found->row.size > 0 ? ROW_DUPLICATE : ROW_DONE;
+    if (action == ROW_LOCK_KEY_SHARED && found->row.size > 0)
+        return ROW_DONE;
     if (timestamp != 0 && found->timestamp > timestamp)
         return ROW_CHANGED;
     return found->row.size > 0 ? ROW_DONE : ROW_ABSENT;
@@ -77,9 +86,9 @@ static int serve_operation(struct request *request, const struct batch_terms *te
         return protocol_check(in, err);
     struct found_row found = {0};
     if (action != ROW_APPEND) {
-        enum lock_mode mode = action == ROW_LOCK_SHARED ? LOCK_SHARED : LOCK_EXCLUSIVE;
         bool waits = !(terms->flags & ROWS_NEVER_WAIT);
-        PROPAGATE(request_lock_key(request, terms->table_claim, &key, mode, waits, err));
+        PROPAGATE(
+            request_lock_key(request, terms->table_claim, &key, key_modes[action], waits, err));
         PROPAGATE(find_row(request, &key, READ_NEWEST, &found, err));
     }
     enum row_outcome outcome = judge(action, &found, terms->timestamp);
@@ -88,7 +97,7 @@ static int serve_operation(struct request *request, const struct batch_terms *te
     buffer_u8(&request->reply, (uint8_t)outcome);
     if (terms->flags & ROWS_WANT_LATEST)
         buffer_bytes(&request->reply, found.row.data, found.row.size);
-    if (outcome == ROW_DONE && action != ROW_LOCK_EXCLUSIVE && action != ROW_LOCK_SHARED)
+    if (outcome == ROW_DONE && action <= ROW_DELETE)
         put_row(request, &key, row);
     return 0;
 }
@@ -125,6 +134,7 @@ struct keyed_terms {
     struct row_key key;
     struct bytes program;
     bool wants_new_row;
+    struct claim *table_claim;
 };
 
 static int read_keyed_row(struct request *request, const struct keyed_terms *terms,
@@ -139,17 +149,19 @@ static int read_keyed_row(struct request *request, const struct keyed_terms *ter
     return find_row(request, &terms->key, request->point.timestamp, found, err);
 }
 
-static int lock_keyed_row(struct request *request, const struct keyed_terms *terms,
+static int lock_keyed_row(struct request *request, struct keyed_terms *terms,
                           struct found_row *found, struct error *err) {
     bool shares = terms->kind == KEYED_LOCK_SHARED;
-    struct claim *table;
     PROPAGATE(request_lock_table(request, &terms->table,
-                                 shares ? LOCK_INTENT_SHARED : LOCK_INTENT_EXCLUSIVE, true, &table,
-                                 err));
+                                 shares ? LOCK_INTENT_SHARED : LOCK_INTENT_EXCLUSIVE, true,
+                                 &terms->table_claim, err));
     if (terms->kind == KEYED_APPEND)
         return 0;
-    PROPAGATE(request_lock_key(request, table, &terms->key, shares ? LOCK_SHARED : LOCK_EXCLUSIVE,
-                               true, err));
+    enum row_action action = shares                    ? ROW_LOCK_SHARED
+                             : terms->program.size > 0 ? ROW_REPLACE
+                                                       : ROW_LOCK_EXCLUSIVE;
+    PROPAGATE(
+        request_lock_key(request, terms->table_claim, &terms->key, key_modes[action], true, err));
     PROPAGATE(check_horizon(request, terms->timestamp, err));
     PROPAGATE(find_row(request, &terms->key, READ_NEWEST, found, err));
     if (terms->timestamp != 0 && found->timestamp > terms->timestamp)
@@ -173,17 +185,19 @@ static int run_program(struct request *request, const struct keyed_terms *terms,
         PROPAGATE(buffer_check(effect.row, err));
         PROPAGATE(buffer_check(effect.reply, err));
     }
+    if (effect.change != KEYED_KEEP && terms->kind != KEYED_WRITE && terms->kind != KEYED_APPEND)
+        return FAIL(err, SQLSTATE_INTERNAL, "a keyed read tried to change its row");
+    if (effect.change == KEYED_DELETE)
+        PROPAGATE(request_lock_key(request, terms->table_claim, &terms->key, key_modes[ROW_DELETE],
+                                   true, err));
     struct bytes new_row = effect.change == KEYED_PUT ? buffer_view(effect.row) : (struct bytes){0};
     struct bytes reply = terms->program.size > 0 ? buffer_view(effect.reply) : row;
     buffer_u8(&request->reply, effect.change != KEYED_KEEP);
     buffer_u8(&request->reply, row.size > 0);
     buffer_bytes(&request->reply, new_row.data, terms->wants_new_row ? new_row.size : 0);
     buffer_put(&request->reply, reply.data, reply.size);
-    if (effect.change == KEYED_KEEP)
-        return 0;
-    if (terms->kind != KEYED_WRITE && terms->kind != KEYED_APPEND)
-        return FAIL(err, SQLSTATE_INTERNAL, "a keyed read tried to change its row");
-    put_row(request, &terms->key, new_row);
+    if (effect.change != KEYED_KEEP)
+        put_row(request, &terms->key, new_row);
     return 0;
 }
 

@@ -1,6 +1,7 @@
 /* Gateways' leases, and the entry that regularly logs what follows from them: the closed
  * timestamp, the horizon, and which outcomes may be forgotten. An idle cluster logs nothing. */
 #include "txn/coordinator/request.h"
+#include "txn/gateway/gateway.h"
 
 #define LEASE_TICKS (5 * TICKS_PER_SECOND)
 /* What is left of a lease once its module is found to be down. */
@@ -37,14 +38,21 @@ int serve_lease(struct request *request, struct reader *in, struct error *err) {
     struct lease *lease = &coordinator->leases[request->caller->from];
     roster_merge(&lease->roster, in);
     uint64_t floor = reader_varint(in);
+    bool is_idle = reader_u8(in);
     uint64_t newest_commit = reader_varint(in);
     PROPAGATE(protocol_check(in, err));
     lease->floor = floor;
+    lease->is_idle = is_idle;
     lease->silent_ticks = 0;
     coordinator->newest_commit_anywhere = MAX(coordinator->newest_commit_anywhere, newest_commit);
     buffer_varint(&request->reply, ledger->closed_timestamp);
-    buffer_varint(&request->reply, ledger->newest_commit);
+    buffer_varint(&request->reply, coordinator->service->gateway->floor);
     return 0;
+}
+
+void upkeep_note_request(struct coordinator *coordinator, uint32_t gateway) {
+    coordinator->leases[gateway].silent_ticks = 0;
+    coordinator->leases[gateway].is_idle = false;
 }
 
 void upkeep_note_peer(struct peer_watcher *watcher, uint32_t module, enum peer_event event) {
@@ -55,11 +63,15 @@ void upkeep_note_peer(struct peer_watcher *watcher, uint32_t module, enum peer_e
         lease->silent_ticks = 0;
 }
 
+/* This module's own floor is below every cluster's closed timestamp, and so below any snapshot that
+ * an idle gateway may yet take. */
 static uint64_t next_horizon(const struct coordinator *coordinator) {
-    uint64_t horizon = coordinator->service->ledger->closed_timestamp;
-    for (uint32_t module = 0; module < coordinator->service->module_count; module++)
-        if (!has_expired(&coordinator->leases[module]))
-            horizon = MIN(horizon, coordinator->leases[module].floor);
+    uint64_t horizon = coordinator->service->gateway->floor;
+    for (uint32_t module = 0; module < coordinator->service->module_count; module++) {
+        const struct lease *lease = &coordinator->leases[module];
+        if (!lease->is_idle && !has_expired(lease))
+            horizon = MIN(horizon, lease->floor);
+    }
     return horizon;
 }
 
@@ -82,8 +94,9 @@ static bool write_told_decisions(const struct ledger *ledger, struct buffer *ent
 static bool write_roster(struct coordinator *coordinator, uint32_t module, struct buffer *entry) {
     struct lease *lease = &coordinator->leases[module];
     const struct list *outcomes = &coordinator->service->ledger->gateways[module].outcomes;
-    if (lease->silent_ticks >= OUTCOME_TICKS && !list_is_empty(outcomes))
-        lease->roster.fence = txn_id_make(net_tick(coordinator->service->net), 0);
+    if (lease->silent_ticks >= OUTCOME_TICKS)
+        LIST_FOR_EACH (outcome, outcomes, struct outcome, by_gateway)
+            lease->roster.fence = MAX(lease->roster.fence, outcome_txn_id(outcome) + 1);
     LIST_FOR_EACH (outcome, outcomes, struct outcome, by_gateway) {
         if (roster_has_ended(&lease->roster, outcome_txn_id(outcome))) {
             buffer_varint(entry, module);
@@ -126,7 +139,7 @@ static void log_upkeep(struct coordinator *coordinator) {
 void upkeep_start(struct coordinator *coordinator) {
     for (uint32_t module = 0; module < coordinator->service->module_count; module++) {
         coordinator->leases[module].floor = 0;
-        coordinator->leases[module].silent_ticks = 0;
+        upkeep_note_request(coordinator, module);
     }
     coordinator->upkeep_is_pending = false;
     log_upkeep(coordinator);

@@ -180,6 +180,7 @@ static void start_exchange(void *argument, struct completion *completion) {
         if (call->membership)
             fill_header(call);
         txn->calls_pending++;
+        leases_note_use(txn->service->gateway, cluster);
         route_start(txn->service, &call->route, call_ended);
     }
     start_watchdog(txn, watch_exchange);

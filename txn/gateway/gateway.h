@@ -99,8 +99,7 @@ struct gateway {
 
     struct lease_call *lease_calls; /* By cluster. */
     uint32_t ticks;
-    uint64_t newest_commit; /* Of any cluster. */
-    /* The lowest closed timestamp of all clusters, as it was one and two seconds ago. */
+    /* The lowest closed timestamp of all clusters, as it was at least one and two seconds ago. */
     uint64_t closed_lately, floor;
 
     pthread_mutex_t ids_mutex;
@@ -111,7 +110,14 @@ struct gateway {
 
 struct gateway *gateway_create(struct txn_service *service);
 void gateway_destroy(struct gateway *gateway);
-void gateway_tick(struct gateway *gateway);
+
+/* leases.c, on the communication thread */
+
+void leases_open(struct gateway *gateway);
+void leases_close(struct gateway *gateway);
+void leases_tick(struct gateway *gateway);
+/* A request is going to the cluster, which must then hear from this gateway until all has ended. */
+void leases_note_use(struct gateway *gateway, uint32_t cluster);
 
 /* exchange.c */
 

@@ -17,6 +17,13 @@ static const char *const mode_names[LOCK_MODE_COUNT] = {
     [LOCK_EXCLUSIVE] = "exclusive",
 };
 
+static const char *mode_name(enum lock_kind kind, enum lock_mode mode) {
+    if (kind == LOCK_ON_KEY && mode == LOCK_INTENT_SHARED)
+        return "key shared";
+    return kind == LOCK_ON_KEY && mode == LOCK_SHARED_INTENT_EXCLUSIVE ? "update"
+                                                                       : mode_names[mode];
+}
+
 static int ask_every_cluster(struct txn *txn, enum request_kind kind, struct error *err) {
     for (uint32_t cluster = 0; cluster < txn->service->cluster_count; cluster++)
         txn_stage(txn, cluster, kind, NULL);
@@ -38,7 +45,7 @@ static struct lock_info read_lock(struct reader *in, const struct txn_info *owne
         .fragment = name.fragment,
         .key = {arena_copy(arena, name.key.data, name.key.size), name.key.size},
     };
-    lock.mode = mode_names[reader_below(in, LOCK_MODE_COUNT)];
+    lock.mode = mode_name(name.kind, reader_below(in, LOCK_MODE_COUNT));
     lock.is_granted = reader_u8(in);
     return lock;
 }

@@ -10,7 +10,8 @@ static bool goes_to(const struct txn *txn, const struct row_batch *batch, uint32
 static uint8_t flags_of(const struct txn *txn, const struct row_batch *batch) {
     bool only_shares = true;
     for (uint32_t i = 0; i < batch->count && only_shares; i++)
-        only_shares = batch->operations[i].action == ROW_LOCK_SHARED;
+        only_shares = batch->operations[i].action == ROW_LOCK_SHARED ||
+                      batch->operations[i].action == ROW_LOCK_KEY_SHARED;
     return (uint8_t)((batch->latest_rows ? ROWS_WANT_LATEST : 0) |
                      (batch->never_waits ? ROWS_NEVER_WAIT : 0) |
                      (txn->timestamp != 0 ? ROWS_FIRST_WRITER_WINS : 0) |
