@@ -15,6 +15,8 @@
 #define MAX_SECRET_LENGTH 256
 #define NO_CLUSTER UINT32_MAX
 
+const char *const standing_names[] = {"serving", "leaving", "removed"};
+
 struct config_parser {
     struct config *config;
     const char *folder;
@@ -73,6 +75,11 @@ static int set_system_key(struct config_parser *parser, const char *key, const c
         config->fragment_count = (uint32_t)number;
         return 0;
     }
+    if (strcmp(key, "founding_modules") == 0) {
+        PROPAGATE(settings_parse_count(key, value, 1, CONFIG_MAX_MODULES, &number, err));
+        config->founding_modules = (uint32_t)number;
+        return 0;
+    }
     if (strcmp(key, "id") == 0)
         return settings_parse_count(key, value, 1, UINT64_MAX, &config->system_id, err);
     if (strcmp(key, "secret_file") == 0)
@@ -80,8 +87,17 @@ static int set_system_key(struct config_parser *parser, const char *key, const c
     if (strcmp(key, "password_file") == 0)
         return read_secret(parser, value, &config->password);
     error_set(err, SQLSTATE_CONFIG_ERROR, "[system] has no key \"%s\"", key);
-    error_hint(err, "Its keys are format, id, fragments, secret_file and password_file.");
+    error_hint(err, "Its keys are format, id, fragments, founding_modules, secret_file and "
+                    "password_file.");
     return -1;
+}
+
+static int parse_standing(const char *value, enum standing *out, struct error *err) {
+    for (*out = STANDING_SERVING; *out <= STANDING_REMOVED; ++*out)
+        if (strcmp(value, standing_names[*out]) == 0)
+            return 0;
+    return FAIL(err, SQLSTATE_CONFIG_ERROR,
+                "standing must be serving, leaving or removed, not \"%s\"", value);
 }
 
 static int set_module_key(struct config_parser *parser, struct module_config *module,
@@ -102,12 +118,21 @@ static int set_module_key(struct config_parser *parser, struct module_config *mo
         module->host = arena_string(arena, value);
     } else if (strcmp(key, "disk") == 0) {
         ARRAY_PUSH(arena, &module->disks, resolve_path(parser, value));
+    } else if (strcmp(key, "standing") == 0) {
+        return parse_standing(value, &module->standing, err);
     } else {
         error_set(err, SQLSTATE_CONFIG_ERROR, "a module has no key \"%s\"", key);
-        error_hint(err, "Its keys are cluster, host, client_port, peer_port and disk.");
+        error_hint(err, "Its keys are cluster, host, client_port, peer_port, disk and standing.");
         return -1;
     }
     return 0;
+}
+
+static int check_room(const struct config *config, uint32_t count, struct error *err) {
+    if (count <= config->modules.capacity)
+        return 0;
+    return FAIL(err, SQLSTATE_CONFIG_ERROR, "a system has at most %u modules",
+                config->modules.capacity);
 }
 
 static int set_key(struct config_parser *parser, const char *section, const char *key,
@@ -127,9 +152,7 @@ static int set_key(struct config_parser *parser, const char *section, const char
         return FAIL(err, SQLSTATE_CONFIG_ERROR,
                     "a module's name must be letters, digits, _ and -, not \"%s\"", name);
     if (config_find_module(config, name) < 0) {
-        if (config->modules.count == CONFIG_MAX_MODULES)
-            return FAIL(err, SQLSTATE_CONFIG_ERROR, "a system has at most %d modules",
-                        CONFIG_MAX_MODULES);
+        PROPAGATE(check_room(config, config->modules.count + 1, err));
         ARRAY_PUSH(&config->arena, &config->modules,
                    {.name = arena_string(&config->arena, name), .cluster = NO_CLUSTER});
     }
@@ -197,7 +220,8 @@ static int check_modules(const struct config *config, uint32_t *most_on_host, st
                         missing_module_key(module));
         uint32_t on_host = 1;
         for (const struct module_config *other = config->modules.items; other < module; other++) {
-            if (strcmp(other->host, module->host) != 0)
+            if (strcmp(other->host, module->host) != 0 || other->standing == STANDING_REMOVED ||
+                module->standing == STANDING_REMOVED)
                 continue;
             on_host++;
             if (uses_port(other, module->client_port) || uses_port(other, module->peer_port))
@@ -212,26 +236,50 @@ static int check_modules(const struct config *config, uint32_t *most_on_host, st
 uint32_t config_cluster_size(const struct config *config, uint32_t cluster) {
     uint32_t size = 0;
     ARRAY_FOR_EACH (module, &config->modules)
-        size += module->cluster == cluster;
+        size += module->cluster == cluster && module->standing == STANDING_SERVING;
     return size;
 }
 
+bool config_has_module(const struct config *config, uint32_t module) {
+    return module < config->modules.count &&
+           config->modules.items[module].standing != STANDING_REMOVED;
+}
+
+bool config_has_cluster(const struct config *config, uint32_t cluster) {
+    ARRAY_FOR_EACH (module, &config->modules)
+        if (module->cluster == cluster && module->standing != STANDING_REMOVED)
+            return true;
+    return false;
+}
+
 int config_check_quorums(const struct config *config, struct error *err) {
-    for (uint32_t cluster = 0; cluster < config->cluster_count; cluster++)
-        PROPAGATE(
-            settings_check_quorums(&config->settings, config_cluster_size(config, cluster), err));
+    for (uint32_t cluster = 0; cluster < config->cluster_count; cluster++) {
+        uint32_t size = config_cluster_size(config, cluster);
+        if (size > 0)
+            PROPAGATE(settings_check_quorums(&config->settings, size, err));
+    }
     return 0;
+}
+
+static bool was_ever_listed(const struct config *config, uint32_t cluster) {
+    ARRAY_FOR_EACH (module, &config->modules)
+        if (module->cluster == cluster)
+            return true;
+    return false;
 }
 
 static int check_clusters(struct config *config, struct error *err) {
     ARRAY_FOR_EACH (module, &config->modules)
         config->cluster_count = MAX(config->cluster_count, module->cluster + 1);
-    for (uint32_t cluster = 0; cluster < config->cluster_count; cluster++)
-        if (config_cluster_size(config, cluster) == 0)
+    uint32_t present = 0;
+    for (uint32_t cluster = 0; cluster < config->cluster_count; cluster++) {
+        if (!was_ever_listed(config, cluster))
             return FAIL(err, SQLSTATE_CONFIG_ERROR, "cluster %u has no module", cluster);
-    if (config->fragment_count < config->cluster_count)
+        present += config_has_cluster(config, cluster);
+    }
+    if (config->fragment_count < present)
         return FAIL(err, SQLSTATE_CONFIG_ERROR, "%u fragments are too few for %u clusters",
-                    config->fragment_count, config->cluster_count);
+                    config->fragment_count, present);
     return config_check_quorums(config, err);
 }
 
@@ -242,6 +290,11 @@ static int finish_config(struct config_parser *parser) {
         return FAIL(err, SQLSTATE_CONFIG_ERROR, "[system] lacks %s", missing_system_key(parser));
     if (config->modules.count == 0)
         return FAIL(err, SQLSTATE_CONFIG_ERROR, "there is no [module NAME] section");
+    if (config->founding_modules > config->modules.count)
+        return FAIL(err, SQLSTATE_CONFIG_ERROR, "founding_modules is %u, but only %u are listed",
+                    config->founding_modules, config->modules.count);
+    if (config->founding_modules == 0)
+        config->founding_modules = config->modules.count;
     uint32_t most_on_host = 1;
     PROPAGATE(check_modules(config, &most_on_host, err));
     PROPAGATE(check_clusters(config, err));
@@ -262,6 +315,8 @@ int config_read(const char *path, struct config *out, struct error *err) {
     char absolute[PATH_MAX];
     if (realpath(path, absolute) == NULL)
         return FAIL_SYSTEM(err, errno, "could not read \"%s\"", path);
+    out->modules.capacity = CONFIG_MAX_MODULES;
+    out->modules.items = ARENA_ARRAY(&out->arena, struct module_config, CONFIG_MAX_MODULES);
     struct config_parser parser = {.config = out, .folder = dirname(absolute), .err = err};
     int rc = parse_file(&parser, path);
     if (rc == 0 && finish_config(&parser) != 0)
@@ -274,6 +329,60 @@ int config_read(const char *path, struct config *out, struct error *err) {
 void config_release(struct config *config) {
     arena_release(&config->arena);
     *config = (struct config){0};
+}
+
+int config_add_module(struct config *config, const struct module_config *module,
+                      struct error *err) {
+    PROPAGATE(check_room(config, config->modules.count + 1, err));
+    struct arena *arena = &config->arena;
+    struct module_config *copy = &config->modules.items[config->modules.count];
+    *copy = *module;
+    copy->name = arena_string(arena, module->name);
+    copy->host = arena_string(arena, module->host);
+    memset(&copy->disks, 0, sizeof copy->disks);
+    ARRAY_FOR_EACH (disk, &module->disks)
+        ARRAY_PUSH(arena, &copy->disks, arena_string(arena, *disk));
+    /* Other threads must not see a count before what it counts. */
+    __atomic_store_n(&config->modules.count, config->modules.count + 1, __ATOMIC_RELEASE);
+    __atomic_store_n(&config->cluster_count, MAX(config->cluster_count, module->cluster + 1),
+                     __ATOMIC_RELEASE);
+    return 0;
+}
+
+static int check_succession(const struct config *config, const struct config *later,
+                            struct error *err) {
+    if (later->system_id != config->system_id || later->fragment_count != config->fragment_count)
+        return FAIL(err, SQLSTATE_CONFIG_ERROR, "it describes another system");
+    for (uint32_t i = 0; i < config->modules.count; i++) {
+        const struct module_config *old = &config->modules.items[i];
+        const struct module_config *new = &later->modules.items[i];
+        if (i >= later->modules.count || strcmp(new->name, old->name) != 0 ||
+            new->cluster != old->cluster)
+            return FAIL(err, SQLSTATE_CONFIG_ERROR, "it has dropped or moved module %s", old->name);
+        if (new->standing < old->standing)
+            return FAIL(err, SQLSTATE_CONFIG_ERROR, "module %s cannot go from %s back to %s",
+                        old->name, standing_names[old->standing], standing_names[new->standing]);
+    }
+    if (later->founding_modules != config->founding_modules)
+        return FAIL(err, SQLSTATE_CONFIG_ERROR, "founding_modules must stay %u",
+                    config->founding_modules);
+    return check_room(config, later->modules.count, err);
+}
+
+int config_adopt(struct config *config, const struct config *later, struct error *err) {
+    PROPAGATE(check_succession(config, later, err));
+    while (config->modules.count < later->modules.count)
+        PROPAGATE(config_add_module(config, &later->modules.items[config->modules.count], err));
+    for (uint32_t i = 0; i < config->modules.count; i++)
+        config->modules.items[i].standing = later->modules.items[i].standing;
+    return 0;
+}
+
+uint32_t config_revision(const struct config *config) {
+    uint32_t revision = 0;
+    ARRAY_FOR_EACH (module, &config->modules)
+        revision += 1 + module->standing;
+    return revision;
 }
 
 int config_find_module(const struct config *config, const char *name) {

@@ -12,7 +12,7 @@ static int run_module(struct arguments *arguments, struct error *err) {
     PROPAGATE(config_read(path, &config, err));
     TRY(arguments_settings(arguments, &config.settings, err));
     TRY(config_check_quorums(&config, err));
-    TRY(module_run(&config, name, err));
+    TRY(module_run(&config, path, name, err));
 out:
     config_release(&config);
     return rc;

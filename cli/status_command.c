@@ -25,6 +25,8 @@ static void read_folder(struct local_system *system, struct arena *arena,
     for (uint32_t i = 0; i < system->config.modules.count; i++) {
         const struct module_config *module = &system->config.modules.items[i];
         const struct module_status *status = &system->probes[i].status;
+        if (!config_has_module(&system->config, i))
+            continue;
         bool answered = status->state != MODULE_DOWN;
         pid_t pid = local_pid(system, i);
         ARRAY_PUSH(arena, rows,

@@ -16,9 +16,9 @@ static int create_system(const struct arguments *arguments, struct error *err) {
 static int check_same_design(const struct arguments *arguments, const struct local_system *system,
                              struct error *err) {
     const struct config *config = &system->config;
-    struct local_design made = {.clusters = config->cluster_count,
-                                .modules_per_cluster =
-                                    config->modules.count / config->cluster_count,
+    uint32_t clusters = config->modules.items[config->founding_modules - 1].cluster + 1;
+    struct local_design made = {.clusters = clusters,
+                                .modules_per_cluster = config->founding_modules / clusters,
                                 .first_port = config->modules.items[0].client_port,
                                 .settings = config->settings};
     struct local_design asked = made;
@@ -45,9 +45,14 @@ static int run_up(struct arguments *arguments, struct error *err) {
     TRY(check_same_design(arguments, &system, err));
     TRY(local_up(&system, err));
     const struct config *config = &system.config;
+    uint32_t modules = 0, clusters = 0;
+    for (uint32_t cluster = 0; cluster < config->cluster_count; cluster++) {
+        modules += config_cluster_size(config, cluster);
+        clusters += config_has_cluster(config, cluster);
+    }
     fprintf(stderr, "The system in %s is up: %u module%s in %u cluster%s, from port %u.\n", folder,
-            config->modules.count, config->modules.count == 1 ? "" : "s", config->cluster_count,
-            config->cluster_count == 1 ? "" : "s", config->modules.items[0].client_port);
+            modules, modules == 1 ? "" : "s", clusters, clusters == 1 ? "" : "s",
+            config->modules.items[0].client_port);
 out:
     local_close(&system);
     return rc;

@@ -67,14 +67,15 @@ static void note_delivery(struct rpc_call *call, const struct error *failure,
 void files_ship(struct files *files, const struct name_list *names, uint32_t cluster,
                 struct completion *completion) {
     struct arena arena = {0};
-    struct id_list members = cluster_members(net_config(files->net), cluster, &arena);
+    const struct config *config = net_config(files->net);
+    struct id_list members = cluster_members(config, cluster, &arena);
+    uint32_t serving = MAX(config_cluster_size(config, cluster), 1);
     struct shipment *shipment =
         memory_new(1, sizeof *shipment + members.count * sizeof(struct delivery));
-    *shipment =
-        (struct shipment){.completion = completion,
-                          .cluster = cluster,
-                          .needed = cluster_quorums(net_config(files->net), members.count).write,
-                          .count = members.count};
+    *shipment = (struct shipment){.completion = completion,
+                                  .cluster = cluster,
+                                  .needed = cluster_quorums(config, serving).write,
+                                  .count = members.count};
     file_task_begin(files, &shipment->task, release_shipment);
     struct buffer request = {0};
     name_list_encode(&request, names);
@@ -84,6 +85,10 @@ void files_ship(struct files *files, const struct name_list *names, uint32_t clu
         shipment->deliveries[i].shipment = shipment;
         rpc_start(files->rpc, &shipment->deliveries[i].call, &options, buffer_view(&request),
                   note_delivery);
+    }
+    if (members.count == 0) {
+        error_set(completion->err, SQLSTATE_CONNECTION_FAILURE, "the cluster was removed");
+        io_timer_start(files->io, &shipment->patience, 0, finish_shipment);
     }
     buffer_release(&request);
     arena_release(&arena);

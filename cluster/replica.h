@@ -21,6 +21,7 @@ struct replica;
 enum entry_type {
     ENTRY_NEW_EPOCH,
     ENTRY_DISK_ID,
+    ENTRY_VOTERS,
     ENTRY_FIRST_TXN = 8,
     ENTRY_FIRST_ADMIN = 48,
     ENTRY_TYPE_COUNT = 64,
@@ -126,6 +127,10 @@ uint64_t replica_epoch(const struct replica *replica);
 uint64_t replica_last_index(const struct replica *replica);
 uint64_t replica_commit_index(const struct replica *replica);
 uint64_t replica_applied_index(const struct replica *replica);
+/* The modules that the cluster's quorums may rest on, as far as this log tells: a bit for each, by
+ * its position among all that the configuration lists for the cluster. The coordinator logs changes
+ * until they are the serving ones. */
+uint64_t replica_voters(const struct replica *replica);
 /* Coordinator only: the modules, itself among them, that are up and not far behind. */
 struct id_list replica_working_modules(const struct replica *replica, struct arena *arena);
 

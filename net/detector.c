@@ -4,7 +4,11 @@
 #define SILENT_TICKS_UNTIL_PING 3
 
 static bool is_monitored(const struct peer *peer) {
-    return peer->monitors > 0 || peer->outboxes[CHANNEL_CONTROL].is_stalled ||
+    const struct config *config = peer->net->config;
+    bool is_neighbour = config->modules.items[peer->module].cluster ==
+                            config->modules.items[peer->net->module].cluster &&
+                        config_has_module(config, peer->module);
+    return is_neighbour || peer->monitors > 0 || peer->outboxes[CHANNEL_CONTROL].is_stalled ||
            peer->outboxes[CHANNEL_BULK].is_stalled;
 }
 
@@ -46,10 +50,6 @@ static void answer_ping(void *net, const struct message *message) {
 }
 
 void detector_start(struct net *net) {
-    const struct module_config *modules = net->config->modules.items;
-    for (uint32_t module = 0; module < net->config->modules.count; module++)
-        if (modules[module].cluster == modules[net->module].cluster)
-            net_monitor(net, module);
     net_handle(net, MESSAGE_PING, answer_ping, net);
     io_timer_start(net->io, &net->tick, 0, tick);
 }

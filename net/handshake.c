@@ -57,6 +57,9 @@ int hello_decode(struct bytes body, const struct config *config,
     if (out->from >= config->modules.count)
         return FAIL(err, SQLSTATE_PROTOCOL_VIOLATION,
                     "it is module %u, which is not in this module's configuration", out->from);
+    if (!config_has_module(config, out->from))
+        return FAIL(err, SQLSTATE_CONNECTION_FAILURE, "it is %s, which was removed",
+                    config->modules.items[out->from].name);
     memcpy(out->challenge, challenge, CHALLENGE_SIZE);
     return 0;
 }

@@ -51,12 +51,13 @@ struct net {
     uint32_t module;
     uint32_t waived; /* A bit for each safeguard. */
 
+    uint64_t sent_count;
     uint64_t clock;
     uint64_t *vector_clock;
     struct durable_record ceiling;
 
     struct peer *peers; /* Its own entry queues the messages that it sends to itself. */
-    struct list connections, watchers, dirty_peers;
+    struct list connections, watchers, config_watchers, dirty_peers;
     struct listener listener;
     struct timer tick;
     struct task flush, loopback;

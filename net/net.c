@@ -44,8 +44,10 @@ static void flush_outbox(struct peer *peer, enum channel channel) {
     if (outbox->frames.failed || outbox->frames.size > OUTBOX_LIMIT) {
         peer_lose(peer, PEER_BROKEN);
     } else if (outbox->frames.size > 0 && !outbox->connection) {
-        if (peer->dial_pause.slot == 0)
+        if (peer->dial_pause.slot == 0 && config_has_module(peer->net->config, peer->module))
             outbox->connection = connection_dial(peer, channel);
+        else if (peer->dial_pause.slot == 0)
+            peer_lose(peer, PEER_DOWN);
     } else if (outbox->frames.size > 0 && outbox->connection->is_established &&
                !outbox->is_stalled) {
         if (clock_is_covered(peer->net))
@@ -173,7 +175,7 @@ void peer_adopt(struct peer *peer, struct connection *connection, uint64_t incar
 }
 
 struct buffer *net_begin(struct net *net, uint32_t to, enum channel channel, uint32_t type) {
-    ASSERT(!net->draft.peer && to < net->config->modules.count && type < MESSAGE_TYPE_COUNT);
+    ASSERT(!net->draft.peer && to < net->config->modules.capacity && type < MESSAGE_TYPE_COUNT);
     net->draft.peer = &net->peers[to];
     net->draft.outbox = &net->peers[to].outboxes[channel];
     net->draft.type = type;
@@ -185,6 +187,7 @@ void net_end(struct net *net) {
     struct frame frame = {.type = net->draft.type, .lamport_time = net_tick(net)};
     frame.vector_entry = net->vector_clock[net->module];
     frame_end(&net->draft.outbox->frames, net->draft.start, &frame);
+    net->sent_count += net->draft.peer->module != net->module;
     peer_mark_dirty(net->draft.peer);
     net->draft.peer = NULL;
 }
@@ -221,12 +224,12 @@ int net_create(struct io *io, const struct config *config, uint32_t module, stru
     *net = (struct net){.io = io,
                         .config = config,
                         .module = module,
-                        .vector_clock = NEW_ARRAY(uint64_t, config->modules.count),
-                        .peers = NEW_ARRAY(struct peer, config->modules.count),
+                        .vector_clock = NEW_ARRAY(uint64_t, config->modules.capacity),
+                        .peers = NEW_ARRAY(struct peer, config->modules.capacity),
                         .listener = {connection_accept},
                         .flush.run = flush,
                         .loopback.run = loop_back};
-    for (uint32_t other = 0; other < config->modules.count; other++)
+    for (uint32_t other = 0; other < config->modules.capacity; other++)
         net->peers[other] = (struct peer){.net = net, .module = other};
     net->peers[module].is_up = true;
     net->peers[module].incarnation = io_random(io) | 1;
@@ -246,7 +249,7 @@ void net_destroy(struct net *net) {
         return;
     LIST_FOR_EACH (connection, &net->connections, struct connection, link)
         connection_free(connection);
-    for (uint32_t module = 0; module < net->config->modules.count; module++)
+    for (uint32_t module = 0; module < net->config->modules.capacity; module++)
         for (enum channel channel = 0; channel < CHANNEL_COUNT; channel++)
             buffer_release(&net->peers[module].outboxes[channel].frames);
     buffer_release(&net->looped);
@@ -278,12 +281,29 @@ void net_watch(struct net *net, struct peer_watcher *watcher) {
     list_append(&net->watchers, &watcher->link);
 }
 
+void net_watch_config(struct net *net, struct config_watcher *watcher) {
+    list_append(&net->config_watchers, &watcher->link);
+}
+
+void net_reconfigure(struct net *net) {
+    LIST_FOR_EACH (watcher, &net->config_watchers, struct config_watcher, link)
+        watcher->changed(watcher);
+    for (uint32_t module = 0; module < net->config->modules.count; module++)
+        if (module != net->module && net_is_up(net, module) &&
+            !config_has_module(net->config, module))
+            peer_lose(&net->peers[module], PEER_DOWN);
+}
+
 bool net_is_up(const struct net *net, uint32_t module) {
     return net->peers[module].is_up;
 }
 
 uint64_t net_incarnation(const struct net *net, uint32_t module) {
     return net->peers[module].incarnation;
+}
+
+uint64_t net_sent_count(const struct net *net) {
+    return net->sent_count;
 }
 
 void net_waive(struct net *net, enum safeguard safeguard) {

@@ -64,6 +64,16 @@ struct peer_watcher {
 /* The watcher is borrowed for as long as the loop runs. */
 void net_watch(struct net *net, struct peer_watcher *watcher);
 
+struct config_watcher {
+    void (*changed)(struct config_watcher *watcher);
+    struct link link;
+};
+/* The watcher is borrowed for as long as the loop runs. */
+void net_watch_config(struct net *net, struct config_watcher *watcher);
+/* To be called in the turn in which the configuration gained modules or changed their standing.
+ * Removed modules are down from then on. Tells the watchers, in the order in which they came. */
+void net_reconfigure(struct net *net);
+
 /* Heartbeats go to the modules of this cluster, and to others only between these two calls, which
  * nest. A frozen peer that is not monitored goes unnoticed; a dead one's sockets close anyway. */
 void net_monitor(struct net *net, uint32_t module);
@@ -73,6 +83,9 @@ void net_unmonitor(struct net *net, uint32_t module);
 bool net_is_up(const struct net *net, uint32_t module);
 /* A random number that differs for each start of the module, or 0 if it was never reached. */
 uint64_t net_incarnation(const struct net *net, uint32_t module);
+
+/* How many messages this module has sent to others since it started. */
+uint64_t net_sent_count(const struct net *net);
 
 /* The Lamport clock. Every message carries it, and it is past that message's time when the handler
  * runs. No time that has left this module is ever given again, even after a crash. */

@@ -199,6 +199,6 @@ void rpc_handle(struct rpc *rpc, uint32_t type, rpc_handler *handler, void *cont
 void callee_release(struct rpc *rpc) {
     LIST_FOR_EACH (request, &rpc->requests, struct served_request, link)
         request_free(request);
-    for (uint32_t module = 0; module < net_config(rpc->net)->modules.count; module++)
+    for (uint32_t module = 0; module < net_config(rpc->net)->modules.capacity; module++)
         hash_table_release(&rpc->peers[module].requests);
 }

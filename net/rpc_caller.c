@@ -69,8 +69,13 @@ static void give_up(struct rpc_pending *pending, const char *what_it_did) {
     const struct module_config *callee =
         &net_config(pending->rpc->net)->modules.items[pending->call->options.to];
     struct error failure;
-    error_set(&failure, SQLSTATE_CONNECTION_FAILURE, "module %s of cluster %u %s", callee->name,
-              callee->cluster, what_it_did);
+    if (callee->name)
+        error_set(&failure, SQLSTATE_CONNECTION_FAILURE, "module %s of cluster %u %s", callee->name,
+                  callee->cluster, what_it_did);
+    else
+        error_set(&failure, SQLSTATE_CONNECTION_FAILURE,
+                  "module number %u is not in this module's configuration",
+                  pending->call->options.to);
     finish(pending, &failure, (struct bytes){0});
 }
 
@@ -194,7 +199,7 @@ struct rpc *rpc_create(struct net *net) {
     struct rpc *rpc = NEW(struct rpc);
     rpc->net = net;
     rpc->io = net_io(net);
-    rpc->peers = NEW_ARRAY(struct rpc_peer, net_config(net)->modules.count);
+    rpc->peers = NEW_ARRAY(struct rpc_peer, net_config(net)->modules.capacity);
     rpc->watcher.changed = on_peer_changed;
     net_watch(net, &rpc->watcher);
     net_handle(net, MESSAGE_RPC_REQUEST, callee_receive, rpc);
@@ -206,7 +211,7 @@ void rpc_destroy(struct rpc *rpc) {
     if (!rpc)
         return;
     callee_release(rpc);
-    for (uint32_t module = 0; module < net_config(rpc->net)->modules.count; module++) {
+    for (uint32_t module = 0; module < net_config(rpc->net)->modules.capacity; module++) {
         LIST_FOR_EACH (pending, &rpc->peers[module].calls, struct rpc_pending, by_peer)
             free(pending);
         for (enum channel channel = 0; channel < CHANNEL_COUNT; channel++)

@@ -1,5 +1,5 @@
 /* The calling thread becomes the communication thread. A second one, the doorkeeper, accepts
- * clients and waits for the signal to stop. */
+ * clients and waits for signals. */
 #include "server/module.h"
 
 #include <errno.h>
@@ -34,6 +34,8 @@ enum {
 
 struct module {
     struct module_parts parts;
+    struct config *config, later_config;
+    const char *config_path;
     struct disk_lock disk_lock;
     int client_port, signals;
     struct replica_wait retirement;
@@ -68,6 +70,32 @@ static void stop_in_order(struct module *module, struct clients *clients) {
     loop_stop(io);
 }
 
+static void adopt_config(void *argument, struct completion *completion) {
+    struct module *module = argument;
+    int rc = config_adopt(module->config, &module->later_config, completion->err);
+    if (rc == 0)
+        net_reconfigure(module->parts.net);
+    complete(completion, rc);
+}
+
+static void reread_config(struct module *module) {
+    struct error err;
+    if (config_read(module->config_path, &module->later_config, &err) != 0 ||
+        io_call(module->parts.io, adopt_config, module, &err) != 0)
+        log_line(LOG_WARNING, "ignoring the changed configuration: %s", err.message);
+    config_release(&module->later_config);
+}
+
+/* Returns whether it asks the module to stop. */
+static bool take_signal(struct module *module) {
+    struct signalfd_siginfo signal;
+    if (read(module->signals, &signal, sizeof signal) != sizeof signal)
+        return false;
+    if (signal.ssi_signo == SIGHUP)
+        reread_config(module);
+    return signal.ssi_signo != SIGHUP;
+}
+
 static void accept_client(struct module *module, struct clients *clients) {
     int socket = client_port_accept(module->client_port);
     if (socket >= 0)
@@ -80,9 +108,10 @@ static void *run_doorkeeper(void *argument) {
     struct module *module = argument;
     pthread_setname_np(pthread_self(), "doorkeeper");
     struct clients *clients = clients_create(&module->parts);
+    reread_config(module); /* It may have changed before this process could be found to signal. */
     struct pollfd waits[] = {{.fd = module->signals, .events = POLLIN},
                              {.fd = module->client_port, .events = POLLIN}};
-    for (uint64_t check_ms = 0; waits[0].revents == 0;) {
+    for (uint64_t check_ms = 0; waits[0].revents == 0 || !take_signal(module);) {
         if (poll(waits, ARRAY_COUNT(waits), ms_until(check_ms)) > 0 && waits[1].revents != 0)
             accept_client(module, clients);
         if (monotonic_ms() >= check_ms) {
@@ -101,13 +130,14 @@ static int prepare_process(struct module *module, struct error *err) {
         setrlimit(RLIMIT_NOFILE, &files);
     }
     signal(SIGPIPE, SIG_IGN);
-    sigset_t stops;
-    sigemptyset(&stops);
-    sigaddset(&stops, SIGTERM);
-    sigaddset(&stops, SIGINT);
-    pthread_sigmask(SIG_BLOCK, &stops, NULL);
+    sigset_t handled;
+    sigemptyset(&handled);
+    sigaddset(&handled, SIGTERM);
+    sigaddset(&handled, SIGINT);
+    sigaddset(&handled, SIGHUP);
+    pthread_sigmask(SIG_BLOCK, &handled, NULL);
     allocator_start();
-    module->signals = signalfd(-1, &stops, SFD_CLOEXEC);
+    module->signals = signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK);
     return module->signals >= 0 ? 0 : FAIL_SYSTEM(err, errno, "could not wait for signals");
 }
 
@@ -152,11 +182,11 @@ static int serve(struct module *module, struct error *err) {
     return 0;
 }
 
-int module_run(const struct config *config, const char *name, struct error *err) {
+int module_run(struct config *config, const char *path, const char *name, struct error *err) {
     int number = config_find_module(config, name);
     if (number < 0)
         return FAIL(err, SQLSTATE_CONFIG_ERROR, "the configuration has no module \"%s\"", name);
-    struct module module = {.client_port = -1};
+    struct module module = {.config = config, .config_path = path, .client_port = -1};
     PROPAGATE(prepare_process(&module, err));
 
     int rc = 0;

@@ -9,7 +9,7 @@
 
 #include "server/clock.h"
 
-enum { STATUS_FORMAT_VERSION = 1, STATUS_MAX_SIZE = 64 };
+enum { STATUS_FORMAT_VERSION = 1, STATUS_MAX_SIZE = 128 };
 
 const char *module_state_name(enum module_state state) {
     static const char *const names[] = {
@@ -31,6 +31,8 @@ void module_status_encode(struct buffer *out, const struct module_status *status
     buffer_u32(out, status->pid);
     buffer_u64(out, status->epoch);
     buffer_u64(out, status->applied_index);
+    buffer_u32(out, status->config_revision);
+    buffer_u64(out, status->voters);
 }
 
 bool module_status_decode(struct bytes bytes, struct module_status *out) {
@@ -44,6 +46,8 @@ bool module_status_decode(struct bytes bytes, struct module_status *out) {
     out->pid = reader_u32(&in);
     out->epoch = reader_u64(&in);
     out->applied_index = reader_u64(&in);
+    out->config_revision = reader_u32(&in);
+    out->voters = reader_u64(&in);
     return version == STATUS_FORMAT_VERSION && reader_done(&in);
 }
 

@@ -16,7 +16,9 @@ struct module_status {
     uint64_t system_id; /* Tells it from another system's module on the same port. */
     uint32_t module, cluster;
     uint32_t pid;
+    uint32_t config_revision;
     uint64_t epoch, applied_index;
+    uint64_t voters; /* As replica_voters gives them. */
 };
 
 /* "down", "catching_up" or "up". */

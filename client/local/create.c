@@ -46,7 +46,7 @@ static int check_port(uint16_t port, struct error *err) {
     return rc;
 }
 
-static int check_ports(uint32_t first, uint32_t count, struct error *err) {
+int local_check_ports(uint32_t first, uint32_t count, struct error *err) {
     if (first + count - 1 > UINT16_MAX)
         return FAIL(err, SQLSTATE_CONFIG_ERROR,
                     "the system needs %u ports, so it cannot start at %u", count, first);
@@ -58,7 +58,7 @@ static int check_ports(uint32_t first, uint32_t count, struct error *err) {
 int local_choose_ports(struct local_design *design, uint16_t from, struct error *err) {
     for (uint32_t first = from; first <= UINT16_MAX; first += LOCAL_PORT_BLOCK) {
         design->first_port = (uint16_t)first;
-        if (check_ports(first, port_count(design), err) == 0)
+        if (local_check_ports(first, port_count(design), err) == 0)
             return 0;
     }
     return FAIL(err, SQLSTATE_OBJECT_IN_USE, "found no free ports from %u on", from);
@@ -93,21 +93,29 @@ static int write_secret(const char *path, size_t size, struct error *err) {
     return rc;
 }
 
+void local_format_module(const struct module_config *module, struct buffer *out) {
+    buffer_format(out, "\n[module %s]\n", module->name);
+    if (module->standing != STANDING_SERVING)
+        buffer_format(out, "standing = %s\n", standing_names[module->standing]);
+    buffer_format(out, "cluster = %u\nhost = %s\nclient_port = %u\npeer_port = %u\n",
+                  module->cluster, module->host, module->client_port, module->peer_port);
+}
+
 void local_format_config(const struct config *config, struct buffer *out) {
     buffer_format(out,
                   "# Modules read this file as they start. Paths are relative to its folder.\n\n"
                   "[system]\nformat = %d\nid = %" PRIu64 "\n"
-                  "# Stored data depends on this number: never change it.\nfragments = %u\n"
+                  "# Stored data depends on these two numbers: never change them.\n"
+                  "fragments = %u\nfounding_modules = %u\n"
                   "secret_file = " SECRET_FILE "\npassword_file = " PASSWORD_FILE "\n\n"
                   "[settings]\n",
-                  CONFIG_FORMAT, config->system_id, config->fragment_count);
+                  CONFIG_FORMAT, config->system_id, config->fragment_count,
+                  config->founding_modules);
     settings_describe(&config->settings, out);
     buffer_text(out, "\n# To place a module's virtual disk, give it a \"disk = PATH\" line for "
                      "each directory.\n");
     ARRAY_FOR_EACH (module, &config->modules)
-        buffer_format(
-            out, "\n[module %s]\ncluster = %u\nhost = %s\nclient_port = %u\npeer_port = %u\n",
-            module->name, module->cluster, module->host, module->client_port, module->peer_port);
+        local_format_module(module, out);
 }
 
 static void lay_out(const struct local_design *design, struct config *config) {
@@ -115,6 +123,7 @@ static void lay_out(const struct local_design *design, struct config *config) {
     config->fragment_count = LEAST_FRAGMENTS;
     while (config->fragment_count < LEAST_FRAGMENTS_PER_CLUSTER * design->clusters)
         config->fragment_count *= 2;
+    config->founding_modules = design->clusters * design->modules_per_cluster;
     uint32_t port = design->first_port;
     for (uint32_t cluster = 0; cluster < design->clusters; cluster++) {
         for (uint32_t member = 0; member < design->modules_per_cluster; member++) {
@@ -153,7 +162,7 @@ int local_create(const char *folder, const struct local_design *design, struct e
         return FAIL(err, SQLSTATE_CONFIG_ERROR, "a system has at most %d modules",
                     CONFIG_MAX_MODULES);
     PROPAGATE(settings_check_quorums(&design->settings, design->modules_per_cluster, err));
-    PROPAGATE(check_ports(design->first_port, port_count(design), err));
+    PROPAGATE(local_check_ports(design->first_port, port_count(design), err));
 
     int rc = 0;
     struct config config = {0};

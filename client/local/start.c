@@ -12,6 +12,7 @@
 
 #include "base/loop.h"
 #include "client/connection.h"
+#include "cluster/members.h"
 #include "server/clock.h"
 
 #define POLL_PAUSE_US 10000
@@ -22,7 +23,8 @@
 
 struct start {
     struct local_system *system;
-    const char *io_assignment; /* Set if the modules must do without io_uring. */
+    const struct id_list *only; /* NULL for the whole system. */
+    const char *io_assignment;  /* Set if the modules must do without io_uring. */
     char program[PATH_MAX];
     bool started[CONFIG_MAX_MODULES], serving[CONFIG_MAX_MODULES];
 };
@@ -117,6 +119,25 @@ static int fail_ended(struct local_system *system, uint32_t module, int status, 
     return -1;
 }
 
+static bool is_awaited(const struct start *start, uint32_t module) {
+    return start->only ? id_list_find(start->only, module) >= 0
+                       : start->system->config.modules.items[module].standing == STANDING_SERVING;
+}
+
+static bool is_needed(const struct start *start, uint32_t module) {
+    const struct config *config = &start->system->config;
+    const struct module_config *own = &config->modules.items[module];
+    if (start->only || own->standing != STANDING_LEAVING)
+        return is_awaited(start, module);
+    uint32_t staying = 0, listed = 0;
+    ARRAY_FOR_EACH (other, &config->modules) {
+        listed += other->cluster == own->cluster && other->standing != STANDING_REMOVED;
+        staying += other->cluster == own->cluster && other->standing == STANDING_SERVING;
+    }
+    /* One of those that stay may be its replacement, which does not count yet. */
+    return staying <= cluster_quorums(config, listed - 1).write;
+}
+
 /* This runs on every round, because a process that was just killed still seems to run. */
 static int start_missing(struct start *start, struct error *err) {
     struct local_system *system = start->system;
@@ -128,7 +149,7 @@ static int start_missing(struct start *start, struct error *err) {
             if (start->started[i])
                 return fail_ended(system, i, status, err);
         }
-        if (launch->child == 0 && local_pid(system, i) == 0)
+        if (launch->child == 0 && local_pid(system, i) == 0 && is_needed(start, i))
             PROPAGATE(start_module(start, i, err));
     }
     return 0;
@@ -149,7 +170,7 @@ static int check_ready(struct start *start, struct error *err) {
     uint32_t coordinators[CONFIG_MAX_MODULES] = {0};
     for (uint32_t i = 0; i < config->modules.count; i++) {
         const struct module_status *status = &system->probes[i].status;
-        if (status->state != MODULE_UP) {
+        if (status->state != MODULE_UP && is_awaited(start, i)) {
             error_set(err, SQLSTATE_UNAVAILABLE, "module %s is still %s",
                       config->modules.items[i].name,
                       status->state == MODULE_DOWN ? "not answering" : "catching up");
@@ -160,11 +181,11 @@ static int check_ready(struct start *start, struct error *err) {
         coordinators[config->modules.items[i].cluster] += status->is_coordinator;
     }
     for (uint32_t cluster = 0; cluster < config->cluster_count; cluster++)
-        if (coordinators[cluster] != 1)
+        if (coordinators[cluster] != 1 && config_cluster_size(config, cluster) > 0 && !start->only)
             return FAIL(err, SQLSTATE_UNAVAILABLE, "cluster %u has not agreed on a coordinator",
                         cluster);
     for (uint32_t i = 0; i < config->modules.count; i++) {
-        if (!start->serving[i])
+        if (!start->serving[i] && is_awaited(start, i))
             PROPAGATE(try_statement(system, i, err));
         start->serving[i] = true;
     }
@@ -198,7 +219,12 @@ static int start_and_wait(struct start *start, struct error *err) {
 }
 
 int local_up(struct local_system *system, struct error *err) {
+    return local_start(system, NULL, err);
+}
+
+int local_start(struct local_system *system, const struct id_list *modules, struct error *err) {
     struct start start = {.system = system,
+                          .only = modules,
                           .io_assignment = choose_io_method(&system->config.settings)};
     if (readlink("/proc/self/exe", start.program, sizeof start.program - 1) < 0)
         return FAIL_SYSTEM(err, errno, "could not find the omega program");

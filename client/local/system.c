@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "server/disk_lock.h"
 
@@ -23,23 +24,26 @@ int local_open(const char *folder, struct local_system *out, struct error *err) 
     PROPAGATE(config_read(path, &out->config, err));
 
     struct arena *arena = &out->config.arena;
-    uint32_t count = out->config.modules.count;
     out->folder = arena_string(arena, absolute);
-    out->launches = ARENA_ARRAY(arena, struct local_launch, count);
-    out->probes = ARENA_ARRAY(arena, struct probe, count);
-    for (uint32_t i = 0; i < count; i++) {
-        out->launches[i].config_path = arena_format(arena, "%s/" LOCAL_CONFIG_FILE, absolute);
-        out->probes[i].host = out->config.modules.items[i].host;
-        out->probes[i].port = out->config.modules.items[i].client_port;
-    }
+    out->launches = ARENA_ARRAY(arena, struct local_launch, CONFIG_MAX_MODULES);
+    out->probes = ARENA_ARRAY(arena, struct probe, CONFIG_MAX_MODULES);
+    const char *config_path = arena_format(arena, "%s/" LOCAL_CONFIG_FILE, absolute);
+    for (uint32_t i = 0; i < CONFIG_MAX_MODULES; i++)
+        out->launches[i].config_path = config_path;
     return 0;
 }
 
 void local_close(struct local_system *system) {
+    if (system->lock > 0)
+        close(system->lock);
     config_release(&system->config);
 }
 
 void local_probe(struct local_system *system) {
+    for (uint32_t i = 0; i < system->config.modules.count; i++) {
+        system->probes[i].host = system->config.modules.items[i].host;
+        system->probes[i].port = system->config.modules.items[i].client_port;
+    }
     probe_modules(system->probes, system->config.modules.count, PROBE_TIMEOUT_MS);
     for (uint32_t i = 0; i < system->config.modules.count; i++) {
         struct module_status *status = &system->probes[i].status;
@@ -89,7 +93,8 @@ const char *local_url(struct local_system *system) {
     for (int rank = MODULE_UP + 1; rank >= MODULE_DOWN; rank--) {
         for (uint32_t i = 0; i < system->config.modules.count; i++) {
             const struct module_status *status = &system->probes[i].status;
-            if ((int)status->state + (status->state == MODULE_UP && status->is_coordinator) == rank)
+            if (config_has_module(&system->config, i) &&
+                (int)status->state + (status->state == MODULE_UP && status->is_coordinator) == rank)
                 order[count++] = i;
         }
     }

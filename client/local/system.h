@@ -37,6 +37,7 @@ struct local_launch {
 struct local_system {
     struct config config; /* Its arena holds the rest. */
     const char *folder;   /* Absolute. */
+    int lock;             /* The descriptor of local_lock, or 0. */
     struct local_launch *launches;
     struct probe *probes; /* What local_probe last found. Both have an item per module. */
 };
@@ -44,11 +45,13 @@ struct local_system {
 bool local_exists(const char *folder);
 /* The first block of ports from this one on in which the design's ports are all free. */
 MUST_CHECK int local_choose_ports(struct local_design *design, uint16_t from, struct error *err);
+MUST_CHECK int local_check_ports(uint32_t first, uint32_t count, struct error *err);
 /* Makes the folder, which must be new or empty, with a configuration and fresh secrets. */
 MUST_CHECK int local_create(const char *folder, const struct local_design *design,
                             struct error *err);
 /* Appends the text of an omega.conf that names the folder's secrets. */
 void local_format_config(const struct config *config, struct buffer *out);
+void local_format_module(const struct module_config *module, struct buffer *out);
 /* Writes a file durably, for its owner alone to read. */
 MUST_CHECK int local_write_file(const char *path, struct bytes content, struct error *err);
 
@@ -65,8 +68,23 @@ uint32_t local_running_count(const struct local_system *system);
 const char *local_url(struct local_system *system);
 const char *local_module_url(struct local_system *system, uint32_t module);
 
-/* Starts every module that is not running, and returns when all of them serve. */
+/* Changing the system. local_lock keeps other changes out until local_close, and reads the file
+ * anew. The next two change the configuration in memory alone. */
+MUST_CHECK int local_lock(struct local_system *system, struct error *err);
+/* Picks a name and free ports. The cluster may be config.cluster_count, which makes a new one. */
+MUST_CHECK int local_add_module(struct local_system *system, uint32_t cluster, uint32_t *module,
+                                struct error *err);
+void local_set_standing(struct local_system *system, uint32_t module, enum standing standing);
+/* Writes those changes into omega.conf, all or none, and waits until the modules that answer have
+ * read it. The rest of the file stays as it is. */
+MUST_CHECK int local_publish(struct local_system *system, struct error *err);
+
+/* Starts the modules that are not running, and returns when all of them serve. One that is leaving
+ * is started if its cluster needs it; one that was removed never is. */
 MUST_CHECK int local_up(struct local_system *system, struct error *err);
+/* The same for these modules alone, whatever the state of the others. */
+MUST_CHECK int local_start(struct local_system *system, const struct id_list *modules,
+                           struct error *err);
 /* Sends the signal to the modules, or to all if the list is NULL, and waits for them to end.
  * Those that take too long are killed. */
 MUST_CHECK int local_stop(struct local_system *system, const struct id_list *modules, int signal,

@@ -9,7 +9,7 @@
 #define SEARCH_LIMIT_US 5000000
 
 void directory_announce(struct replica *replica, uint32_t to) {
-    if (!replica_is_coordinator(replica))
+    if (!replica_is_coordinator(replica) || !config_has_module(net_config(replica->net), to))
         return;
     buffer_varint(net_begin(replica->net, to, CHANNEL_CONTROL, MESSAGE_I_COORDINATE),
                   replica_epoch(replica));
@@ -50,7 +50,8 @@ static void receive_announcement(void *context, const struct message *message) {
 
 static void ask(struct replica *replica, uint32_t cluster) {
     for (uint32_t module = 0; module < net_config(replica->net)->modules.count; module++)
-        if (cluster_of(replica, module) == cluster)
+        if (cluster_of(replica, module) == cluster &&
+            config_has_module(net_config(replica->net), module))
             net_send(replica->net, module, CHANNEL_CONTROL, MESSAGE_WHO_COORDINATES,
                      (struct bytes){0});
 }
@@ -86,7 +87,7 @@ uint32_t replica_coordinator_of(const struct replica *replica, uint32_t cluster)
 }
 
 void directory_open(struct replica *replica) {
-    uint32_t count = net_config(replica->net)->cluster_count;
+    uint32_t count = net_config(replica->net)->modules.capacity;
     replica->directory = NEW_ARRAY(struct known_coordinator, count);
     for (uint32_t cluster = 0; cluster < count; cluster++)
         replica->directory[cluster].module = NO_MODULE;

@@ -21,8 +21,7 @@ struct log_entry entry_decode(struct reader *in, struct arena *arena) {
     return entry;
 }
 
-static struct log_entry entry_at(const struct replica *replica, uint64_t index,
-                                 struct arena *arena) {
+struct log_entry entry_at(const struct replica *replica, uint64_t index, struct arena *arena) {
     const struct log_record *record = log_store_record(&replica->log, index);
     struct reader in = reader_of((struct bytes){record->bytes, record->size});
     struct log_entry entry = entry_decode(&in, arena);
@@ -31,10 +30,11 @@ static struct log_entry entry_at(const struct replica *replica, uint64_t index,
     return entry;
 }
 
-void entries_note_files(struct replica *replica, uint64_t index) {
+void entries_note(struct replica *replica, uint64_t index) {
     struct arena arena = {0};
-    struct name_list files = entry_at(replica, index, &arena).files;
-    ARRAY_FOR_EACH (name, &files)
+    struct log_entry entry = entry_at(replica, index, &arena);
+    membership_note_entry(replica, &entry);
+    ARRAY_FOR_EACH (name, &entry.files)
         ARRAY_PUSH(NULL, &replica->named_files, {index, memory_string(*name)});
     arena_release(&arena);
 }
@@ -64,7 +64,7 @@ static void append_parts(struct replica *replica, uint64_t epoch, struct bytes h
     if (body.size > 0)
         memcpy(bytes + head.size, body.data, body.size);
     replica->log.clock = net_clock(replica->net);
-    entries_note_files(replica, replica->log.last_index);
+    entries_note(replica, replica->log.last_index);
     replica_wake(replica);
 }
 
@@ -85,12 +85,15 @@ void entries_append_encoded(struct replica *replica, uint64_t epoch, struct byte
 
 void entries_truncate(struct replica *replica, uint64_t index) {
     log_store_truncate(&replica->log, index);
+    if (replica->membership.index > index)
+        membership_refresh(replica);
     forget_dropped_files(replica);
 }
 
 void entries_rebase(struct replica *replica) {
     log_store_trim(&replica->log, replica->applied_index, replica->applied_epoch);
     forget_dropped_files(replica);
+    membership_refresh(replica);
     replica->saved_index = replica->applied_index;
     replica->log.commit_index = replica->commit_index = replica->applied_index;
 }

@@ -19,8 +19,7 @@ static void finish_offer(struct rpc_call *call, const struct error *failure,
     struct replica *replica = member->replica;
     if (failure)
         log_line(LOG_WARNING, "could not bring %s up to date: %s",
-                 replica_member_name(replica, (uint32_t)(member - replica->members)),
-                 failure->message);
+                 replica_member_name(replica, member_number(member)), failure->message);
     sender_reset(replica, member);
 }
 

@@ -62,6 +62,15 @@ struct member {
     uint64_t install_index;
 };
 
+/* A member is any module that the configuration lists for the cluster, known by its position among
+ * them. A voter's bit may be beyond the members, while this module's configuration is out of date.
+ */
+struct membership {
+    uint64_t voters, index; /* As of the end of the log, and the entry that says so, or 0. */
+    uint64_t applied_voters;
+    struct config_watcher watcher;
+};
+
 enum role { ROLE_FOLLOWER, ROLE_NOMINEE, ROLE_CANDIDATE, ROLE_LEADER };
 
 struct leading {
@@ -129,8 +138,9 @@ struct replica {
     struct io *io;
     struct files *files;
     uint32_t cluster, member_count, self;
-    struct member *members;
-    struct quorums quorums;
+    struct member *members; /* With room for ELECTION_MAX_MEMBERS. */
+    struct membership membership;
+    struct quorums quorums; /* Among the voters. */
 
     struct durable_record ballot;
     struct log_store log;
@@ -177,6 +187,7 @@ void waits_end(struct list *list, uint64_t reached, const struct error *failure)
 /* entries.c */
 /* Fails the reader if the bytes are not an entry. Leaves the index and epoch zero. */
 struct log_entry entry_decode(struct reader *in, struct arena *arena);
+struct log_entry entry_at(const struct replica *replica, uint64_t index, struct arena *arena);
 uint64_t entries_append(struct replica *replica, uint32_t type, struct bytes body,
                         const struct name_list *files);
 /* Takes the bytes of a well-formed entry. */
@@ -185,9 +196,21 @@ void entries_truncate(struct replica *replica, uint64_t index);
 /* Makes the log continue from the applied index, which a durable state stands for. */
 void entries_rebase(struct replica *replica);
 void entries_trim(struct replica *replica);
-void entries_note_files(struct replica *replica, uint64_t index);
+/* Takes note of what an entry means from the moment that it is in the log. */
+void entries_note(struct replica *replica, uint64_t index);
 void entries_commit(struct replica *replica, uint64_t index);
 void entries_apply(struct replica *replica);
+
+/* membership.c */
+MUST_CHECK int membership_open(struct replica *replica, struct error *err);
+/* Whether the configuration gives the cluster no other module. */
+bool membership_is_alone(const struct replica *replica);
+void membership_note_entry(struct replica *replica, const struct log_entry *entry);
+void membership_note_applied(struct replica *replica, const struct log_entry *entry);
+/* Finds the voters anew, after entries were dropped or a state was loaded. */
+void membership_refresh(struct replica *replica);
+/* Leader only. Logs the next change that the configuration asks for, if it is safe now. */
+void membership_steer(struct replica *replica);
 
 /* roster.c */
 MUST_CHECK int roster_open(struct replica *replica, struct error *err);
@@ -196,8 +219,10 @@ MUST_CHECK int roster_disown_disk(struct replica *replica, struct error *err);
 /* The member's line as of the end of the log, committed or not. */
 struct roster_line roster_latest(struct replica *replica, uint32_t member);
 bool roster_vouches(struct replica *replica, uint32_t member, uint64_t disk_id, bool is_admitted);
-/* Logs the ids of the members from first to last, as their progress has them. */
-void roster_append(struct replica *replica, uint32_t first, uint32_t last);
+/* Logs the ids of the members whose bits are set, as their progress has them. */
+void roster_append(struct replica *replica, uint64_t members);
+/* The members that such an entry lists. */
+uint64_t roster_listed(struct bytes body);
 void roster_settle(struct replica *replica);
 /* The highest value of the tally that a quorum of this size has reached. */
 uint64_t roster_quorum_value(const struct replica *replica, enum tally tally, uint32_t size);
@@ -210,6 +235,8 @@ void leader_resign(struct replica *replica, const char *reason);
 void leader_settle(struct replica *replica);
 void leader_tick(struct replica *replica);
 void leader_entry_applied(struct replica *replica);
+/* Whether the follower answers, and holds all but the latest commits. */
+bool leader_finds_current(const struct replica *replica, const struct member *member);
 uint32_t leader_confirmations_needed(const struct replica *replica);
 void leader_receive_progress(void *context, const struct message *message);
 /* Forgets what is known of the follower's log. */
@@ -246,6 +273,22 @@ void directory_forget(struct replica *replica, uint32_t module);
 
 static inline struct member *replica_self(const struct replica *replica) {
     return &replica->members[replica->self];
+}
+
+static inline uint64_t member_bit(uint32_t member) {
+    return (uint64_t)1 << member;
+}
+
+static inline uint32_t member_number(const struct member *member) {
+    return (uint32_t)(member - member->replica->members);
+}
+
+static inline bool is_voter(const struct replica *replica, uint32_t member) {
+    return replica->membership.voters & member_bit(member);
+}
+
+static inline uint32_t voter_count(const struct replica *replica) {
+    return (uint32_t)__builtin_popcountll(replica->membership.voters);
 }
 
 /* Declares peer, each of the cluster's other members in turn. */

@@ -26,9 +26,9 @@ void leader_take_office(struct replica *replica) {
         sender_reset(replica, member);
     }
     if (is_founding)
-        roster_append(replica, 0, replica->member_count - 1);
+        roster_append(replica, replica->membership.voters);
     else if (roster_latest(replica, replica->self).disk_id != self->progress.disk_id)
-        roster_append(replica, replica->self, replica->self);
+        roster_append(replica, member_bit(replica->self));
     replica->leading.first_index =
         entries_append(replica, ENTRY_NEW_EPOCH, (struct bytes){0}, NULL);
 }
@@ -77,11 +77,15 @@ void leader_entry_applied(struct replica *replica) {
     waits_end(&leading->commit_waits, replica->applied_index, NULL);
 }
 
-/* One module's clock is not enough for a read point: that module may lose its disk. */
+/* One module's clock is not enough for a read point: that module may lose its disk. And while the
+ * voters change, only a majority is sure to meet a write quorum of the old ones. */
 uint32_t leader_confirmations_needed(const struct replica *replica) {
     bool needs_two =
-        replica->member_count > 1 && net_upholds(replica->net, SAFEGUARD_TWO_CONFIRMATIONS);
-    return MAX(replica->quorums.read, needs_two ? 2U : 1U);
+        voter_count(replica) > 1 && net_upholds(replica->net, SAFEGUARD_TWO_CONFIRMATIONS);
+    bool is_changing = replica->membership.index > replica->commit_index;
+    return MAX(replica->quorums.read, is_changing ? replica->quorums.majority
+                                      : needs_two ? 2U
+                                                  : 1U);
 }
 
 static bool advance_commit(struct replica *replica) {
@@ -157,7 +161,7 @@ static void check_disk_id(struct replica *replica, uint32_t sender, const struct
     progress->disk_id = report->disk_id;
     progress->is_admitted = report->is_admitted;
     if (roster_latest(replica, sender).disk_id != report->disk_id)
-        roster_append(replica, sender, sender);
+        roster_append(replica, member_bit(sender));
     member->counts = roster_vouches(replica, sender, report->disk_id, report->is_admitted);
 }
 
@@ -203,7 +207,7 @@ void leader_receive_progress(void *context, const struct message *message) {
 static void end_forced_recovery(struct replica *replica) {
     uint32_t admitted = replica->ballot.durable[BALLOT_IS_ADMITTED] != 0;
     FOR_EACH_PEER (member, replica)
-        admitted += member->progress.is_admitted;
+        admitted += is_voter(replica, member_number(member)) && member->progress.is_admitted;
     if (admitted < replica->quorums.write)
         return;
     replica->ballot.values[BALLOT_IS_FORCED] = false;
@@ -226,9 +230,11 @@ void leader_tick(struct replica *replica) {
         end_forced_recovery(replica);
     if (!roster_quorum_value(replica, TALLY_CONTACT, replica->quorums.write))
         leader_resign(replica, "too few modules answer");
-    else if (!replica_disk_answers(replica) && replica->member_count > 1 &&
+    else if (!replica_disk_answers(replica) && voter_count(replica) > 1 &&
              net_upholds(replica->net, SAFEGUARD_FITNESS))
         leader_resign(replica, "its disk does not answer");
+    else
+        membership_steer(replica);
 }
 
 uint64_t replica_append(struct replica *replica, uint32_t type, struct bytes body,
@@ -247,14 +253,17 @@ void replica_confirm(struct replica *replica, struct replica_wait *wait, replica
     replica_wake(replica);
 }
 
+bool leader_finds_current(const struct replica *replica, const struct member *member) {
+    return member->progress.silent_ticks < SILENT_TICKS_UNTIL_IDLE &&
+           member->tallies[TALLY_DURABLE_INDEX] >= replica->leading.recent_commits[1];
+}
+
 struct id_list replica_working_modules(const struct replica *replica, struct arena *arena) {
     struct id_list modules = {0};
     for (uint32_t i = 0; i < replica->member_count; i++) {
         const struct member *member = &replica->members[i];
         if (i == replica->self ||
-            (member->progress.is_caught_up &&
-             member->progress.silent_ticks < SILENT_TICKS_UNTIL_IDLE &&
-             member->tallies[TALLY_DURABLE_INDEX] >= replica->leading.recent_commits[1]))
+            (member->progress.is_caught_up && leader_finds_current(replica, member)))
             ARRAY_PUSH(arena, &modules, member->module);
     }
     return modules;

@@ -17,19 +17,22 @@ static uint64_t live_members(const struct replica *replica) {
     return live;
 }
 
+/* One that the log's last entries drop still stands, since it may be the only one to hold them. */
 static bool could_win(struct replica *replica) {
     const uint64_t *ballot = replica->ballot.values;
     return !replica->is_retiring && !replica->installation.request &&
-           (replica->log.last_index == 0 || replica->member_count == 1 ||
+           (replica_voters(replica) & member_bit(replica->self)) &&
+           (replica->log.last_index == 0 || membership_is_alone(replica) ||
             roster_vouches(replica, replica->self, ballot[BALLOT_DISK_ID],
                            ballot[BALLOT_IS_ADMITTED]));
 }
 
 /* Otherwise the highest rank would win every round, and keep those that can lead from doing so. */
 static bool is_fit(const struct replica *replica) {
-    uint32_t needed = replica->log.last_index == 0 ? replica->member_count : replica->quorums.write;
+    uint32_t needed = replica->log.last_index == 0 ? voter_count(replica) : replica->quorums.write;
+    uint64_t live_voters = live_members(replica) & replica->membership.voters;
     return (replica->voting.rounds_to_sit_out == 0 && replica_disk_answers(replica) &&
-            (uint32_t)__builtin_popcountll(live_members(replica)) >= needed) ||
+            (uint32_t)__builtin_popcountll(live_voters) >= needed) ||
            !net_upholds(replica->net, SAFEGUARD_FITNESS);
 }
 
@@ -108,7 +111,7 @@ void nomination_receive(void *context, const struct message *message) {
     uint32_t sender = replica_sender(replica, message->from);
     struct reader in = reader_of(message->body);
     uint64_t round = reader_varint(&in);
-    struct election_message content = election_message_decode(&in, replica->member_count);
+    struct election_message content = election_message_decode(&in, ELECTION_MAX_MEMBERS);
     if (sender == NO_MEMBER || !reader_done(&in))
         return;
     if (replica->role == ROLE_LEADER || replica->following.leader != NO_MEMBER) {

@@ -42,18 +42,20 @@ void waits_end(struct list *list, uint64_t reached, const struct error *failure)
 
 static bool has_successor(const struct replica *replica) {
     FOR_EACH_PEER (member, replica)
-        if (member->tallies[TALLY_DURABLE_INDEX] == replica->log.last_index)
+        if (member->progress.is_caught_up &&
+            member->tallies[TALLY_DURABLE_INDEX] == replica->log.last_index)
             return replica->applied_index == replica->log.last_index;
     return false;
 }
 
 static void settle_retirement(struct replica *replica) {
-    if (replica->role == ROLE_LEADER && replica->member_count > 1 &&
+    if (replica->role == ROLE_LEADER && voter_count(replica) > 1 &&
         (has_successor(replica) || replica->retiring_ticks >= RETIRING_TICKS_UNTIL_RESIGN))
         leader_resign(replica, "it is stopping");
     uint32_t others_up = 0;
     FOR_EACH_PEER (member, replica)
-        others_up += net_is_up(replica->net, member->module);
+        others_up +=
+            is_voter(replica, member_number(member)) && net_is_up(replica->net, member->module);
     if (replica->following.leader != NO_MEMBER || others_up < replica->quorums.write ||
         replica->retiring_ticks >= RETIRING_TICKS_UNTIL_DONE)
         waits_end(&replica->retire_waits, UINT64_MAX, NULL);
@@ -152,18 +154,6 @@ static void on_ballot_saved(struct durable_record *ballot) {
     replica_wake(CONTAINER_OF(ballot, struct replica, ballot));
 }
 
-static void find_members(struct replica *replica) {
-    const struct config *config = net_config(replica->net);
-    replica->cluster = config->modules.items[net_module(replica->net)].cluster;
-    struct id_list modules = cluster_members(config, replica->cluster, &replica->scratch);
-    replica->member_count = modules.count;
-    replica->self = (uint32_t)id_list_find(&modules, net_module(replica->net));
-    replica->quorums = cluster_quorums(config, modules.count);
-    replica->members = NEW_ARRAY(struct member, modules.count);
-    for (uint32_t i = 0; i < modules.count; i++)
-        replica->members[i] = (struct member){.replica = replica, .module = modules.items[i]};
-}
-
 static void register_handlers(struct replica *replica) {
     net_handle(replica->net, MESSAGE_APPEND, follower_receive_append, replica);
     net_handle(replica->net, MESSAGE_PROGRESS, leader_receive_progress, replica);
@@ -187,13 +177,11 @@ int replica_open(struct rpc *rpc, struct files *files, struct replica **out, str
     replica->peer_watcher.changed = on_peer_changed;
     replica->log.written = on_log_written;
     replica->ballot.saved = on_ballot_saved;
-    find_members(replica);
-    if (replica->member_count > ELECTION_MAX_MEMBERS)
-        TRY(FAIL(err, SQLSTATE_UNSUPPORTED, "a cluster can have at most %d modules",
-                 ELECTION_MAX_MEMBERS));
+    replica->members = NEW_ARRAY(struct member, ELECTION_MAX_MEMBERS);
+    TRY(membership_open(replica, err));
     TRY(roster_open(replica, err));
     for (uint64_t index = replica->log.base_index + 1; index <= replica->log.last_index; index++)
-        entries_note_files(replica, index);
+        entries_note(replica, index);
     /* The entries may hold times that never left this module, and so lie above its ceiling. */
     net_witness(replica->net, replica->log.clock);
     directory_open(replica);
@@ -248,7 +236,7 @@ void replica_retire(struct replica *replica, struct replica_wait *wait, replica_
 uint32_t replica_sender(const struct replica *replica, uint32_t module) {
     FOR_EACH_PEER (member, replica)
         if (member->module == module && replica->is_started)
-            return (uint32_t)(member - replica->members);
+            return member_number(member);
     return NO_MEMBER;
 }
 

@@ -25,24 +25,32 @@ static void read_line(struct bytes body, uint64_t index, uint32_t member,
     }
 }
 
+uint64_t roster_listed(struct bytes body) {
+    uint64_t members = 0;
+    for (struct reader in = reader_of(body); in.left > 0 && !in.failed; reader_u64(&in))
+        members |= member_bit(reader_below(&in, ELECTION_MAX_MEMBERS));
+    return members;
+}
+
 static void apply_ids(void *context, const struct log_entry *entry) {
     struct replica *replica = context;
-    for (uint32_t member = 0; member < replica->member_count; member++)
+    membership_note_applied(replica, entry);
+    for (uint32_t member = 0; member < ELECTION_MAX_MEMBERS; member++)
         read_line(entry->body, entry->index, member, &replica->members[member].applied_line);
 }
 
 static void save_ids(void *context, struct buffer *out) {
     const struct replica *replica = context;
-    for (uint32_t member = 0; member < replica->member_count; member++) {
-        buffer_u64(out, replica->members[member].applied_line.disk_id);
+    for (uint32_t member = 0; member < ELECTION_MAX_MEMBERS; member++) {
+        buffer_varint(out, replica->members[member].applied_line.disk_id);
         buffer_varint(out, replica->members[member].applied_line.index);
     }
 }
 
 static void load_ids(void *context, struct reader *in) {
     struct replica *replica = context;
-    for (uint32_t member = 0; member < replica->member_count; member++) {
-        replica->members[member].applied_line.disk_id = reader_u64(in);
+    for (uint32_t member = 0; member < ELECTION_MAX_MEMBERS; member++) {
+        replica->members[member].applied_line.disk_id = reader_varint(in);
         replica->members[member].applied_line.index = reader_varint(in);
     }
 }
@@ -51,9 +59,7 @@ struct roster_line roster_latest(struct replica *replica, uint32_t member) {
     struct roster_line line = replica->members[member].applied_line;
     struct arena arena = {0};
     for (uint64_t index = replica->applied_index + 1; index <= replica->log.last_index; index++) {
-        const struct log_record *record = log_store_record(&replica->log, index);
-        struct reader in = reader_of((struct bytes){record->bytes, record->size});
-        struct log_entry entry = entry_decode(&in, &arena);
+        struct log_entry entry = entry_at(replica, index, &arena);
         if (entry.type == ENTRY_DISK_ID)
             read_line(entry.body, index, member, &line);
     }
@@ -68,9 +74,11 @@ bool roster_vouches(struct replica *replica, uint32_t member, uint64_t disk_id, 
            !net_upholds(replica->net, SAFEGUARD_DISK_ID);
 }
 
-void roster_append(struct replica *replica, uint32_t first, uint32_t last) {
+void roster_append(struct replica *replica, uint64_t members) {
     struct buffer body = {0};
-    for (uint32_t member = first; member <= last; member++) {
+    for (uint32_t member = 0; member < replica->member_count; member++) {
+        if (!(members & member_bit(member)))
+            continue;
         buffer_varint(&body, member);
         buffer_u64(&body, replica->members[member].progress.disk_id);
     }
@@ -89,13 +97,13 @@ void roster_settle(struct replica *replica) {
 
 uint64_t roster_quorum_value(const struct replica *replica, enum tally tally, uint32_t size) {
     /* All the others together hold whatever a single wiped module ever promised. */
-    uint32_t counted_size = MIN(size, replica->member_count - 1);
+    uint32_t counted_size = MIN(size, voter_count(replica) - 1);
     uint64_t best = 0;
     for (uint32_t i = 0; i < replica->member_count; i++) {
         uint64_t value = replica->members[i].tallies[tally];
         uint32_t reached = 0, counted = 0;
         for (uint32_t j = 0; value > best && j < replica->member_count; j++) {
-            bool has_reached = replica->members[j].tallies[tally] >= value;
+            bool has_reached = is_voter(replica, j) && replica->members[j].tallies[tally] >= value;
             reached += has_reached;
             counted += has_reached && replica->members[j].counts;
         }
@@ -113,7 +121,7 @@ static int take_new_id(struct replica *replica, struct error *err) {
 
 int roster_disown_disk(struct replica *replica, struct error *err) {
     const char *name = replica_member_name(replica, replica->self);
-    if (replica->member_count == 1 && !replica->ballot.values[BALLOT_IS_FORCED]) {
+    if (membership_is_alone(replica) && !replica->ballot.values[BALLOT_IS_FORCED]) {
         error_set(err, SQLSTATE_DATA_CORRUPTED, "the log of module %s is damaged", name);
         error_detail(err, "Its cluster has no other module to repair it from.");
         error_hint(err, "\"omega recover\" gives up the changes that follow the damage.");

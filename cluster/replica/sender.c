@@ -65,6 +65,7 @@ static uint32_t place_in_line(const struct replica *replica, const struct member
     FOR_EACH_PEER (other, replica) {
         uint64_t theirs = other->progress.last_useful, ours = member->progress.last_useful;
         place += other->progress.is_streaming && other->counts &&
+                 is_voter(replica, member_number(other)) &&
                  (theirs > ours || (theirs == ours && other < member));
     }
     return place;

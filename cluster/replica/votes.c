@@ -43,7 +43,7 @@ static bool has_won(struct replica *replica) {
     bool is_founding = replica->log.last_index == 0;
     replica_self(replica)->tallies[TALLY_VOTE] = true;
     return roster_quorum_value(replica, TALLY_VOTE,
-                               is_founding ? replica->member_count : replica->quorums.majority);
+                               is_founding ? voter_count(replica) : replica->quorums.majority);
 }
 
 void votes_settle(struct replica *replica) {

@@ -172,7 +172,7 @@ static void peer_changed(struct peer_watcher *watcher, uint32_t module, enum pee
 struct engine *engine_create(const struct engine_parts *parts) {
     struct engine *engine = NEW(struct engine);
     engine->parts = *parts;
-    engine->last_started = NEW_ARRAY(uint64_t, parts->config->modules.count);
+    engine->last_started = NEW_ARRAY(uint64_t, parts->config->modules.capacity);
     engine->watcher.changed = peer_changed;
     net_watch(parts->net, &engine->watcher);
     net_handle(parts->net, MESSAGE_QUERY_START, handle_start, engine);

@@ -5,19 +5,34 @@
 #include "engine/run/plan_codec.h"
 #include "net/message.h"
 
+/* As when it joined the cluster after the map was made. */
+static bool has_homeless_module(const struct lineup_cluster *part, const struct fragment_map *map) {
+    ARRAY_FOR_EACH (module, &part->modules) {
+        uint32_t fragment = 0;
+        while (fragment < map->fragment_count && map->places[fragment].home_module != *module)
+            fragment++;
+        if (fragment == map->fragment_count)
+            return true;
+    }
+    return false;
+}
+
 void lineup_assign_owners(struct lineup *lineup, const struct fragment_map *map,
                           struct arena *arena) {
-    uint32_t orphans = 0;
     lineup->owners.count = 0;
-    for (uint32_t fragment = 0; fragment < map->fragment_count; fragment++) {
-        const struct fragment_place *place = &map->places[fragment];
-        uint32_t owner = NO_MODULE;
-        ARRAY_FOR_EACH (part, &lineup->clusters)
-            if (part->cluster == place->cluster)
-                owner = id_list_find(&part->modules, place->home_module) >= 0
-                            ? place->home_module
-                            : part->modules.items[orphans++ % part->modules.count];
-        ARRAY_PUSH(arena, &lineup->owners, owner);
+    for (uint32_t fragment = 0; fragment < map->fragment_count; fragment++)
+        ARRAY_PUSH(arena, &lineup->owners, NO_MODULE);
+    ARRAY_FOR_EACH (part, &lineup->clusters) {
+        bool deals_anew = has_homeless_module(part, map);
+        uint32_t dealt = 0;
+        for (uint32_t fragment = 0; fragment < map->fragment_count; fragment++) {
+            const struct fragment_place *place = &map->places[fragment];
+            if (place->cluster == part->cluster)
+                lineup->owners.items[fragment] =
+                    deals_anew || id_list_find(&part->modules, place->home_module) < 0
+                        ? part->modules.items[dealt++ % part->modules.count]
+                        : place->home_module;
+        }
     }
 }
 

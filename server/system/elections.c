@@ -53,10 +53,10 @@ static int add_answer(const struct module_parts *parts, const struct question *q
 static int fill_elections(void *context, struct view_rows *rows, struct error *err) {
     struct connection *connection = context;
     struct module_parts *parts = connection->parts;
-    const struct question *questions =
+    struct question_list questions =
         questions_ask_all(parts, QUESTION_ELECTIONS, VIEW_TIMEOUT_US, &connection->arena);
-    for (uint32_t i = 0; i < parts->config->modules.count; i++)
-        PROPAGATE(add_answer(parts, &questions[i], &connection->arena, rows, err));
+    ARRAY_FOR_EACH (question, &questions)
+        PROPAGATE(add_answer(parts, question, &connection->arena, rows, err));
     return 0;
 }
 

@@ -16,6 +16,8 @@ static struct module_status read_status(const struct module_parts *parts) {
         .pid = (uint32_t)getpid(),
         .epoch = replica_epoch(parts->replica),
         .applied_index = replica_applied_index(parts->replica),
+        .config_revision = config_revision(parts->config),
+        .voters = replica_voters(parts->replica),
     };
 }
 
@@ -52,11 +54,11 @@ static int fill_modules(void *context, struct view_rows *rows, struct error *err
     struct connection *connection = context;
     struct module_parts *parts = connection->parts;
     struct arena *arena = &connection->arena;
-    const struct question *questions =
+    struct question_list questions =
         questions_ask_all(parts, QUESTION_STATUS, VIEW_TIMEOUT_US, arena);
-    for (uint32_t i = 0; i < parts->config->modules.count; i++) {
-        const struct module_config *module = &parts->config->modules.items[i];
-        struct module_status status = answered_status(&questions[i]);
+    ARRAY_FOR_EACH (question, &questions) {
+        const struct module_config *module = &parts->config->modules.items[question->module];
+        struct module_status status = answered_status(question);
         bool is_down = status.state == MODULE_DOWN;
         struct value row[] = {
             text_cell(module->name, arena),
@@ -85,6 +87,8 @@ static const struct view_column work_columns[] = {
 static int fill_last_query_work(void *context, struct view_rows *rows, struct error *err) {
     struct connection *connection = context;
     for (uint32_t i = 0; i < connection->parts->config->modules.count; i++) {
+        if (!config_has_module(connection->parts->config, i))
+            continue;
         const struct module_work *work = &connection->last_work[i];
         struct value row[] = {
             text_cell(module_name(connection->parts, i), &connection->arena),

@@ -56,13 +56,13 @@ void questions_ask(struct module_parts *parts, enum question_type type, struct q
     ASSERT(io_call(parts->io, start_round, &round, &err) == 0);
 }
 
-struct question *questions_ask_all(struct module_parts *parts, enum question_type type,
-                                   uint64_t timeout_us, struct arena *arena) {
-    uint32_t count = parts->config->modules.count;
-    struct question *questions = ARENA_ARRAY(arena, struct question, count);
-    for (uint32_t module = 0; module < count; module++)
-        questions[module].module = module;
-    questions_ask(parts, type, questions, count, timeout_us, arena);
+struct question_list questions_ask_all(struct module_parts *parts, enum question_type type,
+                                       uint64_t timeout_us, struct arena *arena) {
+    struct question_list questions = {0};
+    for (uint32_t module = 0; module < parts->config->modules.count; module++)
+        if (module == parts->number || config_has_module(parts->config, module))
+            ARRAY_PUSH(arena, &questions, {.module = module});
+    questions_ask(parts, type, questions.items, questions.count, timeout_us, arena);
     return questions;
 }
 

@@ -27,9 +27,14 @@ struct question {
 /* Asks all at once, and waits for all. The answers live in the arena. timeout_us may be 0. */
 void questions_ask(struct module_parts *parts, enum question_type type, struct question *questions,
                    uint32_t count, uint64_t timeout_us, struct arena *arena);
-/* Asks every module, with no request. The result is indexed by module. */
-struct question *questions_ask_all(struct module_parts *parts, enum question_type type,
-                                   uint64_t timeout_us, struct arena *arena);
+
+struct question_list {
+    ARRAY_FIELDS(struct question);
+};
+
+/* Asks every module that was not removed, with no request. */
+struct question_list questions_ask_all(struct module_parts *parts, enum question_type type,
+                                       uint64_t timeout_us, struct arena *arena);
 /* Fails unless the whole answer was read. */
 MUST_CHECK int question_check_answer(const struct module_parts *parts,
                                      const struct question *question, const struct reader *answer,

@@ -30,19 +30,20 @@ void answer_scrub(void *context, struct rpc_request *request, UNUSED struct byte
 
 int system_scrub(struct connection *connection, struct error *err) {
     struct module_parts *parts = connection->parts;
-    const struct question *questions =
+    struct question_list questions =
         questions_ask_all(parts, QUESTION_SCRUB, 0, &connection->arena);
-    for (uint32_t i = 0; i < parts->config->modules.count; i++) {
-        if (questions[i].is_answered)
+    ARRAY_FOR_EACH (question, &questions) {
+        if (question->is_answered)
             continue;
-        if (!error_is(&questions[i].failure, SQLSTATE_CONNECTION_FAILURE)) {
-            *err = questions[i].failure;
-            error_context(err, "scrubbing module %s", module_name(parts, i));
+        const char *name = module_name(parts, question->module);
+        if (!error_is(&question->failure, SQLSTATE_CONNECTION_FAILURE)) {
+            *err = question->failure;
+            error_context(err, "scrubbing module %s", name);
             return -1;
         }
-        connection_warn(connection, SQLSTATE_WARNING,
-                        arena_format(&connection->arena, "module %s is down, and was not scrubbed",
-                                     module_name(parts, i)));
+        connection_warn(
+            connection, SQLSTATE_WARNING,
+            arena_format(&connection->arena, "module %s is down, and was not scrubbed", name));
     }
     return 0;
 }

@@ -12,7 +12,8 @@
 /* One delay in this many is long, by this factor. */
 #define LONG_DELAY_ODDS 50
 #define LONG_DELAY_FACTOR 10
-#define MAX_HOSTS 64
+/* Room for modules that are added later, and for spare ios. */
+#define SPARE_HOSTS 8
 #define FRAGMENT_COUNT 8
 #define MEMORY_LIMIT (256 << 20)
 
@@ -80,18 +81,24 @@ static struct sim_host *add_host(struct sim *sim) {
     static const struct io_ops ops = {now_us,      wall_us,  seeded_random, halt,
                                       post,        submit,   start_disk,    sim_listen,
                                       sim_connect, sim_send, sim_close};
-    ASSERT(sim->hosts.count < MAX_HOSTS);
+    ASSERT(sim->hosts.count < sim->host_limit);
     struct sim_host *host = ARENA_NEW(&sim->config.arena, struct sim_host);
     *host = (struct sim_host){.io = {.ops = &ops, .vfs = sim_files_create()},
                               .sim = sim,
                               .number = sim->hosts.count,
-                              .disk_delay_us = DISK_DELAY_US};
+                              .disk_delay_us = DISK_DELAY_US,
+                              .blocked = ARENA_ARRAY(&sim->config.arena, bool, sim->host_limit)};
     ARRAY_PUSH(&sim->config.arena, &sim->hosts, host);
     return host;
 }
 
-static void add_module(struct sim *sim, uint32_t cluster, uint32_t position) {
+uint32_t sim_add_module(struct sim *sim, uint32_t cluster) {
     struct arena *arena = &sim->config.arena;
+    struct error err;
+    ASSERT(sim->hosts.count == sim->config.modules.count);
+    uint32_t position = 0;
+    ARRAY_FOR_EACH (module, &sim->config.modules)
+        position += module->cluster == cluster;
     struct sim_host *host = add_host(sim);
     struct module_config module = {.name = arena_format(arena, "c%um%u", cluster, position),
                                    .cluster = cluster,
@@ -99,32 +106,42 @@ static void add_module(struct sim *sim, uint32_t cluster, uint32_t position) {
                                    .peer_port = (uint16_t)(SIM_FIRST_PORT + host->number)};
     for (uint32_t disk = 0; disk < sim->config.settings.disks; disk++) {
         const char *path = arena_format(arena, "/%s/disk%u", module.name, disk);
-        struct error err;
         ASSERT(vfs_make_directory(host->io.vfs, path, &err) == 0);
         ARRAY_PUSH(arena, &module.disks, path);
     }
-    ARRAY_PUSH(arena, &sim->config.modules, module);
+    ASSERT(config_add_module(&sim->config, &module, &err) == 0);
+    return host->number;
+}
+
+void sim_set_standing(struct sim *sim, uint32_t module, enum standing standing) {
+    sim->config.modules.items[module].standing = standing;
 }
 
 struct sim *sim_create(const struct sim_options *options) {
     struct sim *sim = NEW(struct sim);
-    *sim = (struct sim){.options = *options,
-                        .random = {hash_mix(options->seed)},
-                        .now_us = START_US,
-                        .network_delay_us = NETWORK_DELAY_US,
-                        .config = {.system_id = options->seed + 1,
-                                   .fragment_count = FRAGMENT_COUNT,
-                                   .cluster_count = options->clusters,
-                                   .settings = options->settings,
-                                   .secret = "the system's secret",
-                                   .password = "the administrator's password"}};
+    *sim = (struct sim){
+        .options = *options,
+        .random = {hash_mix(options->seed)},
+        .now_us = START_US,
+        .network_delay_us = NETWORK_DELAY_US,
+        .config = {.system_id = options->seed + 1,
+                   .fragment_count = FRAGMENT_COUNT,
+                   .founding_modules = options->clusters * options->modules_per_cluster,
+                   .settings = options->settings,
+                   .secret = "the system's secret",
+                   .password = "the administrator's password"}};
+    sim->host_limit = sim->config.modules.capacity = sim->config.founding_modules + SPARE_HOSTS;
+    sim->config.modules.items =
+        ARENA_ARRAY(&sim->config.arena, struct module_config, sim->host_limit);
+    while (sim->config.fragment_count < options->clusters)
+        sim->config.fragment_count *= 2;
     struct settings *settings = &sim->config.settings;
     settings->threads = MAX(settings->threads, 1);
     settings->disks = MAX(settings->disks, 1);
     settings->memory_limit = settings->memory_limit ? settings->memory_limit : MEMORY_LIMIT;
     for (uint32_t cluster = 0; cluster < options->clusters; cluster++)
         for (uint32_t position = 0; position < options->modules_per_cluster; position++)
-            add_module(sim, cluster, position);
+            sim_add_module(sim, cluster);
     return sim;
 }
 
@@ -144,7 +161,7 @@ void sim_start(struct sim *sim, uint32_t module) {
 
 void sim_start_all(struct sim *sim) {
     for (uint32_t module = 0; module < sim->config.modules.count; module++)
-        if (!sim->hosts.items[module]->is_running)
+        if (!sim->hosts.items[module]->is_running && config_has_module(&sim->config, module))
             sim_start(sim, module);
 }
 
@@ -228,54 +245,62 @@ static bool run_task(struct sim *sim) {
             stop_host(host);
         if (host->is_paused)
             continue;
-        struct task *task = LIST_ITEM(list_pop(&host->posted), struct task, link);
-        if (task)
+        if (!list_is_empty(&host->posted)) {
+            struct task *task = CONTAINER_OF(list_pop(&host->posted), struct task, link);
             task->run(task);
-        if (task || io_run_deferred(&host->io))
             return true;
+        }
+        if (!list_is_empty(&host->io.deferred) || !list_is_empty(&host->io.deferred_last))
+            return io_run_deferred(&host->io);
     }
     return false;
 }
 
 struct event {
-    enum { EVENT_NONE, EVENT_TIMER, EVENT_JOB, EVENT_TRANSFER } kind;
+    enum { EVENT_NONE, EVENT_TIMER, EVENT_JOB, EVENT_TRANSFER, EVENT_DELIVERY } kind;
     uint64_t due_us;
     struct sim_host *host;
     struct transfer *transfer;
+    struct stream *stream;
 };
 
 static void find_earlier_event(struct sim_host *host, struct event *event) {
-    if (io_next_due_us(&host->io) < event->due_us)
-        *event = (struct event){EVENT_TIMER, io_next_due_us(&host->io), host, NULL};
+    uint64_t due_us = io_next_due_us(&host->io);
+    if (due_us < event->due_us)
+        *event = (struct event){EVENT_TIMER, due_us, .host = host};
+    struct stream *stream =
+        list_is_empty(&host->arrivals) ? NULL : sim_next_delivery(host, &event->due_us);
+    if (stream)
+        *event = (struct event){EVENT_DELIVERY, event->due_us, .stream = stream};
     if (host->has_hung_disk)
         return;
     if (!list_is_empty(&host->jobs) && host->job_due_us < event->due_us)
-        *event = (struct event){EVENT_JOB, host->job_due_us, host, NULL};
+        *event = (struct event){EVENT_JOB, host->job_due_us, .host = host};
     LIST_FOR_EACH (transfer, &host->transfers, struct transfer, link)
         if (transfer->due_us < event->due_us)
-            *event = (struct event){EVENT_TRANSFER, transfer->due_us, host, transfer};
+            *event = (struct event){EVENT_TRANSFER, transfer->due_us, host, transfer, NULL};
 }
 
 /* Runs the next event. False if none comes before end_us, which is then the time. */
 static bool step(struct sim *sim, uint64_t end_us) {
     if (run_task(sim))
         return true;
+    sim_sweep_streams(sim);
     struct event event = {.due_us = end_us};
     ARRAY_FOR_EACH (host, &sim->hosts)
         if (!(*host)->is_paused)
             find_earlier_event(*host, &event);
-    struct stream *stream = sim_next_delivery(sim, &event.due_us);
     sim->now_us = MAX(sim->now_us, event.due_us);
     sim->trace = hash_mix(sim->trace + sim->now_us + event.kind);
-    if (stream)
-        sim_deliver(sim, stream);
+    if (event.kind == EVENT_DELIVERY)
+        sim_deliver(sim, event.stream);
     else if (event.kind == EVENT_TIMER)
         io_fire_timer(&event.host->io);
     else if (event.kind == EVENT_JOB)
         advance_job(event.host);
     else if (event.kind == EVENT_TRANSFER)
         finish_transfer(event.host, event.transfer);
-    return stream || event.kind != EVENT_NONE;
+    return event.kind != EVENT_NONE;
 }
 
 void sim_run(struct sim *sim, uint64_t duration_us) {
@@ -319,8 +344,7 @@ void sim_pause(struct sim *sim, uint32_t module, bool is_paused) {
 }
 
 void sim_block(struct sim *sim, uint32_t from, uint32_t to, bool is_blocked) {
-    uint64_t *blocked = &sim->hosts.items[from]->blocked;
-    *blocked = (*blocked & ~((uint64_t)1 << to)) | (uint64_t)is_blocked << to;
+    sim->hosts.items[from]->blocked[to] = is_blocked;
 }
 
 void sim_isolate(struct sim *sim, uint32_t module, bool is_isolated) {
@@ -351,7 +375,7 @@ void sim_heal(struct sim *sim) {
     sim->network_delay_us = NETWORK_DELAY_US;
     ARRAY_FOR_EACH (host, &sim->hosts) {
         (*host)->is_paused = (*host)->has_hung_disk = false;
-        (*host)->blocked = 0;
+        memset((*host)->blocked, 0, sim->host_limit * sizeof(bool));
         (*host)->disk_delay_us = DISK_DELAY_US;
     }
     sim_start_all(sim);

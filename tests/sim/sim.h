@@ -32,8 +32,14 @@ uint64_t sim_random(struct sim *sim, uint64_t bound);
 /* A hash of every event so far, to show that a seed replays. */
 uint64_t sim_trace(const struct sim *sim);
 
+/* These two change the configuration that start was given; each running module that uses it then
+ * needs net_reconfigure. A module is added stopped, to any cluster or to the next new one, and not
+ * after sim_spare_io. */
+uint32_t sim_add_module(struct sim *sim, uint32_t cluster);
+void sim_set_standing(struct sim *sim, uint32_t module, enum standing standing);
+
 void sim_start(struct sim *sim, uint32_t module);
-/* Starts those that are not running. */
+/* Starts those that are neither running nor removed. */
 void sim_start_all(struct sim *sim);
 /* What start returned, or NULL if the module is not running. A module that calls io_halt crashes.
  */

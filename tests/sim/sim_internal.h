@@ -15,7 +15,8 @@ struct sim_host {
     void *instance;
     bool is_running, is_paused, is_powered_off, has_halted, has_hung_disk;
     uint64_t disk_delay_us;
-    uint64_t blocked; /* A bit for each host that it cannot send to. */
+    bool *blocked;        /* For each host, whether this one cannot send to it. */
+    struct list arrivals; /* Its streams that have packets, by when the first is due. */
     struct listener *listener;
     struct list posted;
     struct list jobs; /* The first is running. */
@@ -31,7 +32,8 @@ struct sim {
     uint64_t now_us, trace, network_delay_us;
     uint32_t halts;
     ARRAY(struct sim_host *) hosts;
-    struct list streams;
+    uint32_t host_limit;
+    struct list streams, closed_streams;
 };
 
 static inline struct sim_host *host_of(struct io *io) {
@@ -47,8 +49,11 @@ struct stream *sim_connect(struct io *io, const char *host, uint16_t port,
                            struct stream_handler *handler);
 size_t sim_send(struct io *io, struct stream *stream, struct bytes bytes);
 void sim_close(struct io *io, struct stream *stream);
-/* The stream with the earliest delivery that nothing holds back, if that is before *due_us. */
-struct stream *sim_next_delivery(struct sim *sim, uint64_t *due_us);
+/* The host's stream with the earliest delivery that nothing holds back, if that is before *due_us.
+ */
+struct stream *sim_next_delivery(struct sim_host *host, uint64_t *due_us);
+/* Frees the connections whose ends are both closed. Not from a callback. */
+void sim_sweep_streams(struct sim *sim);
 void sim_deliver(struct sim *sim, struct stream *stream);
 /* Closes the streams of a host that has stopped. */
 void sim_close_all(struct sim_host *host);

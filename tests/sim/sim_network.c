@@ -24,9 +24,21 @@ struct stream {
     struct stream_handler *handler;
     struct list inbox;
     size_t inbox_size;
+    uint64_t due_us; /* Of the first packet. */
     bool has_ended, is_closed, wants_to_write;
-    struct link link;
+    struct link link, by_arrival, closed_link;
 };
+
+static void expect_arrival(struct stream *stream) {
+    struct list *arrivals = &stream->host->arrivals;
+    stream->due_us = CONTAINER_OF(stream->inbox.first, struct packet, link)->due_us;
+    struct link *following = NULL;
+    for (struct link *link = arrivals->last;
+         link && CONTAINER_OF(link, struct stream, by_arrival)->due_us > stream->due_us;
+         link = link->previous)
+        following = link;
+    list_insert(arrivals, following, &stream->by_arrival);
+}
 
 static void enqueue(struct stream *to, enum packet_kind kind, struct bytes bytes) {
     struct sim *sim = to->host->sim;
@@ -38,6 +50,8 @@ static void enqueue(struct stream *to, enum packet_kind kind, struct bytes bytes
         memcpy(packet->data, bytes.data, bytes.size);
     to->inbox_size += bytes.size;
     list_append(&to->inbox, &packet->link);
+    if (to->inbox.first == &packet->link)
+        expect_arrival(to);
 }
 
 static void notify(struct stream *to, enum packet_kind kind) {
@@ -46,6 +60,8 @@ static void notify(struct stream *to, enum packet_kind kind) {
 }
 
 static void empty_inbox(struct stream *stream) {
+    if (!list_is_empty(&stream->inbox))
+        list_remove(&stream->host->arrivals, &stream->by_arrival);
     LIST_FOR_EACH (packet, &stream->inbox, struct packet, link)
         free(packet);
     stream->inbox = (struct list){0};
@@ -96,11 +112,17 @@ size_t sim_send(struct io *io, struct stream *stream, struct bytes bytes) {
     return size;
 }
 
+static void mark_closed(struct stream *stream) {
+    if (!stream->is_closed && stream->other->is_closed)
+        list_append(&stream->host->sim->closed_streams, &stream->closed_link);
+    stream->is_closed = stream->has_ended = true;
+}
+
 /* A machine without power tells nobody. Its peers find out when it answers what they send. */
 void sim_close(struct io *io, struct stream *stream) {
     if (!stream->is_closed && !host_of(io)->is_powered_off)
         notify(stream->other, PACKET_END);
-    stream->is_closed = stream->has_ended = true;
+    mark_closed(stream);
 }
 
 void sim_close_all(struct sim_host *host) {
@@ -110,28 +132,24 @@ void sim_close_all(struct sim_host *host) {
     host->listener = NULL;
 }
 
-static bool can_receive(const struct stream *stream) {
-    const struct sim_host *host = stream->host;
-    return !host->is_paused && !host->is_powered_off &&
-           !(stream->other->host->blocked >> host->number & 1);
+void sim_sweep_streams(struct sim *sim) {
+    for (struct link *link; (link = list_pop(&sim->closed_streams));) {
+        struct stream *stream = CONTAINER_OF(link, struct stream, closed_link);
+        free_stream(stream->other);
+        free_stream(stream);
+    }
 }
 
-struct stream *sim_next_delivery(struct sim *sim, uint64_t *due_us) {
-    struct stream *next = NULL;
-    for (struct link *link = sim->streams.first; link;) {
-        struct stream *stream = CONTAINER_OF(link, struct stream, link);
-        struct packet *packet = LIST_FIRST(&stream->inbox, struct packet, link);
-        link = link->next;
-        if (stream->is_closed && stream->other->is_closed) {
-            link = link->next; /* The other end follows this one. */
-            free_stream(stream->other);
-            free_stream(stream);
-        } else if (packet && packet->due_us < *due_us && can_receive(stream)) {
-            *due_us = packet->due_us;
-            next = stream;
+struct stream *sim_next_delivery(struct sim_host *host, uint64_t *due_us) {
+    LIST_FOR_EACH (stream, &host->arrivals, struct stream, by_arrival) {
+        if (stream->due_us >= *due_us || host->is_powered_off)
+            break;
+        if (!stream->other->host->blocked[host->number]) {
+            *due_us = stream->due_us;
+            return stream;
         }
     }
-    return next;
+    return NULL;
 }
 
 static void handle_packet(struct stream *stream, const struct packet *packet) {
@@ -157,7 +175,7 @@ static void handle_packet(struct stream *stream, const struct packet *packet) {
         if (stream->handler)
             stream->handler->ended(stream->handler);
         else
-            stream->is_closed = true;
+            mark_closed(stream);
         break;
     }
 }
@@ -165,6 +183,9 @@ static void handle_packet(struct stream *stream, const struct packet *packet) {
 void sim_deliver(struct sim *sim, struct stream *stream) {
     struct packet *packet = LIST_ITEM(list_pop(&stream->inbox), struct packet, link);
     stream->inbox_size -= packet->size;
+    list_remove(&stream->host->arrivals, &stream->by_arrival);
+    if (!list_is_empty(&stream->inbox))
+        expect_arrival(stream);
     sim->trace = hash_mix(sim->trace ^ hash_memory(packet->data, packet->size));
     if (!stream->has_ended)
         handle_packet(stream, packet);

@@ -1,0 +1,174 @@
+/* Which of the cluster's modules are voters: those that count in its quorums.
+ *
+ * The log decides. The coordinator steers it towards the configuration by one module at a time, so
+ * any quorum before a change meets any quorum after it. A change is in force on a module from the
+ * moment that it is appended there. A new module is sent the log like any other, and becomes a
+ * voter once it has caught up.
+ *
+ *   ENTRY_VOTERS: a bit for each member. Until there is one, the founding entry lists the voters.
+ */
+#include "base/log.h"
+#include "cluster/replica/internal.h"
+
+static enum standing standing_of(const struct replica *replica, uint32_t member) {
+    return net_config(replica->net)->modules.items[replica->members[member].module].standing;
+}
+
+static uint64_t configured_members(const struct replica *replica) {
+    uint64_t members = 0;
+    for (uint32_t member = 0; member < replica->member_count; member++)
+        members |= standing_of(replica, member) != STANDING_REMOVED ? member_bit(member) : 0;
+    return members;
+}
+
+bool membership_is_alone(const struct replica *replica) {
+    return (configured_members(replica) & ~member_bit(replica->self)) == 0;
+}
+
+static void set_voters(struct replica *replica, uint64_t voters, uint64_t index) {
+    replica->membership.voters = voters;
+    replica->membership.index = index;
+    replica->quorums = cluster_quorums(net_config(replica->net), voter_count(replica));
+}
+
+/* The voters that an entry appoints, or 0. */
+static uint64_t voters_in(uint64_t index, uint32_t type, struct bytes body) {
+    struct reader in = reader_of(body);
+    return type == ENTRY_VOTERS      ? reader_u64(&in)
+           : index == FOUNDING_INDEX ? roster_listed(body)
+                                     : 0;
+}
+
+void membership_note_entry(struct replica *replica, const struct log_entry *entry) {
+    uint64_t voters = voters_in(entry->index, entry->type, entry->body);
+    if (voters != 0)
+        set_voters(replica, voters, entry->index);
+}
+
+void membership_note_applied(struct replica *replica, const struct log_entry *entry) {
+    uint64_t voters = voters_in(entry->index, entry->type, entry->body);
+    if (voters != 0)
+        replica->membership.applied_voters = voters;
+}
+
+void membership_refresh(struct replica *replica) {
+    uint64_t applied = replica->membership.applied_voters;
+    set_voters(replica, applied ? applied : configured_members(replica), 0);
+    struct arena arena = {0};
+    for (uint64_t index = MAX(replica->applied_index, replica->log.base_index) + 1;
+         index <= replica->log.last_index; index++) {
+        struct log_entry entry = entry_at(replica, index, &arena);
+        membership_note_entry(replica, &entry);
+    }
+    arena_release(&arena);
+}
+
+static void apply_voters(void *replica, const struct log_entry *entry) {
+    membership_note_applied(replica, entry);
+}
+
+static void save_voters(void *context, struct buffer *out) {
+    buffer_u64(out, ((struct replica *)context)->membership.applied_voters);
+}
+
+static void load_voters(void *context, struct reader *in) {
+    ((struct replica *)context)->membership.applied_voters = reader_u64(in);
+}
+
+/* Returns whether the configuration lists no more than there is room for. */
+static bool find_members(struct replica *replica) {
+    const struct config *config = net_config(replica->net);
+    uint32_t position = 0;
+    for (uint32_t module = 0; module < config->modules.count; module++) {
+        if (config->modules.items[module].cluster != replica->cluster)
+            continue;
+        if (position == ELECTION_MAX_MEMBERS)
+            return false;
+        if (module == net_module(replica->net))
+            replica->self = position;
+        if (position++ < replica->member_count)
+            continue;
+        struct member *member = &replica->members[replica->member_count++];
+        member->replica = replica;
+        member->module = module;
+        if (replica->role == ROLE_LEADER)
+            sender_reset(replica, member);
+    }
+    return true;
+}
+
+static void on_reconfigured(struct config_watcher *watcher) {
+    struct replica *replica = CONTAINER_OF(watcher, struct replica, membership.watcher);
+    if (!find_members(replica))
+        log_line(LOG_WARNING, "cluster %u ignores the modules that follow its first %d",
+                 replica->cluster, ELECTION_MAX_MEMBERS);
+    membership_refresh(replica);
+}
+
+int membership_open(struct replica *replica, struct error *err) {
+    const struct config *config = net_config(replica->net);
+    const struct module_config *own = &config->modules.items[net_module(replica->net)];
+    replica->cluster = own->cluster;
+    if (own->standing == STANDING_REMOVED)
+        return FAIL(err, SQLSTATE_CONFIG_ERROR, "module %s was removed from the system", own->name);
+    if (!find_members(replica))
+        return FAIL(err, SQLSTATE_UNSUPPORTED,
+                    "a cluster can have at most %d modules, removed ones included",
+                    ELECTION_MAX_MEMBERS);
+    replica_handle(replica, ENTRY_VOTERS,
+                   &(struct entry_handler){replica, apply_voters, save_voters, load_voters});
+    replica->membership.watcher.changed = on_reconfigured;
+    net_watch_config(replica->net, &replica->membership.watcher);
+    return 0;
+}
+
+static void change_voters(struct replica *replica, uint32_t member) {
+    uint8_t body[sizeof(uint64_t)];
+    log_line(LOG_INFO, "%s %s cluster %u", replica_member_name(replica, member),
+             is_voter(replica, member) ? "leaves" : "joins", replica->cluster);
+    store_be64(body, replica->membership.voters ^ member_bit(member));
+    entries_append(replica, ENTRY_VOTERS, (struct bytes){body, sizeof body}, NULL);
+}
+
+static bool is_fit_to_vote(const struct replica *replica, uint32_t member) {
+    return member == replica->self || (replica->members[member].progress.is_admitted &&
+                                       leader_finds_current(replica, &replica->members[member]));
+}
+
+/* A change that could not be committed would stop the cluster. */
+static bool could_commit_among(const struct replica *replica, uint64_t voters) {
+    uint32_t fit = 0, count = (uint32_t)__builtin_popcountll(voters);
+    for (uint32_t member = 0; member < replica->member_count; member++)
+        fit += (voters & member_bit(member)) && is_fit_to_vote(replica, member);
+    return count > 0 && fit >= cluster_quorums(net_config(replica->net), count).write;
+}
+
+/* Modules join before any leaves, so that a replacement never lowers the number of copies. */
+void membership_steer(struct replica *replica) {
+    const struct membership *membership = &replica->membership;
+    if (!replica_is_coordinator(replica) || membership->index > replica->applied_index ||
+        replica->ballot.values[BALLOT_IS_FORCED])
+        return;
+    if (!is_voter(replica, replica->self)) {
+        leader_resign(replica, "it has left the cluster");
+        return;
+    }
+    uint64_t joining = 0, leaving = 0;
+    for (uint32_t member = 0; member < replica->member_count; member++) {
+        bool is_wanted = standing_of(replica, member) == STANDING_SERVING;
+        joining |= is_wanted && !is_voter(replica, member) ? member_bit(member) : 0;
+        leaving |= !is_wanted && is_voter(replica, member) ? member_bit(member) : 0;
+    }
+    for (uint32_t member = 0; member < replica->member_count; member++) {
+        bool is_due = joining ? (joining & member_bit(member)) && is_fit_to_vote(replica, member)
+                              : (leaving & member_bit(member)) != 0;
+        if (is_due && could_commit_among(replica, membership->voters ^ member_bit(member))) {
+            change_voters(replica, member);
+            return;
+        }
+    }
+}
+
+uint64_t replica_voters(const struct replica *replica) {
+    return replica->membership.voters | replica->membership.applied_voters;
+}
