@@ -28,6 +28,7 @@ struct fetch {
     struct job job;
     int rc;
     struct error err;
+    struct error first_failure; /* For this file: the first source is the likeliest to have it. */
 };
 
 static struct vfs *vfs_of(const struct fetch *fetch) {
@@ -83,10 +84,13 @@ static void start_copy(struct fetch *fetch) {
     }
     const char *name = fetch->names.items[fetch->name_position];
     if (fetch->source_position == fetch->sources.count) {
-        struct error cause = fetch->err;
-        error_set(&fetch->err, cause.sqlstate, "could not get file \"%s\" from another module",
-                  name);
-        error_detail(&fetch->err, "The last attempt ended with: %s.", cause.message);
+        const struct error *cause = fetch->sources.count > 0 ? &fetch->first_failure : NULL;
+        error_set(&fetch->err, cause ? cause->sqlstate : SQLSTATE_DATA_CORRUPTED,
+                  "could not get file \"%s\" from another module", name);
+        if (cause)
+            error_detail(&fetch->err, "The first attempt ended with: %s.", cause->message);
+        else
+            error_detail(&fetch->err, "The cluster has no other module.");
         finish(fetch, -1);
         return;
     }
@@ -110,7 +114,8 @@ static void discard_partial(struct job *job) {
 
 static void try_next_source(struct job *job) {
     struct fetch *fetch = CONTAINER_OF(job, struct fetch, job);
-    fetch->source_position++;
+    if (fetch->source_position++ == 0)
+        fetch->first_failure = fetch->err;
     start_copy(fetch);
 }
 
@@ -205,7 +210,6 @@ static void copy_missing_files(struct job *job) {
         io_halt(fetch->task.files->io, &fetch->err);
         return;
     }
-    error_set(&fetch->err, SQLSTATE_DATA_CORRUPTED, "the cluster has no other module");
     start_copy(fetch);
 }
 

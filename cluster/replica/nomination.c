@@ -115,8 +115,9 @@ void nomination_receive(void *context, const struct message *message) {
     if (sender == NO_MEMBER || !reader_done(&in))
         return;
     if (replica->role == ROLE_LEADER || replica->following.leader != NO_MEMBER) {
-        voting->round =
-            MAX(voting->round, round - 1); /* Should the leader go, we start this one. */
+        /* The sender's round cannot end without this message. If the leader goes, we start the
+         * next. */
+        voting->round = MAX(voting->round, round);
         return;
     }
     if (round > voting->round)
