@@ -27,6 +27,7 @@ include base/sources.am
 include types/sources.am
 include net/sources.am
 include coord/sources.am
+include coord/cut/sources.am
 include coord/mutex/sources.am
 include storage/sources.am
 include cluster/sources.am

@@ -18,7 +18,8 @@ struct mutexes;
 
 /* Copies parts. Called before replica_load and replica_start. */
 struct mutexes *mutexes_create(const struct admin_parts *parts);
-/* Once the loop has stopped. It touches no claim, and calls nothing back. Accepts NULL. */
+/* Once the loop has stopped. It frees any held_mutex, touches no claim, and calls nothing back.
+ * Accepts NULL. */
 void mutexes_destroy(struct mutexes *mutexes);
 
 struct mutex_claim;

@@ -1,4 +1,5 @@
 #include "server/connection.h"
+#include "server/admin/functions.h"
 
 #include <stdlib.h>
 #include <sys/socket.h>
@@ -64,6 +65,7 @@ void connection_destroy(struct connection *connection) {
     portals_and_statements_release(connection);
     transaction_release(&connection->transaction);
     txn_destroy(connection->txn);
+    connection_release_admin(connection);
     keyed_cache_destroy(connection->keyed_cache);
     connection_settings_release(&connection->settings);
     arena_release(&connection->arena);

@@ -15,6 +15,7 @@ struct held_mutex {
     struct error failure;
     struct completion *completion; /* While the thread waits. */
     struct timer interval;
+    struct link link;
 };
 
 static void wake_thread(struct timer *timer) {
@@ -42,6 +43,7 @@ static void await_claim(void *argument, struct completion *completion) {
     struct held_mutex *mutex = argument;
     if (mutex->stage == UNCLAIMED) {
         mutex->stage = WAITING;
+        list_append(&mutex->mutexes->held, &mutex->link);
         mutexes_claim(mutex->mutexes, &mutex->claim, mutex->name, claim_changed);
     }
     mutex->completion = completion;
@@ -66,8 +68,23 @@ out:
     return rc;
 }
 
+static void held_mutex_free(struct held_mutex *mutex) {
+    mutexes_release(&mutex->claim);
+    io_timer_stop(mutex->mutexes->parts.io, &mutex->interval);
+    list_remove(&mutex->mutexes->held, &mutex->link);
+    free(mutex->name);
+    free(mutex);
+}
+
+void blocking_close(struct mutexes *mutexes) {
+    LIST_FOR_EACH (mutex, &mutexes->held, struct held_mutex, link) {
+        mutex->claim.mutexes = NULL; /* Its neighbours in the list of claims may be gone. */
+        held_mutex_free(mutex);
+    }
+}
+
 static void release_claim(void *argument, struct completion *completion) {
-    mutexes_release(&((struct held_mutex *)argument)->claim);
+    held_mutex_free(argument);
     complete(completion, 0);
 }
 
@@ -78,8 +95,6 @@ void mutexes_unlock(struct held_mutex *mutex) {
     struct error err;
     int rc = parts->call(parts->io, release_claim, mutex, &err);
     ASSERT(rc == 0);
-    free(mutex->name);
-    free(mutex);
 }
 
 const char *held_mutex_name(const struct held_mutex *mutex) {

@@ -78,7 +78,7 @@ struct mutexes {
     struct admin_parts parts;
     struct timer tick;
 
-    struct list claims;
+    struct list claims, held;
     struct errand roster;
     struct timer roster_soon;
     uint64_t roster_sent_us;
@@ -103,6 +103,9 @@ struct rpc_request *call_resume(struct deferred_call *call, const struct error *
 /* claims.c */
 void claims_open(struct mutexes *mutexes);
 void claims_tick(struct mutexes *mutexes);
+
+/* blocking.c */
+void blocking_close(struct mutexes *mutexes);
 
 /* grants.c */
 void grants_open(struct mutexes *mutexes);

@@ -65,6 +65,7 @@ void mutexes_destroy(struct mutexes *mutexes) {
     io_timer_stop(mutexes->parts.io, &mutexes->tick);
     io_timer_stop(mutexes->parts.io, &mutexes->roster_soon);
     errand_cancel(&mutexes->roster);
+    blocking_close(mutexes);
     leave_office(mutexes);
     grants_forget(mutexes);
     LIST_FOR_EACH (call, &mutexes->deferred_calls, struct deferred_call, link) {

@@ -1,4 +1,5 @@
 /* SET, RESET and SHOW, and the statements that clear a connection's state. */
+#include "server/admin/functions.h"
 #include "server/commands/commands.h"
 #include "server/system/cells.h"
 #include "sql/ddl/options.h"
@@ -125,6 +126,7 @@ int run_discard(struct execution *execution, struct error *err) {
     connection_settings_reset_all(&connection->settings);
     portals_close_all(connection);
     statements_close_all(connection);
+    connection_release_admin(connection);
     bool was_held = false;
     return txn_advisory_unlock(connection->txn, NULL, &was_held, err);
 }

@@ -1,6 +1,7 @@
 /* The functions whose results depend on the connection, or that act on it. */
 #include <math.h>
 
+#include "server/admin/functions.h"
 #include "server/clock.h"
 #include "server/commands/commands.h"
 #include "server/identity.h"
@@ -167,6 +168,7 @@ const struct system_function system_functions[] = {
     {NULL, "current_setting", 1, {TYPE_TEXT}, TYPE_TEXT, false, current_setting},
     {NULL, "current_setting", 2, {TYPE_TEXT, TYPE_BOOL}, TYPE_TEXT, false, current_setting_or_null},
     {NULL, "set_config", 3, {TYPE_TEXT, TYPE_TEXT, TYPE_BOOL}, TYPE_TEXT, true, set_config},
+    ADMIN_FUNCTION_ROWS,
     {NULL, "pg_sleep", 1, {TYPE_FLOAT8}, TYPE_VOID, true, sleep_seconds},
     {NULL, "pg_advisory_unlock_all", .result = TYPE_VOID, .has_effect = true,
      .call = advisory_unlock_all},
