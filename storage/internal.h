@@ -23,6 +23,8 @@ struct table {
     uint64_t oldest_index;      /* That can be pinned. */
     uint64_t changed_tick;
     _Atomic uint64_t changed_rows; /* Ever, since this module started. */
+    uint64_t vacuum_id;            /* VACUUM concerns the runs up to this id, */
+    uint64_t vacuum_timestamp;     /* and is repeated when the horizon gets here; or 0. */
     bool is_referenced;
     struct table_statistics *statistics; /* Under the store's lock. */
 };

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "storage/key_check.h"
 #include "types/format.h"
 #include "types/hashing.h"
 #include "types/row.h"

@@ -23,6 +23,9 @@ void key_of_row(struct buffer *out, const struct table_def *table, const struct 
                 uint32_t row);
 void key_hash_rows(const struct table_def *table, const struct vector *columns, uint32_t count,
                    uint64_t *out);
+
+/* Both fill err with PostgreSQL's SQLSTATE_UNIQUE_VIOLATION for one value of the table's key. */
+void error_duplicate_key(struct error *err, const struct table_def *table, const struct value *key);
 void key_report_duplicate(struct error *err, const struct table_def *table,
                           const struct vector *columns, uint32_t row);
 

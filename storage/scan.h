@@ -12,7 +12,9 @@ struct store;
 struct read_point {
     uint64_t timestamp; /* Commits at or below it. */
     uint64_t index;     /* The log index whose segments and deltas make up the units. */
-    uint64_t txn_id;    /* Also this transaction's own versions, logged up to index; or 0. */
+    /* Also this transaction's own versions, logged up to index; or 0. If it has inserted a key that
+     * another deleted after the timestamp, a scan may give both rows, as PostgreSQL's does. */
+    uint64_t txn_id;
 };
 
 /* A range of rows of a segment or a delta. */

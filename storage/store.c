@@ -1,6 +1,7 @@
 /* Opening and closing a store, and its housekeeping. */
 #include <stdlib.h>
 
+#include "storage/merge/merge.h"
 #include "storage/operation.h"
 #include "storage/state/files.h"
 #include "storage/state/flush.h"
@@ -12,6 +13,7 @@
 static void keep_house(struct timer *timer) {
     struct store *store = CONTAINER_OF(timer, struct store, timer);
     expire_retired_runs(store);
+    vacuums_resume(store);
     files_sweep(store, store->tick % LIST_FILES_TICKS == 0);
     if (++store->tick % SCRUB_TICKS == 0)
         scrub_slowly(store);

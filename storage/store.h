@@ -75,7 +75,7 @@ struct row_key {
 /* Gives the key a new version: a row_encode of all columns, or no bytes to delete it. */
 void store_put_row(struct store *store, const struct writer *writer, const struct row_key *key,
                    struct bytes row);
-/* The file is on the disk. None of its keys may have a row (storage/key_check.h). */
+/* The file is on the disk. None of its keys may have a row when it commits. */
 void store_add_segment(struct store *store, const struct writer *writer, uint64_t store_id,
                        const struct segment_info *info);
 
@@ -121,11 +121,16 @@ struct merge_entry {
 };
 
 /* Whether store_build_merge would find work. Cheap enough for a timer, not for each entry. */
-bool store_wants_merge(struct store *store);
-/* Builds the most urgent merge in the background. With is_thorough, as for VACUUM, all that would
- * leave fewer deltas or dead rows is worth it. Apply one, or lose it, before building the next. */
-void store_build_merge(struct store *store, bool is_thorough, struct merge_entry *out,
-                       struct completion *completion);
+bool store_wants_merge(const struct store *store);
+/* Builds the most urgent merge in the background. Apply one, or lose it, before the next. */
+void store_build_merge(struct store *store, struct merge_entry *out, struct completion *completion);
+
+#define ALL_TABLES 0
+/* Makes every merge of the table's present rows worth doing that leaves fewer deltas, dead rows or
+ * small segments: now, and again when the horizon has reached the newest commit. */
+void store_vacuum(struct store *store, uint64_t store_id, uint64_t newest_commit);
+/* Whether such a merge is left that can be built now. */
+bool store_is_vacuuming(const struct store *store);
 /* Does nothing if its inputs are gone. */
 void store_apply_merge(struct store *store, uint64_t index, struct bytes payload);
 /* True while deltas hold far more than their share of memory: large writes should wait. */

@@ -8,7 +8,7 @@
 #define RETIRED_GRACE_TICKS SECONDS_AS_TICKS(5)
 #define DELTA_SHARE_DIVISOR 16
 /* More would make flushes and restarts slow. */
-#define MAX_DELTA_SHARE (16 * 1024 * 1024)
+#define MAX_DELTA_SHARE (8 * 1024 * 1024)
 #define CONGESTED_SHARES 3
 
 struct retired_run {

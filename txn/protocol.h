@@ -34,7 +34,7 @@ enum request_kind {
     REQUEST_INQUIRE,     /* txn id -> is decided, timestamp or 0 */
     REQUEST_LEASE,       /* roster, floor, is idle, newest commit -> closed timestamp, floor */
     REQUEST_IDS,         /* id_kind, count -> first */
-    REQUEST_VACUUM,      /* -> */
+    REQUEST_VACUUM,      /* store id -> */
     REQUEST_ACTIVITY,    /* -> transactions, each with its locks */
     REQUEST_KIND_COUNT,
 };

@@ -229,8 +229,8 @@ MUST_CHECK int txn_keyed(struct txn *txn, const struct keyed_request *request, s
 
 /* Maintenance and views */
 
-/* VACUUM: seals and merges every table's rows now, in every cluster. */
-MUST_CHECK int txn_vacuum(struct txn *txn, struct error *err);
+/* VACUUM: seals and merges a table's rows now, in every cluster; every table's if it is NULL. */
+MUST_CHECK int txn_vacuum(struct txn *txn, const struct table_def *table, struct error *err);
 
 /* A row of omega.locks. */
 struct lock_info {

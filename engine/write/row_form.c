@@ -1,7 +1,7 @@
 #include "engine/write/row_form.h"
 
 #include "base/hash.h"
-#include "storage/key_check.h"
+#include "storage/key.h"
 #include "types/hashing.h"
 #include "types/row.h"
 

@@ -59,14 +59,23 @@ int ddl_lock_tables(struct ddl *ddl, const PgQuery__Node *statement, struct erro
     return 0;
 }
 
-/* Statistics follow from the segments, so the same work serves both statements. It covers every
- * table, and the options are all physical hints. */
+static int vacuum_table(struct ddl *ddl, const struct table_def *table, struct error *err) {
+    ARRAY_FOR_EACH (index, &table->indexes)
+        if (index->hidden_table != 0)
+            PROPAGATE(
+                vacuum_table(ddl, catalog_table(txn_catalog(ddl->txn), index->hidden_table), err));
+    return table->store_id != 0 ? txn_vacuum(ddl->txn, table, err) : 0;
+}
+
+/* Statistics follow from the segments, so the same work serves both statements. The options are all
+ * physical hints. */
 int ddl_vacuum(struct ddl *ddl, const PgQuery__Node *statement, struct error *err) {
     const PgQuery__VacuumStmt *vacuum = statement->vacuum_stmt;
     for (size_t i = 0; i < vacuum->n_rels; i++) {
         const struct table_def *table = NULL;
         PROPAGATE(
             bind_table_name(ddl->binder, vacuum->rels[i]->vacuum_relation->relation, &table, err));
+        PROPAGATE(vacuum_table(ddl, table, err));
     }
-    return txn_vacuum(ddl->txn, err);
+    return vacuum->n_rels == 0 ? txn_vacuum(ddl->txn, NULL, err) : 0;
 }

@@ -1,6 +1,6 @@
 #include "sql/dml/feed.h"
 
-#include "storage/key_check.h"
+#include "storage/key.h"
 
 int feed_rows(const struct dml_context *context, const struct plan *plan,
               const struct snapshot *snapshot, struct row_consumer consumer, struct error *err) {

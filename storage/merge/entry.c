@@ -72,7 +72,7 @@ static void building_release(struct operation *operation) {
     arena_release(&building->arena);
 }
 
-void store_build_merge(struct store *store, bool is_thorough, struct merge_entry *out,
+void store_build_merge(struct store *store, struct merge_entry *out,
                        struct completion *completion) {
     struct building *building = NEW(struct building);
     building->operation = (struct operation){.work = building_work,
@@ -80,7 +80,7 @@ void store_build_merge(struct store *store, bool is_thorough, struct merge_entry
                                              .release = building_release,
                                              .completion = completion};
     building->entry = out;
-    building->merges = merges_choose(store, is_thorough, &building->arena);
+    building->merges = merges_choose(store, &building->arena);
     ARRAY_FOR_EACH (merge, &building->merges)
         ARRAY_FOR_EACH (input, &merge->inputs)
             run_retain(input->run);

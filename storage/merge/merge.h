@@ -25,7 +25,9 @@ struct merge_list {
 };
 
 /* The merges that are worth doing next, as one job. It takes no reference to their runs. */
-struct merge_list merges_choose(struct store *store, bool is_thorough, struct arena *arena);
+struct merge_list merges_choose(const struct store *store, struct arena *arena);
+/* Repeats each VACUUM once the horizon lets it drop what was dead when it was asked for. */
+void vacuums_resume(struct store *store);
 
 /* What a merge needs on its background thread. */
 struct merge_tools {

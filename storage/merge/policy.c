@@ -12,8 +12,10 @@
 /* Groups below this size scan slowly, and this many of them in a row are merged. */
 #define SMALL_ROWS (UNIT_ROWS / 2)
 #define SMALL_STREAK 4
-/* A fragment is rewritten once one in so many of its rows may be dead or replace another. */
-#define DEAD_DIVISOR 4
+/* A fragment is rewritten once an eighth to a quarter of its rows may be dead or replace another.
+ * Fragments differ in that, or even updates would have them all on the disk twice at one moment. */
+#define DEAD_STEPS 16
+#define DEAD_DIVISOR (8 * DEAD_STEPS)
 #define LEAST_DEAD_ROWS 256
 /* One job takes no further merge once it has this much. */
 #define JOB_MERGES 32
@@ -25,7 +27,8 @@ struct group {
     uint64_t rows;
     uint64_t dead_rows; /* That a merge down to the bottom would probably drop now. */
     size_t delta_size;
-    bool is_barrier; /* An unfinished load, whose keys may yet be checked. */
+    bool is_vacuumed; /* VACUUM was asked for after it was made. */
+    bool is_barrier;  /* An unfinished load, whose keys may yet be checked. */
 };
 
 struct window {
@@ -34,7 +37,10 @@ struct window {
 
 struct chooser {
     const struct store *store;
-    bool is_thorough, is_idle;
+    bool is_only_vacuuming;
+    const struct table *table;
+    uint32_t fragment;
+    bool is_idle;
     size_t seal_size; /* Deltas of a fragment that have this much are due. */
     struct arena *arena;
     ARRAY(struct group) groups;
@@ -57,7 +63,8 @@ static uint64_t dead_rows_of(const struct run *run, uint64_t horizon) {
     return has_aborted || run->versions.may_replace ? run_row_count(run) : run->versions.dead_rows;
 }
 
-static void make_groups(struct chooser *chooser, const struct run_list *runs) {
+static void make_groups(struct chooser *chooser) {
+    const struct run_list *runs = &chooser->table->fragments[chooser->fragment];
     chooser->groups.count = 0;
     for (uint32_t i = 0; i < runs->count; i++) {
         const struct run *run = runs->items[i];
@@ -72,6 +79,7 @@ static void make_groups(struct chooser *chooser, const struct run_list *runs) {
         group->rows += run_row_count(run);
         group->dead_rows += dead_rows_of(run, chooser->store->horizon);
         group->delta_size += run->delta ? run->delta->arena.size : 0;
+        group->is_vacuumed = run->id <= chooser->table->vacuum_id;
         group->is_barrier = load && load->timestamp == TIMESTAMP_PENDING;
     }
 }
@@ -86,9 +94,9 @@ static struct window window_to_seal(const struct chooser *chooser) {
         size += groups[i].delta_size;
         first = groups[i].delta_size > 0 ? i : first;
     }
-    bool is_due = chooser->is_thorough || rows >= UNIT_ROWS || size >= chooser->seal_size ||
+    bool is_due = rows >= UNIT_ROWS || size >= chooser->seal_size ||
                   (chooser->is_idle && rows >= IDLE_SEAL_ROWS);
-    if (rows == 0 || !is_due)
+    if (rows == 0 || !(groups[first].is_vacuumed || (is_due && !chooser->is_only_vacuuming)))
         return (struct window){0};
 
     struct window window = {first, first};
@@ -114,12 +122,15 @@ static struct window window_to_clean(const struct chooser *chooser) {
     const struct group *groups = chooser->groups.items;
     uint64_t rows = 0, dead_rows = 0, least_rows = UINT64_MAX;
     uint32_t end = 0;
+    bool is_vacuumed = false;
     for (; end < chooser->groups.count && !groups[end].is_barrier && !groups[end].delta_size;
          end++) {
         rows += groups[end].rows;
         dead_rows += groups[end].dead_rows;
+        is_vacuumed |= groups[end].is_vacuumed && groups[end].dead_rows > 0;
     }
-    if (dead_rows < (chooser->is_thorough ? 1 : MAX(rows / DEAD_DIVISOR, LEAST_DEAD_ROWS)))
+    uint64_t tolerated = rows * (DEAD_STEPS + chooser->fragment % DEAD_STEPS) / DEAD_DIVISOR;
+    if (!is_vacuumed && (chooser->is_only_vacuuming || dead_rows < MAX(tolerated, LEAST_DEAD_ROWS)))
         return (struct window){0};
     struct window best = {0, end};
     rows = 0;
@@ -134,11 +145,12 @@ static struct window window_to_clean(const struct chooser *chooser) {
 }
 
 static struct window window_of_small_segments(const struct chooser *chooser) {
-    uint32_t wanted = chooser->is_thorough ? 2 : chooser->is_idle ? SMALL_STREAK : MAX_FAN_IN;
+    uint32_t wanted = chooser->is_only_vacuuming ? 2 : chooser->is_idle ? SMALL_STREAK : MAX_FAN_IN;
     struct window window = {0};
     for (uint32_t i = 0; i < chooser->groups.count && window.end - window.first < MAX_FAN_IN; i++) {
         const struct group *group = &chooser->groups.items[i];
-        if (group->rows < SMALL_ROWS && !group->is_barrier && group->delta_size == 0)
+        if (group->rows < SMALL_ROWS && !group->is_barrier && group->delta_size == 0 &&
+            (group->is_vacuumed || !chooser->is_only_vacuuming))
             window.end = i + 1;
         else if (window.end - window.first >= wanted)
             break;
@@ -148,8 +160,10 @@ static struct window window_of_small_segments(const struct chooser *chooser) {
     return window.end - window.first >= wanted ? window : (struct window){0};
 }
 
-static uint64_t add_merge(struct chooser *chooser, const struct table *table, uint32_t fragment,
-                          struct window window, struct merge_list *merges) {
+static uint64_t add_merge(struct chooser *chooser, struct window window,
+                          struct merge_list *merges) {
+    const struct table *table = chooser->table;
+    uint32_t fragment = chooser->fragment;
     struct merge merge = {table->by_id.hash, fragment, .is_bottom = window.first == 0};
     uint64_t rows = 0;
     for (uint32_t i = chooser->groups.items[window.first].first;
@@ -186,22 +200,27 @@ static void choose_all(struct chooser *chooser, struct window (*rule)(const stru
     const struct store *store = chooser->store;
     uint64_t rows = 0;
     LIST_FOR_EACH (table, &store->tables, struct table, link) {
+        if (chooser->is_only_vacuuming && table->vacuum_id == 0)
+            continue;
+        chooser->table = table;
         chooser->is_idle = store->tick - table->changed_tick > IDLE_TICKS;
-        for (uint32_t fragment = 0; fragment < store->fragment_count; fragment++) {
+        for (chooser->fragment = 0; chooser->fragment < store->fragment_count;
+             chooser->fragment++) {
             if (merges->count == JOB_MERGES || rows >= JOB_ROWS)
                 return;
-            make_groups(chooser, &table->fragments[fragment]);
+            make_groups(chooser);
             struct window window = rule(chooser);
             if (window.end > window.first)
-                rows += add_merge(chooser, table, fragment, window, merges);
+                rows += add_merge(chooser, window, merges);
         }
     }
 }
 
-struct merge_list merges_choose(struct store *store, bool is_thorough, struct arena *arena) {
+static struct merge_list choose(const struct store *store, bool is_only_vacuuming,
+                                struct arena *arena) {
     static struct window (*const rules_by_urgency[])(const struct chooser *) = {
         window_to_seal, window_to_clean, window_of_small_segments};
-    struct chooser chooser = {store, is_thorough, .seal_size = choose_seal_size(store),
+    struct chooser chooser = {store, is_only_vacuuming, .seal_size = choose_seal_size(store),
                               .arena = arena};
     struct merge_list merges = {0};
     for (size_t i = 0; i < ARRAY_COUNT(rules_by_urgency) && merges.count == 0; i++)
@@ -209,9 +228,39 @@ struct merge_list merges_choose(struct store *store, bool is_thorough, struct ar
     return merges;
 }
 
-bool store_wants_merge(struct store *store) {
+struct merge_list merges_choose(const struct store *store, struct arena *arena) {
+    struct merge_list merges = {0};
+    if (!store_is_congested(store))
+        merges = choose(store, true, arena);
+    return merges.count > 0 ? merges : choose(store, false, arena);
+}
+
+bool store_wants_merge(const struct store *store) {
     struct arena arena = {0};
-    bool has_work = merges_choose(store, false, &arena).count > 0;
+    bool has_work = merges_choose(store, &arena).count > 0;
     arena_release(&arena);
     return has_work;
+}
+
+/* Only runs that exist now are concerned, so the work ends even under constant writes. */
+void store_vacuum(struct store *store, uint64_t store_id, uint64_t newest_commit) {
+    LIST_FOR_EACH (table, &store->tables, struct table, link) {
+        if (store_id == ALL_TABLES || store_id == table->by_id.hash) {
+            table->vacuum_id = store->last_id;
+            table->vacuum_timestamp = newest_commit;
+        }
+    }
+}
+
+bool store_is_vacuuming(const struct store *store) {
+    struct arena arena = {0};
+    bool has_work = choose(store, true, &arena).count > 0;
+    arena_release(&arena);
+    return has_work;
+}
+
+void vacuums_resume(struct store *store) {
+    LIST_FOR_EACH (table, &store->tables, struct table, link)
+        if (table->vacuum_timestamp != 0 && table->vacuum_timestamp <= store->horizon)
+            store_vacuum(store, table->by_id.hash, 0);
 }

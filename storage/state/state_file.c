@@ -290,6 +290,7 @@ int state_restore(struct store *store, const struct state_contents *contents, st
         restore_table(&restorer);
     store->horizon = reader_varint(&restorer.in);
     store->last_id = reader_varint(&restorer.in);
+    store->wants_flush = false;
     hash_table_release(&restorer.pending_stamps);
     arena_release(&restorer.arena);
     return reader_done(&restorer.in) ? 0

@@ -252,7 +252,7 @@ static int serve(struct client *client) {
         else if (choice < 20)
             count(client);
         else
-            client_end(client, txn_vacuum(client->txn, &client->err));
+            client_end(client, txn_vacuum(client->txn, NULL, &client->err));
         if (!is_excusable(&client->err))
             ck_abort_msg("%s %s. %s", client->err.sqlstate, client->err.message,
                          client->err.detail);

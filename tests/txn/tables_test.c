@@ -192,7 +192,7 @@ TEST(a_wiped_module_is_rebuilt_from_a_flush_and_can_take_over) {
     EXPECT_RUNS(client, txn_claim_request(client->txn, "once", &is_done, &client->err));
     write_many(client, ROW_INSERT, 1);
     EXPECT_RUNS(client, client_end(client, 0));
-    EXPECT_RUNS(client, txn_vacuum(client->txn, &client->err));
+    EXPECT_RUNS(client, txn_vacuum(client->txn, NULL, &client->err));
     ck_assert_uint_gt(segment_files(world, coordinator), 0);
     world_sleep(world, 40 * SECOND_US);
     ck_assert_uint_eq(replica_unsaved_bytes(world_module(world, coordinator)->parts.replica), 0);

@@ -45,7 +45,7 @@ TEST(an_open_snapshot_holds_the_horizon_and_the_first_writer_wins) {
     EXPECT_RUNS(pair.one, table_get(pair.one, "t", 0, &value));
     commit_value(pair.other, "t", 0, 1);
     world_sleep(pair.world, 10 * SECOND_US);
-    EXPECT_RUNS(pair.other, txn_vacuum(pair.other->txn, &pair.other->err));
+    EXPECT_RUNS(pair.other, txn_vacuum(pair.other->txn, NULL, &pair.other->err));
     EXPECT_RUNS(pair.one, table_get(pair.one, "t", 0, &value));
     ck_assert_int_eq(value, 0);
     EXPECT_FAILS(pair.one, table_update(pair.one, "t", 0, 1), SQLSTATE_SERIALIZATION_FAILURE);

@@ -48,12 +48,9 @@ struct merger {
     struct completion built;
     struct error error;
     struct replica_wait applied;
-    bool is_busy, is_thorough;
-    bool is_awaited; /* By a VACUUM, so the next is thorough. */
-    uint32_t resting_ticks;
+    bool is_busy;
+    uint32_t resting_ticks; /* After a failure, which is in error. */
     uint64_t epoch;
-    uint64_t started;
-    uint64_t last_fruitless; /* The number of the last thorough one that gave no entry. */
 };
 
 struct coordinator {

@@ -3,8 +3,6 @@
 #include "txn/coordinator/request.h"
 
 #define TICKS_AFTER_FAILURE (5 * TICKS_PER_SECOND)
-/* Under constant writes there is always more to merge, so VACUUM asks for only so much. */
-#define VACUUM_MERGES_PER_FRAGMENT 8
 
 static void start_merge(struct coordinator *coordinator);
 
@@ -31,8 +29,6 @@ static void merge_shipped(struct completion *completion, int rc) {
                        &merger->entry.files, &merger->applied, merge_applied);
     } else {
         merger->is_busy = false;
-        if (merger->is_thorough)
-            merger->last_fruitless = merger->started;
         requests_poll(coordinator);
     }
     arena_release(&merger->entry.arena);
@@ -55,17 +51,12 @@ static void merge_built(struct completion *completion, int rc) {
 static void start_merge(struct coordinator *coordinator) {
     struct merger *merger = &coordinator->merger;
     struct store *store = coordinator->service->parts.store;
-    if (merger->is_busy)
+    if (merger->is_busy || merger->resting_ticks > 0 || !store_wants_merge(store))
         return;
-    merger->is_thorough = merger->is_awaited;
-    if (!merger->is_thorough && (merger->resting_ticks > 0 || !store_wants_merge(store)))
-        return;
-    merger->is_awaited = false;
     merger->is_busy = true;
-    merger->started++;
     merger->epoch = coordinator->epoch;
     merger->built = (struct completion){merge_built, &merger->error};
-    store_build_merge(store, merger->is_thorough, &merger->entry, &merger->built);
+    store_build_merge(store, &merger->entry, &merger->built);
 }
 
 void merger_tick(struct coordinator *coordinator) {
@@ -74,28 +65,21 @@ void merger_tick(struct coordinator *coordinator) {
     start_merge(coordinator);
 }
 
-static uint64_t most_vacuum_merges(const struct txn_parts *parts) {
-    struct catalog *catalog = store_catalog(parts->store);
-    uint64_t fragments = (uint64_t)catalog_count(catalog) * parts->map->fragment_count;
-    catalog_release(catalog);
-    return fragments * VACUUM_MERGES_PER_FRAGMENT;
-}
-
 int serve_vacuum(struct request *request, struct reader *in, struct error *err) {
-    struct merger *merger = &request->coordinator->merger;
+    struct coordinator *coordinator = request->coordinator;
+    struct store *store = coordinator->service->parts.store;
+    uint64_t store_id = reader_varint(in);
     PROPAGATE(protocol_check(in, err));
-    if (request_begins(request, STEP_BEGUN))
-        request->merges_before = merger->started;
-    if (merger->last_fruitless > request->merges_before) {
-        if (merger->resting_ticks == 0)
-            return 0;
-        *err = merger->error;
+    if (request_begins(request, STEP_BEGUN)) {
+        store_vacuum(store, store_id, coordinator->service->ledger->newest_commit);
+        coordinator->merger.resting_ticks = 0;
+    }
+    if (!store_is_vacuuming(store))
+        return 0;
+    if (coordinator->merger.resting_ticks > 0) {
+        *err = coordinator->merger.error;
         return -1;
     }
-    if (merger->started - request->merges_before >
-        most_vacuum_merges(&request->coordinator->service->parts))
-        return 0;
-    merger->is_awaited = true;
-    start_merge(request->coordinator);
+    start_merge(coordinator);
     return request_poll(request);
 }

@@ -36,7 +36,7 @@ struct request {
     /* Each kind's progress. */
     struct reader rest; /* The operations still to do. */
     struct read_point point;
-    uint64_t fence_time, newest_commit, merges_before;
+    uint64_t fence_time, newest_commit;
     struct id_list others; /* The other clusters of a commit. */
     uint32_t votes_pending;
 

@@ -24,14 +24,11 @@ static const char *mode_name(enum lock_kind kind, enum lock_mode mode) {
                                                                        : mode_names[mode];
 }
 
-static int ask_every_cluster(struct txn *txn, enum request_kind kind, struct error *err) {
+int txn_vacuum(struct txn *txn, const struct table_def *table, struct error *err) {
     for (uint32_t cluster = 0; cluster < txn->service->cluster_count; cluster++)
-        txn_stage(txn, cluster, kind, NULL);
+        buffer_varint(txn_stage(txn, cluster, REQUEST_VACUUM, NULL),
+                      table ? table->store_id : ALL_TABLES);
     return txn_exchange(txn, err);
-}
-
-int txn_vacuum(struct txn *txn, struct error *err) {
-    return ask_every_cluster(txn, REQUEST_VACUUM, err);
 }
 
 static struct lock_info read_lock(struct reader *in, const struct txn_info *owner,
@@ -66,7 +63,9 @@ static void read_transaction(struct reader *in, uint32_t cluster, struct arena *
 int txn_activity(struct txn *txn, struct arena *arena, struct txn_activity *out,
                  struct error *err) {
     *out = (struct txn_activity){0};
-    PROPAGATE(ask_every_cluster(txn, REQUEST_ACTIVITY, err));
+    for (uint32_t cluster = 0; cluster < txn->service->cluster_count; cluster++)
+        txn_stage(txn, cluster, REQUEST_ACTIVITY, NULL);
+    PROPAGATE(txn_exchange(txn, err));
     for (uint32_t cluster = 0; cluster < txn->service->cluster_count; cluster++) {
         struct reader in = txn_reply(txn, cluster);
         while (in.left > 0 && !in.failed)

@@ -67,14 +67,11 @@ static bool apply(struct store *store, const struct writer *writer, const struct
     UNREACHABLE();
 }
 
-bool changes_apply(struct store *store, struct writer writer, struct reader *in) {
-    bool frees_files = false;
+void changes_apply(struct store *store, struct writer writer, struct reader *in) {
     while (in->left > 0 && !in->failed) {
         struct change change = change_decode(in);
         writer.sequence = change.step;
         if (in->failed || !apply(store, &writer, &change))
             in->failed = true;
-        frees_files |= change.kind != CHANGE_ROW;
     }
-    return frees_files;
 }

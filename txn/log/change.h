@@ -22,6 +22,5 @@ struct change {
 };
 
 void change_encode(struct buffer *out, const struct change *change);
-/* Applies the changes that fill the rest of the reader, and fails it at one that is malformed.
- * Returns whether one of them may leave files unused. */
-bool changes_apply(struct store *store, struct writer writer, struct reader *in);
+/* Applies the changes that fill the rest of the reader, and fails it at one that is malformed. */
+void changes_apply(struct store *store, struct writer writer, struct reader *in);

@@ -6,7 +6,7 @@
 #include "txn/log/ledger.h"
 
 /* Bounds the log that a restart replays. */
-#define FLUSH_BYTES (8 * 1024 * 1024)
+#define FLUSH_BYTES (4 * 1024 * 1024)
 /* Files that a merge or a drop has left unused go only after a flush, so one follows soon. */
 #define PROMPT_FLUSH_TICKS (2 * TICKS_PER_SECOND)
 #define LAZY_FLUSH_TICKS (30 * TICKS_PER_SECOND)
@@ -66,7 +66,6 @@ static void start_flush(struct flusher *flusher) {
     const struct txn_parts *parts = &flusher->service->parts;
     struct buffer sections = {0};
     replica_save(parts->replica, &sections);
-    flusher->service->ledger->may_free_files = false;
     flusher->is_flushing = true;
     flusher->completion = (struct completion){flush_ended, &flusher->error};
     flusher->state.index = replica_applied_index(parts->replica);
@@ -79,12 +78,13 @@ static void start_flush(struct flusher *flusher) {
 }
 
 static bool flush_is_due(const struct flusher *flusher) {
-    uint64_t unsaved = replica_unsaved_bytes(flusher->service->parts.replica);
-    if (flusher->has_failed)
+    const struct txn_parts *parts = &flusher->service->parts;
+    uint64_t unsaved = replica_unsaved_bytes(parts->replica);
+    if (unsaved >= FLUSH_BYTES && !flusher->has_failed)
+        return true;
+    if (flusher->has_failed || store_wants_flush(parts->store))
         return flusher->ticks_since_flush >= PROMPT_FLUSH_TICKS;
-    uint32_t ticks =
-        flusher->service->ledger->may_free_files ? PROMPT_FLUSH_TICKS : LAZY_FLUSH_TICKS;
-    return unsaved >= FLUSH_BYTES || (unsaved > 0 && flusher->ticks_since_flush >= ticks);
+    return unsaved > 0 && flusher->ticks_since_flush >= LAZY_FLUSH_TICKS;
 }
 
 void flusher_tick(struct flusher *flusher) {

@@ -116,7 +116,7 @@ static void settle(struct ledger *ledger, uint64_t index, struct open_txn *txn,
 }
 
 static void apply_changes(struct ledger *ledger, struct writer writer, struct reader *in) {
-    ledger->may_free_files |= changes_apply(ledger->service->parts.store, writer, in);
+    changes_apply(ledger->service->parts.store, writer, in);
 }
 
 static void apply_uncommitted(struct ledger *ledger, const struct log_entry *entry,
@@ -234,7 +234,6 @@ static void apply(void *context, const struct log_entry *entry) {
         break;
     case ENTRY_MERGE:
         store_apply_merge(ledger->service->parts.store, entry->index, reader_rest(&in));
-        ledger->may_free_files = true;
         break;
     case ENTRY_PAST_TXN:
         UNREACHABLE();

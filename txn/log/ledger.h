@@ -71,7 +71,6 @@ struct ledger {
     struct gateway_record *gateways; /* By module. */
 
     /* Not replicated. */
-    bool may_free_files; /* By a flush, which clears it. */
     /* Called after each entry, with the transaction whose outcome it was, or 0. */
     void (*applied)(struct txn_service *service, uint64_t settled_txn_id);
 };
