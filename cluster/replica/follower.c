@@ -178,7 +178,7 @@ static void judge_lag(struct replica *replica) {
     struct following *following = &replica->following;
     uint64_t tolerance = following->is_caught_up ? TOLERATED_LAG : 0;
     bool is_caught_up = replica->ballot.durable[BALLOT_IS_ADMITTED] &&
-                        (replica->membership.applied_voters & member_bit(replica->self)) &&
+                        (replica->membership.applied.voters & member_bit(replica->self)) &&
                         !replica->installation.request &&
                         replica->applied_epoch == replica_epoch(replica) &&
                         replica->applied_index + tolerance >= following->leader_commit;

@@ -65,9 +65,14 @@ struct member {
 /* A member is any module that the configuration lists for the cluster, known by its position among
  * them. A voter's bit may be beyond the members, while this module's configuration is out of date.
  */
+struct electorate {
+    uint64_t voters;
+    uint64_t old_pair; /* The two voters that a change started from, until it is finished; or 0. */
+};
+
 struct membership {
-    uint64_t voters, index; /* As of the end of the log, and the entry that says so, or 0. */
-    uint64_t applied_voters;
+    struct electorate latest, applied;
+    uint64_t index; /* Of the entry that gave the latest, or 0. */
     struct config_watcher watcher;
 };
 
@@ -219,6 +224,7 @@ MUST_CHECK int roster_disown_disk(struct replica *replica, struct error *err);
 /* The member's line as of the end of the log, committed or not. */
 struct roster_line roster_latest(struct replica *replica, uint32_t member);
 bool roster_vouches(struct replica *replica, uint32_t member, uint64_t disk_id, bool is_admitted);
+bool roster_vouches_for_self(struct replica *replica);
 /* Logs the ids of the members whose bits are set, as their progress has them. */
 void roster_append(struct replica *replica, uint64_t members);
 /* The members that such an entry lists. */
@@ -284,11 +290,11 @@ static inline uint32_t member_number(const struct member *member) {
 }
 
 static inline bool is_voter(const struct replica *replica, uint32_t member) {
-    return replica->membership.voters & member_bit(member);
+    return replica->membership.latest.voters & member_bit(member);
 }
 
 static inline uint32_t voter_count(const struct replica *replica) {
-    return (uint32_t)__builtin_popcountll(replica->membership.voters);
+    return (uint32_t)__builtin_popcountll(replica->membership.latest.voters);
 }
 
 /* Declares peer, each of the cluster's other members in turn. */

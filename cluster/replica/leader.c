@@ -26,7 +26,7 @@ void leader_take_office(struct replica *replica) {
         sender_reset(replica, member);
     }
     if (is_founding)
-        roster_append(replica, replica->membership.voters);
+        roster_append(replica, replica->membership.latest.voters);
     else if (roster_latest(replica, replica->self).disk_id != self->progress.disk_id)
         roster_append(replica, member_bit(replica->self));
     replica->leading.first_index =

@@ -5,8 +5,13 @@
  * moment that it is appended there. A new module is sent the log like any other, and becomes a
  * voter once it has caught up.
  *
- *   ENTRY_VOTERS: a bit for each member. Until there is one, the founding entry lists the voters.
- */
+ * Of two voters, one may be elected with the vote of the other's wiped disk (see roster.c), which
+ * is safe only while it knows of every change. So a change from two takes a second entry, and until
+ * then every quorum includes both.
+ *
+ *   ENTRY_VOTERS: the voters and the old pair, a bit for each member
+ *
+ * Until there is such an entry, the founding entry lists the voters. */
 #include "base/log.h"
 #include "cluster/replica/internal.h"
 
@@ -25,35 +30,46 @@ bool membership_is_alone(const struct replica *replica) {
     return (configured_members(replica) & ~member_bit(replica->self)) == 0;
 }
 
-static void set_voters(struct replica *replica, uint64_t voters, uint64_t index) {
-    replica->membership.voters = voters;
+static void set_latest(struct replica *replica, struct electorate electorate, uint64_t index) {
+    replica->membership.latest = electorate;
     replica->membership.index = index;
     replica->quorums = cluster_quorums(net_config(replica->net), voter_count(replica));
 }
 
-/* The voters that an entry appoints, or 0. */
-static uint64_t voters_in(uint64_t index, uint32_t type, struct bytes body) {
-    struct reader in = reader_of(body);
-    return type == ENTRY_VOTERS      ? reader_u64(&in)
-           : index == FOUNDING_INDEX ? roster_listed(body)
-                                     : 0;
+static void encode_electorate(struct buffer *out, const struct electorate *electorate) {
+    buffer_varint(out, electorate->voters);
+    buffer_varint(out, electorate->old_pair);
+}
+
+static struct electorate decode_electorate(struct reader *in) {
+    uint64_t voters = reader_varint(in);
+    return (struct electorate){voters, reader_varint(in)};
+}
+
+/* It has no voters if the entry appoints none. */
+static struct electorate electorate_in(const struct log_entry *entry) {
+    struct reader in = reader_of(entry->body);
+    if (entry->type == ENTRY_VOTERS)
+        return decode_electorate(&in);
+    return (struct electorate){entry->index == FOUNDING_INDEX ? roster_listed(entry->body) : 0, 0};
 }
 
 void membership_note_entry(struct replica *replica, const struct log_entry *entry) {
-    uint64_t voters = voters_in(entry->index, entry->type, entry->body);
-    if (voters != 0)
-        set_voters(replica, voters, entry->index);
+    struct electorate electorate = electorate_in(entry);
+    if (electorate.voters != 0)
+        set_latest(replica, electorate, entry->index);
 }
 
 void membership_note_applied(struct replica *replica, const struct log_entry *entry) {
-    uint64_t voters = voters_in(entry->index, entry->type, entry->body);
-    if (voters != 0)
-        replica->membership.applied_voters = voters;
+    struct electorate electorate = electorate_in(entry);
+    if (electorate.voters != 0)
+        replica->membership.applied = electorate;
 }
 
 void membership_refresh(struct replica *replica) {
-    uint64_t applied = replica->membership.applied_voters;
-    set_voters(replica, applied ? applied : configured_members(replica), 0);
+    struct electorate start = replica->membership.applied;
+    start.voters = start.voters ? start.voters : configured_members(replica);
+    set_latest(replica, start, 0);
     struct arena arena = {0};
     for (uint64_t index = MAX(replica->applied_index, replica->log.base_index) + 1;
          index <= replica->log.last_index; index++) {
@@ -68,11 +84,11 @@ static void apply_voters(void *replica, const struct log_entry *entry) {
 }
 
 static void save_voters(void *context, struct buffer *out) {
-    buffer_u64(out, ((struct replica *)context)->membership.applied_voters);
+    encode_electorate(out, &((struct replica *)context)->membership.applied);
 }
 
 static void load_voters(void *context, struct reader *in) {
-    ((struct replica *)context)->membership.applied_voters = reader_u64(in);
+    ((struct replica *)context)->membership.applied = decode_electorate(in);
 }
 
 /* Returns whether the configuration lists no more than there is room for. */
@@ -122,12 +138,20 @@ int membership_open(struct replica *replica, struct error *err) {
     return 0;
 }
 
+static void append_electorate(struct replica *replica, struct electorate electorate) {
+    struct buffer body = {0};
+    encode_electorate(&body, &electorate);
+    ASSERT(!body.failed);
+    entries_append(replica, ENTRY_VOTERS, buffer_view(&body), NULL);
+    buffer_release(&body);
+}
+
 static void change_voters(struct replica *replica, uint32_t member) {
-    uint8_t body[sizeof(uint64_t)];
+    uint64_t voters = replica->membership.latest.voters;
     log_line(LOG_INFO, "%s %s cluster %u", replica_member_name(replica, member),
              is_voter(replica, member) ? "leaves" : "joins", replica->cluster);
-    store_be64(body, replica->membership.voters ^ member_bit(member));
-    entries_append(replica, ENTRY_VOTERS, (struct bytes){body, sizeof body}, NULL);
+    append_electorate(replica, (struct electorate){voters ^ member_bit(member),
+                                                   voter_count(replica) == 2 ? voters : 0});
 }
 
 static bool is_fit_to_vote(const struct replica *replica, uint32_t member) {
@@ -149,6 +173,10 @@ void membership_steer(struct replica *replica) {
     if (!replica_is_coordinator(replica) || membership->index > replica->applied_index ||
         replica->ballot.values[BALLOT_IS_FORCED])
         return;
+    if (membership->latest.old_pair != 0) {
+        append_electorate(replica, (struct electorate){membership->latest.voters, 0});
+        return;
+    }
     if (!is_voter(replica, replica->self)) {
         leader_resign(replica, "it has left the cluster");
         return;
@@ -162,7 +190,7 @@ void membership_steer(struct replica *replica) {
     for (uint32_t member = 0; member < replica->member_count; member++) {
         bool is_due = joining ? (joining & member_bit(member)) && is_fit_to_vote(replica, member)
                               : (leaving & member_bit(member)) != 0;
-        if (is_due && could_commit_among(replica, membership->voters ^ member_bit(member))) {
+        if (is_due && could_commit_among(replica, membership->latest.voters ^ member_bit(member))) {
             change_voters(replica, member);
             return;
         }
@@ -170,5 +198,7 @@ void membership_steer(struct replica *replica) {
 }
 
 uint64_t replica_voters(const struct replica *replica) {
-    return replica->membership.voters | replica->membership.applied_voters;
+    const struct membership *membership = &replica->membership;
+    return membership->latest.voters | membership->latest.old_pair | membership->applied.voters |
+           membership->applied.old_pair;
 }

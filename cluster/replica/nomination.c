@@ -19,18 +19,16 @@ static uint64_t live_members(const struct replica *replica) {
 
 /* One that the log's last entries drop still stands, since it may be the only one to hold them. */
 static bool could_win(struct replica *replica) {
-    const uint64_t *ballot = replica->ballot.values;
     return !replica->is_retiring && !replica->installation.request &&
            (replica_voters(replica) & member_bit(replica->self)) &&
            (replica->log.last_index == 0 || membership_is_alone(replica) ||
-            roster_vouches(replica, replica->self, ballot[BALLOT_DISK_ID],
-                           ballot[BALLOT_IS_ADMITTED]));
+            roster_vouches_for_self(replica));
 }
 
 /* Otherwise the highest rank would win every round, and keep those that can lead from doing so. */
 static bool is_fit(const struct replica *replica) {
     uint32_t needed = replica->log.last_index == 0 ? voter_count(replica) : replica->quorums.write;
-    uint64_t live_voters = live_members(replica) & replica->membership.voters;
+    uint64_t live_voters = live_members(replica) & replica->membership.latest.voters;
     return (replica->voting.rounds_to_sit_out == 0 && replica_disk_answers(replica) &&
             (uint32_t)__builtin_popcountll(live_voters) >= needed) ||
            !net_upholds(replica->net, SAFEGUARD_FITNESS);

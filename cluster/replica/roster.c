@@ -74,6 +74,12 @@ bool roster_vouches(struct replica *replica, uint32_t member, uint64_t disk_id, 
            !net_upholds(replica->net, SAFEGUARD_DISK_ID);
 }
 
+bool roster_vouches_for_self(struct replica *replica) {
+    const uint64_t *ballot = replica->ballot.values;
+    return roster_vouches(replica, replica->self, ballot[BALLOT_DISK_ID],
+                          ballot[BALLOT_IS_ADMITTED]);
+}
+
 void roster_append(struct replica *replica, uint64_t members) {
     struct buffer body = {0};
     for (uint32_t member = 0; member < replica->member_count; member++) {
@@ -110,6 +116,8 @@ uint64_t roster_quorum_value(const struct replica *replica, enum tally tally, ui
         if (reached >= size && counted >= counted_size)
             best = value;
     }
+    for (uint64_t pair = replica->membership.latest.old_pair; pair != 0; pair &= pair - 1)
+        best = MIN(best, replica->members[__builtin_ctzll(pair)].tallies[tally]);
     return best;
 }
 

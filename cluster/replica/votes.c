@@ -78,7 +78,10 @@ void votes_receive_request(void *context, const struct message *message) {
     theirs.last_index = reader_varint(&in);
     if (sender == NO_MEMBER || !reader_done(&in))
         return;
-    bool is_up_to_date = rank_compare(&theirs, &ours) >= 0;
+    /* What is left of a damaged log is no reason to refuse, since this vote is not relied on. */
+    bool is_up_to_date = rank_compare(&theirs, &ours) >= 0 ||
+                         (theirs.last_index > 0 && !replica->ballot.values[BALLOT_IS_ADMITTED] &&
+                          !roster_vouches_for_self(replica));
     if (is_trial) {
         bool has_leader = replica->role == ROLE_LEADER || replica->following.leader != NO_MEMBER;
         if (!has_leader)

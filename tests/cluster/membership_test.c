@@ -109,6 +109,25 @@ TEST(a_removal_that_would_stop_the_cluster_waits) {
     finish(&ledger);
 }
 
+TEST(one_of_two_that_missed_a_change_is_not_elected_by_the_others_wiped_disk) {
+    struct ledger ledger;
+    uint32_t coordinator = begin(&ledger, 2), other = 1 - coordinator, added = add(&ledger);
+    sim_start(ledger.sim, added);
+    while (voters(&ledger) == 03)
+        sim_run(ledger.sim, 1);
+    sim_kill(ledger.sim, other);
+    ck_assert(!ledger_commit(&ledger, SECOND_US));
+    sim_crash(ledger.sim, coordinator);
+    sim_wipe(ledger.sim, coordinator);
+    sim_kill(ledger.sim, added);
+    sim_start(ledger.sim, coordinator);
+    sim_start(ledger.sim, other);
+    ck_assert(ledger_commit(&ledger, LIMIT_US));
+    sim_start_all(ledger.sim);
+    ck_assert(ledger_await_voters(&ledger, LIMIT_US));
+    finish(&ledger);
+}
+
 TEST(a_wiped_founder_does_not_take_itself_for_the_whole_cluster) {
     struct ledger ledger;
     log_set_level(LOG_NOTHING);
