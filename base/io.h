@@ -1,8 +1,9 @@
 /* base/io.h: the seam. Protocol code gets time, randomness, the network, the disk and background
  * work from here alone, so the same code runs on io_uring, on poll and in the simulator.
  *
- * One thread, the communication thread, runs the loop. Every callback runs on it, and never from
- * inside the call that asked for it. Only what says so may be called from other threads. */
+ * One thread, the communication thread, runs the loop. Every callback runs on it, or on a thread
+ * that stands in for it (loop_call), and never from inside the call that asked for it. Only what
+ * says so may be called from other threads. */
 #pragma once
 
 #include "base/list.h"

@@ -20,3 +20,10 @@ void loop_run(struct io *io);
 void loop_stop(struct io *io);
 /* Accepts NULL. */
 void loop_destroy(struct io *io);
+
+/* As io_call. But if the loop is waiting for events, the calling thread runs start, and all that is
+ * posted or deferred meanwhile, in the loop's place. So it must hold no lock that a callback takes.
+ */
+MUST_CHECK int loop_call(struct io *io,
+                         void (*start)(void *argument, struct completion *completion),
+                         void *argument, struct error *err);

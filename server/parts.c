@@ -51,7 +51,8 @@ static void create_services(struct module_parts *parts) {
                                                                 .budget = &parts->budget,
                                                                 .config = parts->config,
                                                                 .map = &parts->map,
-                                                                .module = parts->number});
+                                                                .module = parts->number,
+                                                                .call = loop_call});
     txn_service_set_keyed_runner(parts->txn_service, keyed_program_run, NULL);
     parts->admin = admin_create(&(struct admin_parts){.io = parts->io,
                                                       .net = parts->net,

@@ -27,8 +27,6 @@ static void coordinator_changed(struct replica_watcher *watcher, uint32_t cluste
 struct txn_service *txn_service_create(const struct txn_parts *parts) {
     struct txn_service *service = NEW(struct txn_service);
     service->parts = *parts;
-    if (!parts->call)
-        service->parts.call = io_call;
     service->net = rpc_net(parts->rpc);
     service->cluster = parts->config->modules.items[parts->module].cluster;
     service->cluster_count = parts->config->cluster_count;

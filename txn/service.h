@@ -39,7 +39,7 @@ struct txn_parts {
     const struct config *config;
     const struct fragment_map *map;
     uint32_t module;
-    /* How a client's thread waits for the loop: io_call if NULL. The simulator gives its own. */
+    /* How a client's thread waits for the loop: loop_call, or the simulator's own. */
     int (*call)(struct io *io, void (*start)(void *argument, struct completion *completion),
                 void *argument, struct error *err);
 };

@@ -47,7 +47,8 @@ struct disk_transfer {
 };
 
 struct backend {
-    /* Waits for events, at most timeout_us, and handles them. Clears is_asleep before it does. */
+    /* Waits for events, at most timeout_us, and handles them. Gives up the turn while it
+     * waits. */
     void (*wait)(struct backend *backend, uint64_t timeout_us);
     void (*start_disk)(struct backend *backend, struct disk_transfer *transfer);
     /* Waits until no buffer is in use, and frees the backend. Every socket is shut down. */
@@ -59,7 +60,14 @@ struct loop {
     struct backend *backend;
     struct workers background;
     struct list streams, transfers;
+    struct list unstarted_transfers; /* Only the loop's own thread may give them to the backend. */
     uint64_t sync_delay_us;
+
+    pthread_mutex_t turn; /* Held by the thread that runs callbacks. Guards the next four. */
+    bool is_running;
+    bool needs_backend; /* There is a transfer or a stream that the backend has yet to learn of. */
+    uint64_t wakes_us;
+    struct list answered_calls;
 
     int wake_descriptor; /* An eventfd. */
     atomic_bool is_asleep, is_stopping;
@@ -75,7 +83,13 @@ static inline struct loop *loop_of(struct io *io) {
 MUST_CHECK int uring_backend_create(struct loop *loop, struct backend **out, struct error *err);
 MUST_CHECK int poll_backend_create(struct loop *loop, struct backend **out, struct error *err);
 
+void loop_take_turn(struct loop *loop);
+void loop_give_up_turn(struct loop *loop);
+/* Posted tasks, then deferred ones. */
+void loop_run_tasks(struct loop *loop);
+
 /* Any thread. */
+void loop_wake(struct loop *loop);
 void loop_finish_job(struct loop *loop, struct job *job);
 /* Completes the transfer with its rc, and frees it. */
 void loop_finish_transfer(struct disk_transfer *transfer);

@@ -42,7 +42,7 @@ static void halt(struct io *io UNUSED, const struct error *reason) {
 
 /* The loop sets is_asleep and then looks for mail, and senders do the reverse, so one of the two
  * sees the other. A loop that is awake costs no system call. */
-static void wake(struct loop *loop) {
+void loop_wake(struct loop *loop) {
     if (atomic_load(&loop->is_asleep) && atomic_exchange(&loop->is_asleep, false))
         eventfd_write(loop->wake_descriptor, 1);
 }
@@ -53,7 +53,7 @@ static void deliver(struct loop *loop, struct list *box, struct link *link) {
         list_append(box, link);
     atomic_store(&loop->has_mail, true);
     pthread_mutex_unlock(&loop->mutex);
-    wake(loop);
+    loop_wake(loop);
 }
 
 static void post(struct io *io, struct task *task) {
@@ -75,8 +75,15 @@ static void start_disk(struct io *io, const struct disk_request *request) {
     struct disk_transfer *transfer = NEW(struct disk_transfer);
     transfer->loop = loop;
     transfer->request = *request;
-    list_append(&loop->transfers, &transfer->link);
-    loop->backend->start_disk(loop->backend, transfer);
+    list_append(&loop->unstarted_transfers, &transfer->link);
+    loop->needs_backend = true;
+}
+
+static void start_transfers(struct loop *loop) {
+    for (struct link *link; (link = list_pop(&loop->unstarted_transfers));) {
+        list_append(&loop->transfers, link);
+        loop->backend->start_disk(loop->backend, CONTAINER_OF(link, struct disk_transfer, link));
+    }
 }
 
 static void complete_transfer(struct timer *delay) {
@@ -107,7 +114,7 @@ static void read_mail(struct loop *loop) {
         task->run(task);
 }
 
-static void run_tasks(struct loop *loop) {
+void loop_run_tasks(struct loop *loop) {
     int rounds = 0;
     do {
         while (rounds++ < TASK_ROUNDS && atomic_load(&loop->has_mail))
@@ -120,6 +127,8 @@ static void run_tasks(struct loop *loop) {
 static uint64_t fall_asleep(struct loop *loop) {
     atomic_store(&loop->is_asleep, true);
     uint64_t now = now_us(&loop->io), due = io_next_due_us(&loop->io);
+    loop->needs_backend = false;
+    loop->wakes_us = due;
     if (due > now && !atomic_load(&loop->has_mail) && !atomic_load(&loop->is_stopping))
         return MIN(due - now, LONGEST_SLEEP_US);
     atomic_store(&loop->is_asleep, false);
@@ -140,19 +149,24 @@ static void wind_down(struct loop *loop) {
 
 void loop_run(struct io *io) {
     struct loop *loop = loop_of(io);
+    loop_take_turn(loop);
+    loop->is_running = true;
     while (!atomic_load(&loop->is_stopping)) {
-        run_tasks(loop);
+        loop_run_tasks(loop);
+        start_transfers(loop);
         sockets_reap(loop);
         loop->backend->wait(loop->backend, fall_asleep(loop));
         for (uint64_t now = now_us(io); io_next_due_us(io) < now;)
             io_fire_timer(io);
     }
+    loop->is_running = false;
+    loop_give_up_turn(loop);
     wind_down(loop);
 }
 
 void loop_stop(struct io *io) {
     atomic_store(&loop_of(io)->is_stopping, true);
-    wake(loop_of(io));
+    loop_wake(loop_of(io));
 }
 
 void loop_delay_syncs(struct io *io, uint64_t delay_us) {
@@ -167,6 +181,7 @@ int loop_create(enum io_method method, struct io **out, struct error *err) {
     struct loop *loop = NEW(struct loop);
     loop->io = (struct io){.ops = &ops, .vfs = vfs_system()};
     pthread_mutex_init(&loop->mutex, NULL);
+    loop->turn = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
     loop->wake_descriptor = eventfd(0, EFD_CLOEXEC);
     if (loop->wake_descriptor < 0)
         TRY(FAIL_SYSTEM(err, errno, "could not make an event descriptor"));
@@ -187,6 +202,8 @@ void loop_destroy(struct io *io) {
     wind_down(loop);
     sockets_reap(loop);
     LIST_FOR_EACH (transfer, &loop->transfers, struct disk_transfer, link)
+        free(transfer);
+    LIST_FOR_EACH (transfer, &loop->unstarted_transfers, struct disk_transfer, link)
         free(transfer);
     if (loop->wake_descriptor >= 0)
         close(loop->wake_descriptor);

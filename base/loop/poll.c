@@ -40,8 +40,9 @@ static void wait_for_events(struct backend *backend, uint64_t timeout_us) {
                    {.fd = stream->has_ended ? -1 : stream->descriptor,
                     .events = stream->wants_to_write ? POLLIN | POLLOUT : POLLIN});
     struct timespec timeout = {(time_t)(timeout_us / 1000000), (long)(timeout_us % 1000000 * 1000)};
+    loop_give_up_turn(loop);
     int ready = ppoll(self->descriptors.items, self->descriptors.count, &timeout, NULL);
-    atomic_store(&loop->is_asleep, false);
+    loop_take_turn(loop);
     if (ready <= 0)
         return;
     eventfd_t wakes;

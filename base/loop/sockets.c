@@ -15,6 +15,7 @@ static struct stream *add_stream(struct loop *loop, int descriptor) {
     stream->descriptor = descriptor;
     stream->buffer = memory_resize(NULL, STREAM_BUFFER_SIZE, 1);
     list_append(&loop->streams, &stream->link);
+    loop->needs_backend = true;
     return stream;
 }
 
@@ -84,10 +85,11 @@ struct stream *socket_connect(struct io *io, const char *host, uint16_t port,
 }
 
 /* A failure takes nothing here, and is reported when the pending receive meets it too. */
-size_t socket_send(struct io *io UNUSED, struct stream *stream, struct bytes bytes) {
+size_t socket_send(struct io *io, struct stream *stream, struct bytes bytes) {
     ssize_t sent = send(stream->descriptor, bytes.data, bytes.size, MSG_NOSIGNAL | MSG_DONTWAIT);
     size_t taken = sent < 0 ? 0 : (size_t)sent;
     stream->wants_to_write = taken < bytes.size;
+    loop_of(io)->needs_backend |= stream->wants_to_write;
     return taken;
 }
 

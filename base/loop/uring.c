@@ -131,11 +131,12 @@ static void wait_for_events(struct backend *backend, uint64_t timeout_us) {
     struct __kernel_timespec timeout = {(int64_t)(timeout_us / 1000000),
                                         (int64_t)(timeout_us % 1000000 * 1000)};
     struct io_uring_cqe *completion;
+    loop_give_up_turn(loop);
     if (timeout_us == 0)
         io_uring_submit_and_get_events(&self->ring);
     else
         io_uring_submit_and_wait_timeout(&self->ring, &completion, 1, &timeout, NULL);
-    atomic_store(&loop->is_asleep, false);
+    loop_take_turn(loop);
     for (unsigned ready = io_uring_cq_ready(&self->ring);
          ready > 0 && io_uring_peek_cqe(&self->ring, &completion) == 0; ready--) {
         char *data = io_uring_cqe_get_data(completion);
