@@ -22,6 +22,7 @@ struct inode {
 
 struct name {
     char *path;
+    uint64_t hash;
     bool is_folder;
     struct inode *seen, *durable;
 };
@@ -124,10 +125,13 @@ static void sim_close(struct file *file) {
 }
 
 static struct name *find_name(struct sim_files *files, const char *path, size_t length) {
+    uint64_t hash = hash_memory(path, length);
     ARRAY_FOR_EACH (name, &files->names)
-        if (strncmp((*name)->path, path, length) == 0 && (*name)->path[length] == '\0')
+        if ((*name)->hash == hash && strncmp((*name)->path, path, length) == 0 &&
+            (*name)->path[length] == '\0')
             return *name;
     struct name *name = ARENA_NEW(&files->arena, struct name);
+    name->hash = hash;
     name->path = arena_format(&files->arena, "%.*s", (int)length, path);
     ARRAY_PUSH(&files->arena, &files->names, name);
     return name;

@@ -227,12 +227,13 @@ static bool is_excusable(const struct error *err) {
     static const char *const codes[] = {
         SQLSTATE_SERIALIZATION_FAILURE, SQLSTATE_DEADLOCK,         SQLSTATE_OUTCOME_UNKNOWN,
         SQLSTATE_UNAVAILABLE,           SQLSTATE_SNAPSHOT_TOO_OLD, SQLSTATE_CANCELED,
-        SQLSTATE_CONNECTION_FAILURE,    SQLSTATE_UNDEFINED_FILE,   SQLSTATE_SUCCESS,
+        SQLSTATE_CONNECTION_FAILURE,    SQLSTATE_SUCCESS,
     };
     for (size_t i = 0; i < ARRAY_COUNT(codes); i++)
         if (error_is(err, codes[i]))
             return true;
-    return false;
+    /* The only copy of a new file has rotted before it could be shipped. */
+    return error_is(err, SQLSTATE_DATA_CORRUPTED) && strstr(err->message, "could not store");
 }
 
 static int serve(struct client *client) {

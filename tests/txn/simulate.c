@@ -1,4 +1,4 @@
-/* Runs seeds of the whole system's simulation, each in a process of its own.
+/* Runs seeds of the whole system's simulation.
  *
  * Usage: simulate [FIRST[-LAST]]
  * A single seed runs in this process, for a debugger, and prints its faults and its modules' logs.
@@ -6,34 +6,42 @@
 #include <check.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "base/log.h"
 #include "tests/txn/history.h"
 
 #define DEFAULT_SEEDS 200
 #define SEEDS_PER_REPORT 1000
-#define TIMEOUT_SECONDS 600
+#define TIMEOUT_SECONDS 3600
 
-START_TEST(seed) {
-    history_run((uint64_t)_i);
+/* Shared with the process that runs the seeds, so that the next one goes on after a crash. */
+static struct range { long next, last; } * range;
+
+START_TEST(seeds) {
+    for (; range->next <= range->last; range->next++)
+        history_run((uint64_t)range->next);
 }
 END_TEST
 
-/* Returns how many failed. Check prints a seed after the test's name. */
-static int run_seeds(int first, int last, enum fork_status forks) {
+/* Runs the range up to its first failure, and returns whether there was one. */
+static bool run_until_failure(enum fork_status forks) {
     TCase *test_case = tcase_create("history");
     tcase_set_timeout(test_case, TIMEOUT_SECONDS);
-    tcase_add_loop_test(test_case, seed, first, last + 1);
+    tcase_add_test(test_case, seeds);
     Suite *suite = suite_create("simulation");
     suite_add_tcase(suite, test_case);
     SRunner *runner = srunner_create(suite);
     srunner_set_fork_status(runner, forks);
     srunner_run_all(runner, CK_SILENT);
-    int failed = srunner_ntests_failed(runner);
-    if (failed > 0)
-        srunner_print(runner, CK_NORMAL);
+    bool has_failed = srunner_ntests_failed(runner) > 0;
+    TestResult **failures = srunner_failures(runner);
+    if (has_failed)
+        printf("seed %ld: %s:%d: %s\n", range->next++, tr_lfile(failures[0]), tr_lno(failures[0]),
+               tr_msg(failures[0]));
+    free(failures);
     srunner_free(runner);
-    return failed;
+    return has_failed;
 }
 
 int main(int count, char **words) {
@@ -49,11 +57,14 @@ int main(int count, char **words) {
     }
     log_set_level(first == last ? LOG_INFO : LOG_NOTHING);
     setlinebuf(stdout);
-    int failed = 0;
-    for (long next = first; next <= last; next += SEEDS_PER_REPORT) {
-        long end = MIN(next + SEEDS_PER_REPORT - 1, last);
-        failed += run_seeds((int)next, (int)end, first == last ? CK_NOFORK : CK_FORK);
-        printf("%ld passed, %d failed\n", end + 1 - first - failed, failed);
+    range = mmap(NULL, sizeof *range, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    ASSERT(range != MAP_FAILED);
+    long failed = 0;
+    for (range->next = first; range->next <= last;) {
+        range->last = MIN(range->next + SEEDS_PER_REPORT - 1, last);
+        while (range->next <= range->last)
+            failed += run_until_failure(first == last ? CK_NOFORK : CK_FORK);
+        printf("%ld passed, %ld failed\n", range->next - first - failed, failed);
     }
     return failed > 0;
 }
