@@ -6,12 +6,14 @@ struct admin *admin_create(const struct admin_parts *parts) {
     struct admin *admin = NEW(struct admin);
     admin->parts = *parts;
     admin->mutexes = mutexes_create(parts);
+    admin->checkpoints = checkpoints_create(parts, admin->mutexes);
     return admin;
 }
 
 void admin_destroy(struct admin *admin) {
     if (!admin)
         return;
+    checkpoints_destroy(admin->checkpoints);
     mutexes_destroy(admin->mutexes);
     free(admin);
 }

@@ -1,11 +1,12 @@
 /* admin/admin.h: a module's system-wide services, together. */
 #pragma once
 
-#include "admin/mutexes.h"
+#include "admin/checkpoints.h"
 
 struct admin {
     struct admin_parts parts;
     struct mutexes *mutexes;
+    struct checkpoints *checkpoints;
 };
 
 /* Copies parts. Called before replica_load and replica_start. */

@@ -64,7 +64,7 @@ static void send_call(struct errand *errand) {
 }
 
 void errand_start(const struct admin_parts *parts, struct errand *errand, uint32_t cluster,
-                  enum admin_message type, errand_done *done) {
+                  uint32_t type, errand_done *done) {
     ASSERT(errand_is_idle(errand) && !errand->request.failed);
     errand->parts = parts;
     errand->cluster = cluster;

@@ -23,7 +23,7 @@ struct errand {
 };
 
 void errand_start(const struct admin_parts *parts, struct errand *errand, uint32_t cluster,
-                  enum admin_message type, errand_done *done);
+                  uint32_t type, errand_done *done);
 /* done will not be called. Accepts an idle errand. */
 void errand_cancel(struct errand *errand);
 

@@ -19,6 +19,12 @@ bool admin_refuses_as_follower(const struct admin_parts *parts, struct rpc_reque
     return true;
 }
 
+void admin_fail_as_deposed(struct rpc_request *request, const struct error *cause) {
+    struct error failure;
+    error_set(&failure, SQLSTATE_WRONG_MODULE, "%s", cause->message);
+    rpc_fail(request, &failure);
+}
+
 void admin_reply(struct rpc_request *request, struct buffer *reply) {
     struct error failure;
     if (buffer_check(reply, &failure) == 0)

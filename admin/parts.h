@@ -64,5 +64,7 @@ static inline const char *admin_module_name(const struct admin_parts *parts, uin
 struct id_list admin_clusters(const struct admin_parts *parts, struct arena *arena);
 /* Fails the request, and returns true, unless this module coordinates its cluster. */
 bool admin_refuses_as_follower(const struct admin_parts *parts, struct rpc_request *request);
+/* Fails a request whose wait for the log has failed, so that an errand asks the successor. */
+void admin_fail_as_deposed(struct rpc_request *request, const struct error *cause);
 /* Replies, and releases the buffer. */
 void admin_reply(struct rpc_request *request, struct buffer *reply);

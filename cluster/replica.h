@@ -77,6 +77,8 @@ void replica_start(struct replica *replica);
 
 /* Not while applying is held. */
 void replica_save(struct replica *replica, struct buffer *out);
+/* The same bytes, for a state that is not this module's flush, such as a checkpoint's. */
+void replica_describe(const struct replica *replica, struct buffer *out);
 MUST_CHECK int replica_load(struct replica *replica, struct bytes saved, struct error *err);
 /* The state saved at this index is durable, so the entries up to it may go. */
 void replica_trim(struct replica *replica, uint64_t index);

@@ -32,6 +32,7 @@ struct outbox {
     struct connection *connection; /* Established, being dialled, or NULL. */
     bool is_stalled;               /* The stream is full. */
     struct list credit_waits;
+    uint64_t cut; /* Of the last marker. */
 };
 
 struct peer {
@@ -55,6 +56,8 @@ struct net {
     uint64_t clock;
     uint64_t *vector_clock;
     struct durable_record ceiling;
+    uint64_t cut;
+    struct channel_watcher *channel_watcher;
 
     struct peer *peers; /* Its own entry queues the messages that it sends to itself. */
     struct list connections, watchers, config_watchers, dirty_peers;
@@ -96,5 +99,10 @@ struct connection *connection_dial(struct peer *peer, enum channel channel);
 /* Closes it, and loses its peer if messages may have been lost with it. */
 void connection_fail(struct connection *connection);
 void connection_free(struct connection *connection);
+
+/* Sends the marker that must precede a message on a channel that has not had it. */
+void marker_precede(struct net *net, uint32_t to, enum channel channel);
+/* Sees each message that arrives, before the clocks and its handler do. */
+void marker_inspect(struct net *net, const struct message *message, uint64_t sent_time);
 
 void detector_start(struct net *net);

@@ -78,9 +78,10 @@ void net_schedule_flush(struct net *net) {
 
 void net_dispatch(struct peer *peer, enum channel channel, const struct frame *frame) {
     struct net *net = peer->net;
+    struct message message = {peer->module, peer->incarnation, channel, frame->type, frame->body};
+    marker_inspect(net, &message, frame->vector_entry);
     net->vector_clock[peer->module] = MAX(net->vector_clock[peer->module], frame->vector_entry);
     net_witness(net, frame->lamport_time);
-    struct message message = {peer->module, peer->incarnation, channel, frame->type, frame->body};
     if (net->handlers[frame->type].handle)
         net->handlers[frame->type].handle(net->handlers[frame->type].context, &message);
 }
@@ -168,6 +169,8 @@ void peer_adopt(struct peer *peer, struct connection *connection, uint64_t incar
     if (peer->is_up)
         return;
     peer->is_up = true;
+    if (peer->incarnation != incarnation) /* With a new disk, it counts from the start again. */
+        peer->net->vector_clock[peer->module] = 0;
     peer->incarnation = incarnation;
     peer->their_session = session;
     io_timer_stop(peer->net->io, &peer->dial_pause);
@@ -176,6 +179,8 @@ void peer_adopt(struct peer *peer, struct connection *connection, uint64_t incar
 
 struct buffer *net_begin(struct net *net, uint32_t to, enum channel channel, uint32_t type) {
     ASSERT(!net->draft.peer && to < net->config->modules.capacity && type < MESSAGE_TYPE_COUNT);
+    if (UNLIKELY(net->peers[to].outboxes[channel].cut != net->cut))
+        marker_precede(net, to, channel);
     net->draft.peer = &net->peers[to];
     net->draft.outbox = &net->peers[to].outboxes[channel];
     net->draft.type = type;

@@ -65,3 +65,8 @@ void rpc_reply(struct rpc_request *request, struct bytes reply);
 void rpc_fail(struct rpc_request *request, const struct error *failure);
 /* Fails the request because its body did not decode. */
 void rpc_fail_malformed(struct rpc_request *request);
+
+/* For a message that is about to be handled: if it is a call's request, or the reply to a call that
+ * is still open, gives the call's type and its request, which is borrowed. */
+bool rpc_identify(const struct rpc *rpc, const struct message *message, uint32_t *type,
+                  struct bytes *request);

@@ -168,6 +168,34 @@ static void receive_reply(void *context, const struct message *message) {
         caller_finish(rpc, id, status, (struct bytes){in.next, in.left});
 }
 
+static bool identify_request(struct reader *in, uint32_t *type, struct bytes *request) {
+    reader_varint(in);
+    *type = reader_below(in, MESSAGE_TYPE_COUNT);
+    reader_varint(in);
+    reader_u64(in);
+    reader_varint(in);
+    for (uint32_t finished = reader_count(in); finished > 0; finished--)
+        reader_varint(in);
+    *request = (struct bytes){in->next, in->left};
+    return !in->failed;
+}
+
+bool rpc_identify(const struct rpc *rpc, const struct message *message, uint32_t *type,
+                  struct bytes *request) {
+    struct reader in = reader_of(message->body);
+    if (message->type == MESSAGE_RPC_REQUEST)
+        return identify_request(&in, type, request);
+    if (message->type != MESSAGE_RPC_REPLY)
+        return false;
+    uint64_t id = reader_varint(&in);
+    const struct rpc_pending *pending = HASH_TABLE_FIND(&rpc->calls, id, struct rpc_pending, by_id);
+    if (!pending || reader_u64(&in) != net_incarnation(rpc->net, net_module(rpc->net)))
+        return false;
+    *type = pending->call->options.type;
+    *request = (struct bytes){pending->request, pending->size};
+    return true;
+}
+
 static struct rpc_pending *first_doomed(struct rpc_peer *peer) {
     LIST_FOR_EACH (pending, &peer->calls, struct rpc_pending, by_peer)
         if (pending->is_doomed)

@@ -38,6 +38,10 @@ MUST_CHECK int store_open(const struct store_options *options, struct arena *are
                           struct saved_state *saved, struct store **out, struct error *err);
 /* Blocks. Forgets every flush, so that the next store_open finds an empty store. */
 MUST_CHECK int store_erase(struct io *io, struct disk *disk, struct error *err);
+/* Blocks. Makes the next store_open find this state file, which is on the disk with its segments.
+ */
+MUST_CHECK int store_adopt(struct io *io, struct disk *disk, const char *state_file,
+                           struct error *err);
 void store_set_hooks(struct store *store, struct store_hooks hooks);
 /* Once the loop and its jobs have stopped, and nothing is pinned. Accepts NULL. */
 void store_close(struct store *store);
@@ -151,6 +155,11 @@ struct flush;
  * segments. If there was no flush the index is 0 and the list is empty. */
 struct flush *store_pin_flush(struct store *store, struct arena *arena, uint64_t *index,
                               struct name_list *files);
+/* Writes a state file as store_flush does, but for a checkpoint: the store does not adopt it. Pins
+ * and lists its files at once, as store_pin_flush does. Unpin them only after the completion. */
+struct flush *store_snapshot(struct store *store, const struct saved_state *state,
+                             struct arena *arena, struct name_list *files,
+                             struct completion *completion);
 void store_unpin_flush(struct store *store, struct flush *flush);
 /* Replaces everything by a peer's flush, whose files are on this disk, and adopts it. Apply no
  * entry meanwhile. Fills saved from the arena. */

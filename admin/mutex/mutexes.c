@@ -15,9 +15,7 @@ struct rpc_request *call_resume(struct deferred_call *call, const struct error *
     free(call);
     if (!failure)
         return request;
-    struct error refusal;
-    error_set(&refusal, SQLSTATE_WRONG_MODULE, "%s", failure->message);
-    rpc_fail(request, &refusal);
+    admin_fail_as_deposed(request, failure);
     return NULL;
 }
 

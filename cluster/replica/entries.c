@@ -196,7 +196,7 @@ void replica_handle(struct replica *replica, uint32_t type, const struct entry_h
     replica->handlers[type] = *handler;
 }
 
-void replica_save(struct replica *replica, struct buffer *out) {
+void replica_describe(const struct replica *replica, struct buffer *out) {
     ASSERT(!replica->is_held);
     buffer_varint(out, SAVED_VERSION);
     buffer_varint(out, replica->applied_index);
@@ -213,6 +213,10 @@ void replica_save(struct replica *replica, struct buffer *out) {
         out->failed |= section.failed;
         buffer_release(&section);
     }
+}
+
+void replica_save(struct replica *replica, struct buffer *out) {
+    replica_describe(replica, out);
     replica->unsaved_bytes = 0;
 }
 

@@ -201,6 +201,8 @@ void replica_start(struct replica *replica) {
         io_halt(replica->io, &err);
         return;
     }
+    /* A state that was restored from a checkpoint comes with no ballot. */
+    replica_adopt_epoch(replica, replica->applied_epoch);
     uint64_t committed = log->commit_index;
     entries_rebase(replica);
     entries_commit(replica, MIN(committed, log->last_index));

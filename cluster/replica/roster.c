@@ -169,6 +169,9 @@ int replica_force_recovery(struct io *io, const struct config *config, uint32_t 
     int rc = 0;
     char path[PATH_MAX];
     struct durable_record ballot = {0};
+    locate_log(config, module, "", path);
+    TRY(vfs_make_directory(io_vfs(io), path, err));
+    TRY(vfs_sync_parent(io_vfs(io), path, err));
     locate_log(config, module, "/ballot", path);
     TRY(durable_record_open(&ballot, io, path, err));
     ballot.values[BALLOT_IS_FORCED] = true;

@@ -39,14 +39,20 @@ void store_unpin_flush(struct store *store, struct flush *flush) {
         flush_destroy(store, flush);
 }
 
+static struct name_list list_files(const struct flush *flush, struct arena *arena) {
+    struct name_list files = {0};
+    ARRAY_FOR_EACH (use, &flush->files)
+        ARRAY_PUSH(arena, &files, arena_string(arena, file_use_name(*use).text));
+    return files;
+}
+
 struct flush *store_pin_flush(struct store *store, struct arena *arena, uint64_t *index,
                               struct name_list *files) {
     *index = flushed_index(store);
     *files = (struct name_list){0};
     if (!store->flush)
         return NULL;
-    ARRAY_FOR_EACH (use, &store->flush->files)
-        ARRAY_PUSH(arena, files, arena_string(arena, file_use_name(*use).text));
+    *files = list_files(store->flush, arena);
     store->flush->references++;
     return store->flush;
 }
@@ -81,7 +87,7 @@ struct flushing {
     bool may_be_adopted;
 };
 
-static int flushing_work(struct operation *operation) {
+static int write_state_file(struct operation *operation) {
     int rc = 0;
     struct flushing *flushing = (struct flushing *)operation;
     const struct manifest *manifest = &flushing->capture.manifest;
@@ -89,11 +95,16 @@ static int flushing_work(struct operation *operation) {
     TRY(state_encode(&flushing->capture, &file, &operation->err));
     TRY(disk_write(operation->store->disk, file_name_of(FILE_STATE, manifest->state_file_id).text,
                    buffer_view(&file), &operation->err));
-    flushing->may_be_adopted = true;
-    TRY(save_manifest(operation->store, manifest, &operation->err));
 out:
     buffer_release(&file);
     return rc;
+}
+
+static int flushing_work(struct operation *operation) {
+    struct flushing *flushing = (struct flushing *)operation;
+    PROPAGATE(write_state_file(operation));
+    flushing->may_be_adopted = true;
+    return save_manifest(operation->store, &flushing->capture.manifest, &operation->err);
 }
 
 static int flushing_finish(struct operation *operation, int rc) {
@@ -123,6 +134,19 @@ void store_flush(struct store *store, const struct saved_state *state,
     flushing->flush = flush_create(store, &flushing->capture.manifest);
     store->wants_flush = false;
     operation_submit(store, &flushing->operation);
+}
+
+struct flush *store_snapshot(struct store *store, const struct saved_state *state,
+                             struct arena *arena, struct name_list *files,
+                             struct completion *completion) {
+    struct flushing *flushing = NEW(struct flushing);
+    flushing->operation = (struct operation){
+        .work = write_state_file, .release = flushing_release, .completion = completion};
+    state_capture(store, state, &flushing->capture);
+    struct flush *flush = flush_create(store, &flushing->capture.manifest);
+    *files = list_files(flush, arena);
+    operation_submit(store, &flushing->operation);
+    return flush;
 }
 
 static int restore(struct store *store, const struct state_contents *contents, struct arena *arena,
@@ -196,6 +220,16 @@ void store_install(struct store *store, const char *state_file, struct arena *ar
     installing->arena = arena;
     installing->saved = saved;
     operation_submit(store, &installing->operation);
+}
+
+int store_adopt(struct io *io, struct disk *disk, const char *state_file, struct error *err) {
+    struct arena arena = {0};
+    struct state_contents contents;
+    int rc = state_read(disk, state_file, &arena, &contents, err);
+    if (rc == 0)
+        rc = manifest_save(io_vfs(io), disk_home(disk), &contents.manifest, err);
+    arena_release(&arena);
+    return rc;
 }
 
 int store_erase(struct io *io, struct disk *disk, struct error *err) {

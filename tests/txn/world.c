@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "admin/admin.h"
 #include "tests/support/unit.h"
 #include "tests/txn/fiber.h"
 #include "tests/txn/table.h"
@@ -144,6 +145,14 @@ static int open_module(struct world *world, struct module *module, struct error 
     txn_service_set_keyed_runner(module->service, table_run_program, NULL);
     if (world->broken_rule != NO_RULE)
         txn_service_break_rule(module->service, (enum rule)world->broken_rule);
+    module->admin = admin_create(&(struct admin_parts){.io = parts->io,
+                                                       .net = module->net,
+                                                       .rpc = parts->rpc,
+                                                       .replica = parts->replica,
+                                                       .disk = parts->disk,
+                                                       .store = parts->store,
+                                                       .txn = module->service,
+                                                       .call = call});
     int rc = saved.index > 0 ? replica_load(parts->replica, saved.sections, err) : 0;
     replica_start(parts->replica);
     arena_release(&arena);
@@ -162,6 +171,8 @@ static void *start_module(void *context, struct io *io, const struct config *con
                                        .module = number,
                                        .call = call};
     struct error err;
+    if (world->starting)
+        world->starting(world->starting_context, io, number);
     EXPECT_OK(open_module(world, module, &err));
     return module;
 }
@@ -174,6 +185,7 @@ static void stop_module(void *context, void *instance) {
     LIST_FOR_EACH (client, &world->clients, struct client, link)
         if (client->module == module->parts.module && !client->is_dead && !client->txn->connection)
             txn_destroy(client->txn);
+    admin_destroy(module->admin);
     txn_service_destroy(module->service);
     store_close(module->parts.store);
     replica_close(module->parts.replica);
@@ -198,8 +210,8 @@ struct world *world_create(uint64_t seed, uint32_t clusters, uint32_t modules_pe
                              broken_rule);
 }
 
-struct world *world_create_with(uint64_t seed, uint32_t clusters, uint32_t modules_per_cluster,
-                                const struct settings *settings, int broken_rule) {
+struct world *world_prepare(uint64_t seed, uint32_t clusters, uint32_t modules_per_cluster,
+                            const struct settings *settings, int broken_rule) {
     struct world *world = the_world = NEW(struct world);
     world->cluster_count = clusters;
     world->module_count = clusters * modules_per_cluster;
@@ -212,9 +224,19 @@ struct world *world_create_with(uint64_t seed, uint32_t clusters, uint32_t modul
                                                   .start = start_module,
                                                   .stop = stop_module});
     world->map = fragment_map_initial(sim_config(world->sim), &world->arena);
+    return world;
+}
+
+void world_start(struct world *world) {
     sim_start_all(world->sim);
-    for (uint32_t cluster = 0; cluster < clusters; cluster++)
+    for (uint32_t cluster = 0; cluster < world->cluster_count; cluster++)
         world_coordinator(world, cluster);
+}
+
+struct world *world_create_with(uint64_t seed, uint32_t clusters, uint32_t modules_per_cluster,
+                                const struct settings *settings, int broken_rule) {
+    struct world *world = world_prepare(seed, clusters, modules_per_cluster, settings, broken_rule);
+    world_start(world);
     return world;
 }
 

@@ -1,4 +1,4 @@
-/* tests/txn/world.h: a simulated system with all the layers up to txn/, and its clients.
+/* tests/txn/world.h: a simulated system with all the layers up to admin/, and its clients.
  *
  * Clients use txn/txn.h as a server's threads do. The test itself may be one: the simulator runs
  * while it waits. Others run in the background, each on a fiber that dies with its module. */
@@ -14,6 +14,7 @@ struct module {
     struct txn_parts parts;
     struct budget budget;
     struct txn_service *service;
+    struct admin *admin;
 };
 
 struct world {
@@ -23,6 +24,9 @@ struct world {
     uint32_t cluster_count, module_count;
     int broken_rule;
     struct list clients;
+    /* Called as a module starts, before it opens its disk. May be NULL. */
+    void (*starting)(void *context, struct io *io, uint32_t module);
+    void *starting_context;
     uint64_t paused; /* A bit for each module. */
 };
 
@@ -51,6 +55,10 @@ struct world *world_create(uint64_t seed, uint32_t clusters, uint32_t modules_pe
                            int broken_rule);
 struct world *world_create_with(uint64_t seed, uint32_t clusters, uint32_t modules_per_cluster,
                                 const struct settings *settings, int broken_rule);
+/* The same in two steps, between which no module has run yet. */
+struct world *world_prepare(uint64_t seed, uint32_t clusters, uint32_t modules_per_cluster,
+                            const struct settings *settings, int broken_rule);
+void world_start(struct world *world);
 void world_destroy(struct world *world);
 /* NULL if it is not running. */
 struct module *world_module(const struct world *world, uint32_t module);
