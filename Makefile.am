@@ -40,6 +40,7 @@ include sql/sources.am
 include sql/ddl/sources.am
 include sql/dml/sources.am
 include server/sources.am
+include server/activity/sources.am
 include server/admin/sources.am
 include client/sources.am
 include bench/sources.am

@@ -114,6 +114,9 @@ static int set_module_key(struct config_parser *parser, struct module_config *mo
     } else if (strcmp(key, "peer_port") == 0) {
         PROPAGATE(settings_parse_count(key, value, 1, UINT16_MAX, &number, err));
         module->peer_port = (uint16_t)number;
+    } else if (strcmp(key, "status_port") == 0) {
+        PROPAGATE(settings_parse_count(key, value, 1, UINT16_MAX, &number, err));
+        module->status_port = (uint16_t)number;
     } else if (strcmp(key, "host") == 0) {
         module->host = arena_string(arena, value);
     } else if (strcmp(key, "disk") == 0) {
@@ -122,7 +125,9 @@ static int set_module_key(struct config_parser *parser, struct module_config *mo
         return parse_standing(value, &module->standing, err);
     } else {
         error_set(err, SQLSTATE_CONFIG_ERROR, "a module has no key \"%s\"", key);
-        error_hint(err, "Its keys are cluster, host, client_port, peer_port, disk and standing.");
+        error_hint(
+            err,
+            "Its keys are cluster, host, client_port, peer_port, status_port, disk and standing.");
         return -1;
     }
     return 0;
@@ -209,7 +214,8 @@ static const char *missing_module_key(const struct module_config *module) {
 }
 
 static bool uses_port(const struct module_config *module, uint16_t port) {
-    return module->client_port == port || module->peer_port == port;
+    return port != 0 && (module->client_port == port || module->peer_port == port ||
+                         module->status_port == port);
 }
 
 /* Also finds the most modules that share one host. */
@@ -224,7 +230,8 @@ static int check_modules(const struct config *config, uint32_t *most_on_host, st
                 module->standing == STANDING_REMOVED)
                 continue;
             on_host++;
-            if (uses_port(other, module->client_port) || uses_port(other, module->peer_port))
+            if (uses_port(other, module->client_port) || uses_port(other, module->peer_port) ||
+                uses_port(other, module->status_port))
                 return FAIL(err, SQLSTATE_CONFIG_ERROR, "modules %s and %s use the same port",
                             other->name, module->name);
         }

@@ -27,6 +27,7 @@ struct module_config {
     uint32_t cluster;
     const char *host;
     uint16_t client_port, peer_port;
+    uint16_t status_port;      /* 0 if it serves no status page. */
     ARRAY(const char *) disks; /* Absolute paths: the virtual disk. */
     enum standing standing;
 };

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "base/embed.h"
 #include "base/vfs.h"
-#include "bench/embed.h"
 
 #define NAME_MARK "\n-- name: "
 #define SUFFIX ".sql"

@@ -47,7 +47,8 @@ struct query_options {
     enum stealing stealing;
     enum isa isa;
     struct interrupt *interrupt;
-    void *connection; /* For system views. */
+    void *connection;  /* For system views. */
+    uint64_t query_id; /* What engine_report_progress calls it. */
 };
 
 /* The clusters that the snapshot must cover; none if the plan scans nothing. */
@@ -69,6 +70,22 @@ struct module_work {
     uint32_t module;
     uint64_t rows_scanned, units, units_stolen, bytes_sent, busy_us;
 };
+
+static inline void module_work_add(struct module_work *sum, const struct module_work *more) {
+    sum->rows_scanned += more->rows_scanned;
+    sum->units += more->units;
+    sum->units_stolen += more->units_stolen;
+    sum->bytes_sent += more->bytes_sent;
+    sum->busy_us += more->busy_us;
+}
+
+typedef void progress_listener(void *context, uint64_t query_id, const struct module_work *work);
+
+/* On the communication thread: tells of this module's running stages and, for the queries whose
+ * gateway it is, of every module's ended ones. */
+void engine_report_progress(struct engine *engine, progress_listener *listen, void *context);
+/* For any thread: the rows and units that this module has scanned since it started. */
+struct module_work engine_total_work(const struct engine *engine);
 
 struct query_profile {
     ARRAY(struct module_work) modules; /* Those that took part. */

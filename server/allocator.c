@@ -39,7 +39,8 @@ static uint64_t resident_size(void) {
 }
 
 void allocator_check(uint64_t memory_limit) {
-    if (resident_size() > memory_limit)
+    /* Early enough that what is allocated before the next check still fits. */
+    if (resident_size() > memory_limit - memory_limit / BOOKKEEPING_SHARE)
         mallctl("arena.0.purge", NULL, NULL, NULL, 0);
 }
 

@@ -32,7 +32,7 @@ struct clients {
     pthread_cond_t connection_ended;
     ARRAY(struct client_thread *) threads;
     struct list idle_threads; /* Latest first, since its stack is warm. */
-    uint32_t busy_count, admitted_count, last_id;
+    uint32_t busy_count, admitted_count, last_serial;
     bool is_stopping;
 };
 
@@ -130,6 +130,23 @@ void clients_serve(struct clients *clients, int socket) {
         refuse(socket);
 }
 
+static bool is_id_taken(const struct clients *clients, uint32_t id) {
+    ARRAY_FOR_EACH (thread, &clients->threads)
+        if ((*thread)->connection && (*thread)->connection->id == id)
+            return true;
+    return false;
+}
+
+/* Unique in the system, and positive as an integer. Holds the mutex. */
+static uint32_t take_id(struct clients *clients) {
+    for (;;) {
+        clients->last_serial = clients->last_serial % (INT32_MAX / CONFIG_MAX_MODULES) + 1;
+        uint32_t id = clients->last_serial * CONFIG_MAX_MODULES + clients->parts->number;
+        if (!is_id_taken(clients, id))
+            return id;
+    }
+}
+
 int clients_admit(struct clients *clients, struct connection *connection, struct error *err) {
     uint32_t secret = 0;
     ASSERT(RAND_bytes((uint8_t *)&secret, sizeof secret) == 1);
@@ -137,22 +154,11 @@ int clients_admit(struct clients *clients, struct connection *connection, struct
     bool has_room = clients->admitted_count < MAX_CONNECTIONS;
     if (has_room) {
         clients->admitted_count++;
-        clients->last_id = clients->last_id % INT32_MAX + 1;
-        connection->id = clients->last_id;
+        connection->id = take_id(clients);
         connection->cancel_secret = secret;
     }
     pthread_mutex_unlock(&clients->mutex);
     return has_room ? 0 : too_many_clients(err);
-}
-
-void clients_cancel(struct clients *clients, uint32_t id, uint32_t secret) {
-    pthread_mutex_lock(&clients->mutex);
-    ARRAY_FOR_EACH (thread, &clients->threads) {
-        struct connection *connection = (*thread)->connection;
-        if (connection && id != 0 && connection->id == id && connection->cancel_secret == secret)
-            connection_cancel(connection);
-    }
-    pthread_mutex_unlock(&clients->mutex);
 }
 
 /* Tells every connection to end, and waits a while for that. Holds the mutex. */

@@ -17,8 +17,6 @@ void clients_serve(struct clients *clients, int socket);
 /* Counts a connection that has signed in against max_connections, and gives it its cancel key. */
 MUST_CHECK int clients_admit(struct clients *clients, struct connection *connection,
                              struct error *err);
-/* Cancels the running statement of the connection with this key, if there is one. */
-void clients_cancel(struct clients *clients, uint32_t id, uint32_t secret);
 
 /* Ends idle connections at once, and the others when their transactions end or the time is up.
  * Returns once all are gone, and frees clients. */

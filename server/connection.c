@@ -103,7 +103,7 @@ void connection_warn(struct connection *connection, const char *sqlstate, const 
 
 static int shutting_down(struct error *err) {
     error_set(err, SQLSTATE_SHUTTING_DOWN, "terminating connection due to administrator command");
-    error_hint(err, "This module is stopping. Connect through another one.");
+    error_hint(err, "If this module is stopping, connect through another one.");
     return -1;
 }
 
@@ -192,6 +192,7 @@ static int answer(struct connection *connection, struct client_message *message,
         reply_report(&connection->wire, SEVERITY_ERROR, err, connection->running_text);
         transaction_fail(connection);
     }
+    activity_end(connection, rc != 0 ? err : NULL);
     connection->skips_to_sync = rc != 0 && !ends_request;
     connection->running_text = NULL;
     connection_recycle_arena(&connection->arena);
@@ -203,10 +204,6 @@ static int answer(struct connection *connection, struct client_message *message,
 }
 
 static int converse(struct connection *connection, struct error *err) {
-    bool is_signed_in = false;
-    PROPAGATE(sign_in(connection, &is_signed_in, err));
-    if (!is_signed_in)
-        return 0;
     PROPAGATE(send_ready(connection, err));
     for (;;) {
         struct client_message message;
@@ -219,7 +216,15 @@ static int converse(struct connection *connection, struct error *err) {
 
 void connection_serve(struct connection *connection) {
     struct error err;
-    if (converse(connection, &err) != 0 && !error_is(&err, SQLSTATE_CONNECTION_FAILURE))
+    bool is_signed_in = false;
+    int rc = sign_in(connection, &is_signed_in, &err);
+    if (is_signed_in) {
+        activity_join(connection);
+        rc = converse(connection, &err);
+        activity_end(connection, rc != 0 ? &err : NULL);
+        activity_leave(connection);
+    }
+    if (rc != 0 && !error_is(&err, SQLSTATE_CONNECTION_FAILURE))
         reply_report(&connection->wire, SEVERITY_FATAL, &err, NULL);
     wire_flush_at_close(&connection->wire);
 }

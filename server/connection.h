@@ -2,6 +2,7 @@
  * thread that serves it, but for the calls that say otherwise. */
 #pragma once
 
+#include "server/activity/activity.h"
 #include "server/parts.h"
 #include "server/portal.h"
 #include "server/protocol/replies.h"
@@ -21,7 +22,7 @@ struct connection {
     struct module_parts *parts;
     struct clients *clients;
     struct wire wire;
-    uint32_t id, cancel_secret; /* Both 0 until it has signed in. */
+    uint32_t id, cancel_secret; /* Both 0 until it has signed in. The id names its module. */
     struct connection_settings settings;
     struct txn *txn;
     struct transaction transaction;
@@ -36,6 +37,7 @@ struct connection {
     const char *running_text;      /* What the position of an error is in, or NULL. */
     bool skips_to_sync;            /* An extended-protocol message has failed. */
     struct module_work *last_work; /* For each module: omega.last_query_work. */
+    struct activity_entry activity;
 
     struct interrupt interrupt;
     uint64_t statement_deadline_ms;

@@ -214,6 +214,8 @@ void execution_describe_keyed(struct execution *execution, bool *is_keyed,
 
 void execution_reply_complete(const struct execution *execution) {
     struct wire *wire = &execution->connection->wire;
+    execution->connection->activity.row_count =
+        execution->has_row_count ? execution->row_count : NO_ROW_COUNT;
     if (execution->has_row_count)
         reply_command_count(wire, execution->tag, execution->row_count);
     else

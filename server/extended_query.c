@@ -230,6 +230,7 @@ int extended_execute(struct connection *connection, struct reader *body, struct 
     struct portal *portal = NULL;
     PROPAGATE(message_check(body, err));
     PROPAGATE(require_portal(connection, name, &portal, err));
+    activity_begin(connection, portal->text);
     portal->references++; /* A COMMIT closes its own portal. */
     int rc = execute_portal(connection, portal, wanted > 0 ? (uint64_t)wanted : NO_LIMIT, err);
     if (rc != 0 && connection->running_text)

@@ -14,6 +14,7 @@
 #include "base/log.h"
 #include "base/loop.h"
 #include "cluster/replica.h"
+#include "server/activity/activity.h"
 #include "server/allocator.h"
 #include "server/client_port.h"
 #include "server/clients.h"
@@ -143,6 +144,7 @@ static int prepare_process(struct module *module, struct error *err) {
 
 static void close_module(struct module *module) {
     parts_close(&module->parts);
+    activity_destroy(module->parts.activity);
     module->parts = (struct module_parts){0};
     if (module->client_port >= 0)
         close(module->client_port);

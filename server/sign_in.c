@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <openssl/rand.h>
 
+#include "server/activity/views.h"
 #include "server/clients.h"
 #include "server/clock.h"
 #include "server/identity.h"
@@ -212,9 +213,9 @@ int sign_in(struct connection *connection, bool *is_signed_in, struct error *err
     uint32_t code = 0;
     PROPAGATE(read_request(wire, &in, &code, err));
     if (code == CANCEL_REQUEST_CODE) {
-        uint32_t id = reader_u32(&in);
-        clients_cancel(connection->clients, id, reader_u32(&in));
-        return 0;
+        struct signal signal = {.kind = SIGNAL_CANCEL_BY_KEY, .pid = reader_u32(&in)};
+        signal.secret = reader_u32(&in);
+        return signal_send(connection->parts, &signal, &(bool){false}, err);
     }
     if (code == PROBE_REQUEST_CODE) {
         struct module_status status = system_own_status(connection->parts);

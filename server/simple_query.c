@@ -37,6 +37,7 @@ int simple_query(struct connection *connection, struct reader *body, struct erro
     if (!text)
         return -1;
     connection->running_text = memcpy(text, borrowed, size);
+    activity_begin(connection, text);
 
     bool has_run = false;
     PROPAGATE(run_statement(connection, NULL, true, &has_run, err));

@@ -6,9 +6,9 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "base/embed.h"
 #include "base/settings.h"
 #include "base/vfs.h"
-#include "bench/embed.h"
 
 #define FIRST_YEAR 1992
 #define SUPPLIERS_AT_SCALE_1 10000

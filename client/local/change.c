@@ -54,7 +54,8 @@ int local_add_module(struct local_system *system, uint32_t cluster, uint32_t *mo
     struct module_config added = {.cluster = cluster,
                                   .host = LOCAL_HOST,
                                   .client_port = (uint16_t)port,
-                                  .peer_port = (uint16_t)(port + 1)};
+                                  .peer_port = (uint16_t)(port + 1),
+                                  .status_port = (uint16_t)(port + 2)};
     do
         added.name = arena_format(&config->arena, "c%um%u", cluster, position++);
     while (config_find_module(config, added.name) >= 0);

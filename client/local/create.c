@@ -99,6 +99,8 @@ void local_format_module(const struct module_config *module, struct buffer *out)
         buffer_format(out, "standing = %s\n", standing_names[module->standing]);
     buffer_format(out, "cluster = %u\nhost = %s\nclient_port = %u\npeer_port = %u\n",
                   module->cluster, module->host, module->client_port, module->peer_port);
+    if (module->status_port != 0)
+        buffer_format(out, "status_port = %u\n", module->status_port);
 }
 
 void local_format_config(const struct config *config, struct buffer *out) {
@@ -132,7 +134,8 @@ static void lay_out(const struct local_design *design, struct config *config) {
                         .cluster = cluster,
                         .host = LOCAL_HOST,
                         .client_port = (uint16_t)port,
-                        .peer_port = (uint16_t)(port + 1)});
+                        .peer_port = (uint16_t)(port + 1),
+                        .status_port = (uint16_t)(port + 2)});
             port += LOCAL_PORTS_PER_MODULE;
         }
     }

@@ -182,6 +182,29 @@ struct engine *engine_create(const struct engine_parts *parts) {
     return engine;
 }
 
+void engine_report_progress(struct engine *engine, progress_listener *listen, void *context) {
+    LIST_FOR_EACH (run, &engine->runs, struct run, link) {
+        pthread_mutex_lock(&run->lock);
+        struct module_work own = {.module = run_module(run)};
+        for (uint32_t i = 0; i < run->plan->stages.count; i++)
+            if (run->stages[i].state == STAGE_RUNNING)
+                module_work_add(&own, &run->stages[i].work);
+        if (!run->is_stopping) {
+            listen(context, run->lineup.query_id, &own);
+            ARRAY_FOR_EACH (ended, &run->profile.modules)
+                listen(context, run->lineup.query_id, ended);
+        }
+        pthread_mutex_unlock(&run->lock);
+    }
+}
+
+struct module_work engine_total_work(const struct engine *engine) {
+    return (struct module_work){.module = engine->parts.module,
+                                .rows_scanned = engine->rows_scanned,
+                                .units = engine->units,
+                                .units_stolen = engine->units_stolen};
+}
+
 void engine_destroy(struct engine *engine) {
     if (!engine)
         return;

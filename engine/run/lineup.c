@@ -40,6 +40,7 @@ void lineup_encode(struct buffer *out, const struct lineup *lineup) {
     buffer_varint(out, lineup->gateway);
     buffer_varint(out, lineup->timestamp);
     buffer_varint(out, lineup->txn_id);
+    buffer_varint(out, lineup->query_id);
     buffer_varint(out, lineup->stealing);
     buffer_u8(out, lineup->uses_simd);
     buffer_u8(out, lineup->streams);
@@ -58,6 +59,7 @@ void lineup_decode(struct reader *in, const struct config *config, struct arena 
     *lineup = (struct lineup){.gateway = reader_below(in, config->modules.count)};
     lineup->timestamp = reader_varint(in);
     lineup->txn_id = reader_varint(in);
+    lineup->query_id = reader_varint(in);
     lineup->stealing = reader_below(in, STEALING_FORCED + 1);
     lineup->uses_simd = reader_u8(in);
     lineup->streams = reader_u8(in);

@@ -15,7 +15,7 @@ struct lineup_cluster {
 
 struct lineup {
     uint32_t gateway;
-    uint64_t timestamp, txn_id;
+    uint64_t timestamp, txn_id, query_id;
     enum stealing stealing;
     bool uses_simd;
     /* The plan's first stage is a plain scan, whose rows go to the client a task at a time. */

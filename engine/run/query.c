@@ -72,6 +72,7 @@ static void draw_up_lineup(struct query *query, const struct snapshot *snapshot)
     struct id_list needed = query_clusters(query->engine, query->plan, arena);
     query->lineup = (struct lineup){
         .gateway = query->engine->parts.module,
+        .query_id = query->options.query_id,
         .stealing = query->options.stealing,
         .uses_simd = query->options.isa != ISA_PORTABLE,
         .streams = can_stream(query->plan),

@@ -22,6 +22,7 @@ struct engine {
     uint64_t *last_started; /* For each gateway, the number of its last attempt to reach us. */
     struct list early;      /* Messages that overtook their attempt's start. */
     struct peer_watcher watcher;
+    _Atomic uint64_t rows_scanned, units, units_stolen; /* Since the module started. */
 };
 
 struct parcel_list {

@@ -155,6 +155,20 @@ void stage_end(struct stage_run *stage) {
     buffer_release(&body);
 }
 
+/* With the run's lock: moves the worker's counts to its stage. */
+static void count_work(struct stage_worker *self) {
+    struct engine *engine = self->stage->run->engine;
+    struct module_work work = {.rows_scanned = self->worker.rows_scanned,
+                               .units = self->worker.units_scanned,
+                               .units_stolen = self->units_stolen,
+                               .busy_us = self->busy_us};
+    self->worker.rows_scanned = self->worker.units_scanned = self->units_stolen = self->busy_us = 0;
+    module_work_add(&self->stage->work, &work);
+    engine->rows_scanned += work.rows_scanned;
+    engine->units += work.units;
+    engine->units_stolen += work.units_stolen;
+}
+
 static void retire(struct stage_worker *self) {
     struct stage_run *stage = self->stage;
     struct run *run = stage->run;
@@ -166,10 +180,7 @@ static void retire(struct stage_worker *self) {
     for (uint32_t id = 0; self->root && id < run->plan->node_count; id++)
         run->node_rows[id] += self->worker.node_rows[id];
     arena_release(&self->worker.arena);
-    stage->work.rows_scanned += self->worker.rows_scanned;
-    stage->work.units += self->worker.units_scanned;
-    stage->work.units_stolen += self->units_stolen;
-    stage->work.busy_us += self->busy_us;
+    count_work(self);
     if (--stage->worker_count == 0 && !run->is_stopping) {
         shared_builds_end_stage(run->inputs.builds, stage->stage);
         stage_end(stage);
@@ -208,6 +219,7 @@ static bool take_turn(struct pool_job *job) {
     struct run *run = self->stage->run;
     uint32_t task = 0;
     pthread_mutex_lock(&run->lock);
+    count_work(self);
     enum turn turn = choose_turn(self, &task);
     if (turn == TURN_FINISH) /* So will they. */
         stage_wake_workers(self->stage);

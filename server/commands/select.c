@@ -27,6 +27,7 @@ int select_plan(struct execution *execution, const struct bound_select *select, 
 }
 
 static void record_work(struct connection *connection, const struct query_profile *profile) {
+    connection->activity.has_scanned = true;
     memset(connection->last_work, 0,
            connection->parts->config->modules.count * sizeof(struct module_work));
     ARRAY_FOR_EACH (work, &profile->modules)

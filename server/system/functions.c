@@ -1,6 +1,7 @@
 /* The functions whose results depend on the connection, or that act on it. */
 #include <math.h>
 
+#include "server/activity/views.h"
 #include "server/admin/functions.h"
 #include "server/clock.h"
 #include "server/commands/commands.h"
@@ -94,6 +95,27 @@ SYSTEM_FUNCTION(sleep_seconds) {
     return 0;
 }
 
+static int signal_backend(struct connection *connection, enum signal_kind kind,
+                          const struct value *pid, struct value *out, struct error *err) {
+    struct signal signal = {.kind = kind, .pid = (uint32_t)pid->integer};
+    bool is_sent = false;
+    PROPAGATE(signal_send(connection->parts, &signal, &is_sent, err));
+    if (!is_sent)
+        connection_warn(
+            connection, SQLSTATE_WARNING,
+            arena_format(&connection->arena, "PID %d is not a connection", (int32_t)pid->integer));
+    *out = integer_cell(is_sent);
+    return connection_check_interrupt(connection, err);
+}
+
+SYSTEM_FUNCTION(cancel_backend) {
+    return signal_backend(context, SIGNAL_CANCEL, &arguments[0], out, err);
+}
+
+SYSTEM_FUNCTION(terminate_backend) {
+    return signal_backend(context, SIGNAL_TERMINATE, &arguments[0], out, err);
+}
+
 enum advisory_flag {
     PAIR = 1 << 0,
     SHARED = 1 << 1,
@@ -169,6 +191,8 @@ const struct system_function system_functions[] = {
     {NULL, "current_setting", 2, {TYPE_TEXT, TYPE_BOOL}, TYPE_TEXT, false, current_setting_or_null},
     {NULL, "set_config", 3, {TYPE_TEXT, TYPE_TEXT, TYPE_BOOL}, TYPE_TEXT, true, set_config},
     ADMIN_FUNCTION_ROWS,
+    {NULL, "pg_cancel_backend", 1, {TYPE_INT4}, TYPE_BOOL, true, cancel_backend},
+    {NULL, "pg_terminate_backend", 1, {TYPE_INT4}, TYPE_BOOL, true, terminate_backend},
     {NULL, "pg_sleep", 1, {TYPE_FLOAT8}, TYPE_VOID, true, sleep_seconds},
     {NULL, "pg_advisory_unlock_all", .result = TYPE_VOID, .has_effect = true,
      .call = advisory_unlock_all},

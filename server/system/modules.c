@@ -45,9 +45,9 @@ struct module_status system_own_status(struct module_parts *parts) {
 }
 
 static const struct view_column modules_columns[] = {
-    {"module", TYPE_TEXT}, {"cluster", TYPE_INT4}, {"state", TYPE_TEXT},
-    {"role", TYPE_TEXT},   {"epoch", TYPE_INT8},   {"applied_index", TYPE_INT8},
-    {"host", TYPE_TEXT},   {"port", TYPE_INT4},    {"pid", TYPE_INT4},
+    {"module", TYPE_TEXT}, {"cluster", TYPE_INT4},       {"state", TYPE_TEXT}, {"role", TYPE_TEXT},
+    {"epoch", TYPE_INT8},  {"applied_index", TYPE_INT8}, {"host", TYPE_TEXT},  {"port", TYPE_INT4},
+    {"pid", TYPE_INT4},    {"status_port", TYPE_INT4},
 };
 
 static int fill_modules(void *context, struct view_rows *rows, struct error *err) {
@@ -70,6 +70,7 @@ static int fill_modules(void *context, struct view_rows *rows, struct error *err
             text_cell(module->host, arena),
             integer_cell(module->client_port),
             is_down ? NULL_VALUE : integer_cell(status.pid),
+            module->status_port != 0 ? integer_cell(module->status_port) : NULL_VALUE,
         };
         PROPAGATE(view_rows_add(rows, row, err));
     }

@@ -82,3 +82,27 @@ void question_answer(struct rpc_request *request, struct buffer *answer) {
         rpc_fail(request, &err);
     buffer_release(answer);
 }
+
+int questions_fill_view(struct connection *connection, enum question_type type,
+                        const struct system_view *view, struct view_rows *rows, struct error *err) {
+    struct question_list questions =
+        questions_ask_all(connection->parts, type, VIEW_TIMEOUT_US, &connection->arena);
+    struct value *row = ARENA_ARRAY(&connection->arena, struct value, view->column_count);
+    ARRAY_FOR_EACH (question, &questions) {
+        struct reader in = reader_of(question->answer);
+        while (in.left > 0 && !in.failed) {
+            for (uint32_t i = 0; i < view->column_count; i++)
+                row[i] = value_decode(&in, view->columns[i].type);
+            if (!in.failed)
+                PROPAGATE(view_rows_add(rows, row, err));
+        }
+        PROPAGATE(question_check_answer(connection->parts, question, &in, err));
+    }
+    return 0;
+}
+
+void question_put_row(struct buffer *answer, const struct system_view *view,
+                      const struct value *row) {
+    for (uint32_t i = 0; i < view->column_count; i++)
+        value_encode(answer, view->columns[i].type, &row[i]);
+}

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "net/rpc.h"
-#include "server/parts.h"
+#include "server/connection.h"
 
 /* Part of the wire format. */
 enum question_type {
@@ -10,6 +10,10 @@ enum question_type {
     QUESTION_ELECTIONS,
     QUESTION_FRAGMENT_SIZES,
     QUESTION_SCRUB,
+    QUESTION_QUERIES,
+    QUESTION_QUERY_WORK,
+    QUESTION_CONNECTIONS,
+    QUESTION_SIGNAL,
 };
 
 /* How long a view waits for a module that may be frozen. */
@@ -41,3 +45,10 @@ MUST_CHECK int question_check_answer(const struct module_parts *parts,
                                      struct error *err);
 /* On the side that is asked: replies, and releases the buffer. */
 void question_answer(struct rpc_request *request, struct buffer *answer);
+
+/* For a view to which each module that is up adds its own rows, with question_put_row. */
+MUST_CHECK int questions_fill_view(struct connection *connection, enum question_type type,
+                                   const struct system_view *view, struct view_rows *rows,
+                                   struct error *err);
+void question_put_row(struct buffer *answer, const struct system_view *view,
+                      const struct value *row);

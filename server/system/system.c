@@ -1,10 +1,11 @@
 #include "server/system/system.h"
 
+#include "server/activity/views.h"
 #include "server/system/questions.h"
 
 static const struct system_view *const views[] = {
-    &elections_view, &fragments_view, &last_query_work_view,
-    &locks_view,     &modules_view,   &transactions_view,
+    &elections_view,    &fragments_view, &last_query_work_view, &locks_view,       &modules_view,
+    &transactions_view, &queries_view,   &query_work_view,      &connections_view,
 };
 
 void system_install(struct module_parts *parts) {
@@ -12,6 +13,11 @@ void system_install(struct module_parts *parts) {
                                             .view_count = ARRAY_COUNT(views),
                                             .functions = system_functions,
                                             .function_count = system_function_count};
+    parts->activity = activity_create();
+    rpc_handle(parts->rpc, QUESTION_QUERIES, answer_queries, parts);
+    rpc_handle(parts->rpc, QUESTION_QUERY_WORK, answer_query_work, parts);
+    rpc_handle(parts->rpc, QUESTION_CONNECTIONS, answer_connections, parts);
+    rpc_handle(parts->rpc, QUESTION_SIGNAL, answer_signal, parts);
     rpc_handle(parts->rpc, QUESTION_STATUS, answer_status, parts);
     rpc_handle(parts->rpc, QUESTION_ELECTIONS, answer_elections, parts);
     rpc_handle(parts->rpc, QUESTION_FRAGMENT_SIZES, answer_fragment_sizes, parts);

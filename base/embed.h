@@ -1,4 +1,4 @@
-/* bench/embed.h: text files that are built into the program. */
+/* base/embed.h: text files that are built into the program. */
 #pragma once
 
 /* Declares name, a C string with the contents of the file, whose path is from the project's root.
