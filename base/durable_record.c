@@ -64,6 +64,16 @@ int durable_record_open(struct durable_record *record, struct io *io, const char
     return vfs_sync_parent(io_vfs(io), path, err);
 }
 
+int durable_record_peek(struct io *io, const char *path, uint64_t values[DURABLE_RECORD_VALUES],
+                        struct error *err) {
+    struct durable_record record = {0};
+    PROPAGATE(vfs_open(io_vfs(io), path, FILE_READ, &record.file, err));
+    int rc = load(&record, path, err);
+    memcpy(values, record.values, sizeof record.values);
+    durable_record_close(&record);
+    return rc;
+}
+
 void durable_record_close(struct durable_record *record) {
     file_close(record->file);
     record->file = NULL;
@@ -100,5 +110,6 @@ void durable_record_save(struct durable_record *record) {
 }
 
 bool durable_record_is_saved(const struct durable_record *record) {
-    return !record->is_writing && memcmp(record->values, record->durable, sizeof record->values) == 0;
+    return !record->is_writing &&
+           memcmp(record->values, record->durable, sizeof record->values) == 0;
 }

@@ -12,8 +12,8 @@
 
 /* Embedded in its owner. */
 struct durable_record {
-    uint64_t values[DURABLE_RECORD_VALUES];  /* The owner changes these, then saves. */
-    uint64_t durable[DURABLE_RECORD_VALUES]; /* What the disk is known to have. */
+    uint64_t values[DURABLE_RECORD_VALUES];       /* The owner changes these, then saves. */
+    uint64_t durable[DURABLE_RECORD_VALUES];      /* What the disk is known to have. */
     void (*saved)(struct durable_record *record); /* Set by the owner; called after each write. */
     bool is_writing;
 
@@ -28,6 +28,9 @@ struct durable_record {
 /* A file that is missing, or has no whole copy, gives zeros. */
 MUST_CHECK int durable_record_open(struct durable_record *record, struct io *io, const char *path,
                                    struct error *err);
+/* Reads the values without writing anything. Blocks. */
+MUST_CHECK int durable_record_peek(struct io *io, const char *path,
+                                   uint64_t values[DURABLE_RECORD_VALUES], struct error *err);
 void durable_record_close(struct durable_record *record);
 /* Starts to write the values, if they changed. A failure halts the module. */
 void durable_record_save(struct durable_record *record);

@@ -159,6 +159,17 @@ void replica_watch(struct replica *replica, struct replica_watcher *watcher);
  * that has its whole log. Ends, never with a failure, when that is done or after a short time. */
 void replica_retire(struct replica *replica, struct replica_wait *wait, replica_done *done);
 
+/* How far a module's disk reaches in its cluster's log. {0} if it holds nothing. */
+struct replica_remains {
+    uint64_t epoch, index;
+    bool is_sound; /* It has lost nothing, so the module may vote. */
+};
+/* state_index is how far the host's state reaches. Changes nothing. Blocks. */
+struct replica_remains replica_inspect(struct io *io, const struct config *config, uint32_t module,
+                                       uint64_t state_index);
+/* Removes the log and the catalog of a stopped module, which then starts as with an empty disk. */
+MUST_CHECK int replica_erase(struct vfs *vfs, const struct config *config, uint32_t module,
+                             struct error *err);
 /* For a cluster that has lost its majority for good. Run while the module is stopped, it lets the
  * module be elected by modules with empty disks, which then copy it. Whatever was committed without
  * it is lost. Blocks. */

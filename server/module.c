@@ -20,6 +20,7 @@
 #include "server/clients.h"
 #include "server/clock.h"
 #include "server/disk_lock.h"
+#include "server/disk_marks.h"
 #include "server/parts.h"
 #include "txn/service.h"
 
@@ -155,6 +156,7 @@ static void close_module(struct module *module) {
 static int open_module(struct module *module, const struct config *config, uint32_t number,
                        struct error *err) {
     PROPAGATE(disk_lock_acquire(&config->modules.items[number], &module->disk_lock, err));
+    PROPAGATE(disk_marks_check(config, number, err));
     PROPAGATE(client_port_open(&config->modules.items[number], &module->client_port, err));
     return parts_open(&module->parts, config, number, err);
 }

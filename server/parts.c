@@ -20,10 +20,8 @@ static int verify_file(void *disk, const char *name, const char *path, struct er
 }
 
 static bool has_peers(const struct module_parts *parts) {
-    uint32_t cluster_size = 0;
-    ARRAY_FOR_EACH (module, &parts->config->modules)
-        cluster_size += module->cluster == own_config(parts)->cluster;
-    return cluster_size > 1;
+    const struct module_config *own = own_config(parts);
+    return config_cluster_size(parts->config, own->cluster) > (own->standing == STANDING_SERVING);
 }
 
 static int open_store(struct module_parts *parts, struct arena *arena, struct saved_state *saved,
@@ -34,7 +32,8 @@ static int open_store(struct module_parts *parts, struct arena *arena, struct sa
                                     .fragment_count = parts->map.fragment_count};
     if (store_open(&options, arena, saved, &parts->store, err) == 0)
         return 0;
-    if (!error_is(err, SQLSTATE_DATA_CORRUPTED) || !has_peers(parts))
+    bool is_lost = error_is(err, SQLSTATE_DATA_CORRUPTED) || error_is(err, SQLSTATE_UNDEFINED_FILE);
+    if (!is_lost || !has_peers(parts))
         return -1;
     log_line(LOG_WARNING, "%s; the module will be rebuilt from its peers", err->message);
     PROPAGATE(store_erase(parts->io, parts->disk, err));

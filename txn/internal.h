@@ -14,7 +14,8 @@
 struct txn_service {
     struct txn_parts parts;
     struct net *net;
-    uint32_t cluster, cluster_count, module_count;
+    uint32_t cluster, cluster_count;
+    uint32_t module_count; /* All that there can be: the log may name one that is not listed yet. */
     keyed_runner *run_keyed;
     void *keyed_context;
     uint32_t broken_rules;

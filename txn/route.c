@@ -54,10 +54,11 @@ static bool is_local(const struct route *route) {
 static uint32_t next_module(const struct route *route) {
     const struct txn_service *service = route->service;
     uint32_t skipped = 0;
-    for (uint32_t i = 0; i < service->module_count; i++) {
-        uint32_t module = (service->parts.module + i) % service->module_count;
-        if (service->parts.config->modules.items[module].cluster == route->cluster &&
-            skipped++ == route->failures)
+    const struct config *config = service->parts.config;
+    for (uint32_t i = 0; i < config->modules.count; i++) {
+        uint32_t module = (service->parts.module + i) % config->modules.count;
+        if (config->modules.items[module].cluster == route->cluster &&
+            config_has_module(config, module) && skipped++ == route->failures)
             return module;
     }
     return NO_MODULE;

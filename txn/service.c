@@ -30,7 +30,7 @@ struct txn_service *txn_service_create(const struct txn_parts *parts) {
     service->net = rpc_net(parts->rpc);
     service->cluster = parts->config->modules.items[parts->module].cluster;
     service->cluster_count = parts->config->cluster_count;
-    service->module_count = parts->config->modules.count;
+    service->module_count = parts->config->modules.capacity;
     service->ledger = ledger_create(service);
     service->flusher = flusher_create(service);
     service->coordinator = coordinator_create(service);

@@ -19,6 +19,8 @@
 #define FOUNDING_INDEX 1
 #define ELECTION_HISTORY 64
 
+#define BALLOT_FILE "/ballot"
+
 /* The values of the ballot: all that a module must remember besides its log. */
 enum {
     BALLOT_DISK_ID,
@@ -232,6 +234,10 @@ uint64_t roster_listed(struct bytes body);
 void roster_settle(struct replica *replica);
 /* The highest value of the tally that a quorum of this size has reached. */
 uint64_t roster_quorum_value(const struct replica *replica, enum tally tally, uint32_t size);
+
+/* offline.c */
+void locate_log(const struct config *config, uint32_t module, const char *suffix,
+                char path[PATH_MAX]);
 
 /* leader.c and sender.c */
 void leader_take_office(struct replica *replica);

@@ -9,8 +9,6 @@
  * it. That is how a new cluster is told from one whose majority was wiped.
  *
  *   ENTRY_DISK_ID: pairs of member and disk id */
-#include <stdio.h>
-
 #include "base/log.h"
 #include "cluster/replica/internal.h"
 #include "storage/log_files.h"
@@ -139,15 +137,10 @@ int roster_disown_disk(struct replica *replica, struct error *err) {
     return take_new_id(replica, err);
 }
 
-static void locate_log(const struct config *config, uint32_t module, const char *suffix,
-                       char path[PATH_MAX]) {
-    snprintf(path, PATH_MAX, "%s/log%s", config->modules.items[module].disks.items[0], suffix);
-}
-
 int roster_open(struct replica *replica, struct error *err) {
     char folder[PATH_MAX], path[PATH_MAX];
     locate_log(net_config(replica->net), net_module(replica->net), "", folder);
-    locate_log(net_config(replica->net), net_module(replica->net), "/ballot", path);
+    locate_log(net_config(replica->net), net_module(replica->net), BALLOT_FILE, path);
     replica_handle(replica, ENTRY_DISK_ID,
                    &(struct entry_handler){replica, apply_ids, save_ids, load_ids});
     PROPAGATE(vfs_make_directory(io_vfs(replica->io), folder, err));
@@ -162,21 +155,4 @@ int roster_open(struct replica *replica, struct error *err) {
     PROPAGATE(log_store_repair(&replica->log, err));
     /* The log's first file comes before the first id, so an id without a file means a loss. */
     return has_id ? 0 : take_new_id(replica, err);
-}
-
-int replica_force_recovery(struct io *io, const struct config *config, uint32_t module,
-                           struct error *err) {
-    int rc = 0;
-    char path[PATH_MAX];
-    struct durable_record ballot = {0};
-    locate_log(config, module, "", path);
-    TRY(vfs_make_directory(io_vfs(io), path, err));
-    TRY(vfs_sync_parent(io_vfs(io), path, err));
-    locate_log(config, module, "/ballot", path);
-    TRY(durable_record_open(&ballot, io, path, err));
-    ballot.values[BALLOT_IS_FORCED] = true;
-    TRY(durable_record_save_now(&ballot, err));
-out:
-    durable_record_close(&ballot);
-    return rc;
 }

@@ -140,6 +140,8 @@ void upkeep_start(struct coordinator *coordinator) {
     for (uint32_t module = 0; module < coordinator->service->module_count; module++) {
         coordinator->leases[module].floor = 0;
         upkeep_note_request(coordinator, module);
+        coordinator->leases[module].is_idle =
+            !config_has_module(coordinator->service->parts.config, module);
     }
     coordinator->upkeep_is_pending = false;
     log_upkeep(coordinator);
