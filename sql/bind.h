@@ -68,6 +68,7 @@ struct binder {
     const struct catalog *catalog;
     const struct system_objects *system; /* May be NULL. */
     struct search_path search_path;
+    const struct zone *zone; /* The TimeZone setting; NULL for UTC. */
     bool allows_parameters;
     /* Of $1 and on. Those that are TYPE_UNKNOWN or missing are inferred. */
     ARRAY(enum type_id) parameter_types;

@@ -4,22 +4,13 @@
 
 #define DATE_PARTS 3
 #define MAX_ZONE_HOURS 15
-#define CENTURY_PIVOT 70 /* Years of two digits below this are in the 2000s. */
 
-static const char *const month_names[] = {"january",   "february", "march",    "april",
-                                          "may",       "june",     "july",     "august",
-                                          "september", "october",  "november", "december"};
-static const char *const weekday_names[] = {"sunday",   "monday", "tuesday", "wednesday",
-                                            "thursday", "friday", "saturday"};
+const char *const month_names[] = {"january",   "february", "march",    "april",
+                                   "may",       "june",     "july",     "august",
+                                   "september", "october",  "november", "december"};
+const char *const weekday_names[] = {"sunday",   "monday", "tuesday", "wednesday",
+                                     "thursday", "friday", "saturday"};
 static const char *const moving_words[] = {"now", "today", "tomorrow", "yesterday"};
-
-static const struct {
-    const char *name;
-    int hours;
-} zones[] = {{"z", 0},    {"zulu", 0}, {"ut", 0},   {"utc", 0},  {"gmt", 0},
-             {"wet", 0},  {"bst", 1},  {"cet", 1},  {"cest", 2}, {"eet", 2},
-             {"eest", 3}, {"jst", 9},  {"est", -5}, {"edt", -4}, {"cst", -6},
-             {"cdt", -5}, {"mst", -7}, {"mdt", -6}, {"pst", -8}, {"pdt", -7}};
 
 struct number {
     int64_t value;
@@ -32,7 +23,9 @@ struct reading {
     int number_count;
     int32_t named_month;
     int64_t hour, minute, second, micros;
-    int64_t zone_seconds; /* East of Greenwich. */
+    int32_t zone_seconds;     /* East of Greenwich. */
+    struct scanner zone_name; /* Instead, unless it is empty. */
+    bool is_time;             /* The date may be left out. */
     bool has_time, has_zone, is_bad_zone, is_bc, is_am, is_pm, is_unsupported;
 };
 
@@ -47,6 +40,18 @@ static int find_name(const struct scanner *word, const char *const *names, int c
     return -1;
 }
 
+static bool read_zone_name(struct scanner *in, struct scanner word, struct reading *reading) {
+    bool is_abbreviation =
+        zone_abbreviation_offset(word.at, scanner_size(&word), &reading->zone_seconds);
+    if (!is_abbreviation || is_digit(scanner_peek(in)) || scanner_peek(in) == '+' ||
+        scanner_peek(in) == '-') {
+        while (!scanner_done(in) && !is_space(*in->at))
+            in->at++;
+        reading->zone_name = (struct scanner){word.at, in->at};
+    }
+    return reading->has_zone = true;
+}
+
 static bool read_word(struct scanner *in, struct reading *reading) {
     struct scanner word = scanner_word(in);
     int month = find_name(&word, month_names, MONTHS_PER_YEAR);
@@ -54,24 +59,20 @@ static bool read_word(struct scanner *in, struct reading *reading) {
         reading->named_month = month + 1;
         return true;
     }
-    for (size_t i = 0; i < ARRAY_COUNT(zones); i++) {
-        if (scanner_is(&word, zones[i].name) && !reading->has_zone) {
-            reading->zone_seconds = zones[i].hours * 3600;
-            return reading->has_zone = true;
-        }
-    }
     if (scanner_is(&word, "bc"))
         return reading->is_bc = true;
     if (scanner_is(&word, "am"))
         return reading->is_am = true;
     if (scanner_is(&word, "pm"))
         return reading->is_pm = true;
-    reading->is_unsupported = has_date(reading) && scanner_peek(in) == '/';
     for (size_t i = 0; i < ARRAY_COUNT(moving_words); i++)
         reading->is_unsupported |= scanner_is(&word, moving_words[i]);
-    return scanner_is(&word, "ad") || scanner_is(&word, "at") || scanner_is(&word, "on") ||
-           (scanner_is(&word, "t") && is_digit(scanner_peek(in))) ||
-           find_name(&word, weekday_names, DAYS_PER_WEEK) >= 0;
+    if (scanner_is(&word, "ad") || scanner_is(&word, "at") || scanner_is(&word, "on") ||
+        (scanner_is(&word, "t") && is_digit(scanner_peek(in))) ||
+        find_name(&word, weekday_names, DAYS_PER_WEEK) >= 0)
+        return true;
+    return !reading->is_unsupported && !reading->has_zone &&
+           (has_date(reading) || reading->has_time) && read_zone_name(in, word, reading);
 }
 
 static bool read_zone(struct scanner *in, struct reading *reading) {
@@ -88,7 +89,7 @@ static bool read_zone(struct scanner *in, struct reading *reading) {
     }
     reading->is_bad_zone = hours > MAX_ZONE_HOURS || minutes >= 60 || seconds >= 60;
     if (!reading->is_bad_zone)
-        reading->zone_seconds = sign * ((hours * 60 + minutes) * 60 + seconds);
+        reading->zone_seconds = sign * (int32_t)((hours * 60 + minutes) * 60 + seconds);
     return reading->has_zone = digits > 0;
 }
 
@@ -121,7 +122,9 @@ static bool read_number(struct scanner *in, struct reading *reading) {
     struct number number;
     number.digits = scanner_digits(in, &number.value);
     char next = scanner_peek(in);
-    if (next == ':' || has_date(reading))
+    bool is_lone_time =
+        reading->is_time && reading->number_count == 0 && next != '-' && next != '/';
+    if (next == ':' || has_date(reading) || is_lone_time)
         return !reading->has_time && read_time(in, number, reading);
     if (reading->number_count == 0 && !reading->named_month && next != '-' && next != '/' &&
         number.digits >= strlen("YYMMDD")) {
@@ -156,7 +159,8 @@ static bool read_all(struct scanner in, struct reading *reading) {
         if (!is_valid)
             return false;
     }
-    return has_date(reading);
+    return reading->is_time ? reading->has_time && (has_date(reading) || reading->number_count == 0)
+                            : has_date(reading);
 }
 
 static bool resolve_date(const struct reading *reading, int64_t *date) {
@@ -191,37 +195,68 @@ static int fail_quoting(const char *sqlstate, const char *message, struct scanne
     return FAIL(err, sqlstate, "%s: \"%.*s\"", message, (int)scanner_size(&text), text.at);
 }
 
-int datetime_parse(enum type_id type, struct scanner text, int128 *out, struct error *err) {
-    bool is_date = type == TYPE_DATE;
+/* Replaces the zone if the text names one. */
+static int resolve_zone(const struct reading *reading, struct arena *arena,
+                        const struct zone **zone, struct error *err) {
+    const struct scanner *name = &reading->zone_name;
+    if (reading->has_zone)
+        *zone = NULL;
+    if (scanner_done(name) || zone_find(name->at, scanner_size(name), arena, zone, err) == 0)
+        return 0;
+    return memchr(name->at, '/', scanner_size(name)) ? -1 : MALFORMED;
+}
+
+static bool read_special(enum type_id type, struct scanner text, int128 *out) {
+    if (type == TYPE_TIME) {
+        *out = 0;
+        return scanner_is(&text, "allballs");
+    }
     if (scanner_is(&text, "infinity") || scanner_is(&text, "-infinity")) {
-        int64_t infinity = is_date ? INT32_MAX : INT64_MAX;
+        int64_t infinity = type == TYPE_DATE ? INT32_MAX : INT64_MAX;
         *out = *text.at == '-' ? ~infinity : infinity;
-        return 0;
+        return true;
     }
-    if (scanner_is(&text, "epoch")) {
-        *out = is_date ? UNIX_EPOCH_DAYS : UNIX_EPOCH_MICROS;
+    *out = type == TYPE_DATE ? UNIX_EPOCH_DAYS : UNIX_EPOCH_MICROS;
+    return scanner_is(&text, "epoch");
+}
+
+int datetime_parse(const struct zone *zone, enum type_id type, struct scanner text,
+                   struct arena *arena, int128 *out, struct error *err) {
+    if (read_special(type, text, out))
         return 0;
-    }
-    struct reading reading = {0};
-    int64_t date, micros;
+    struct reading reading = {.is_time = type == TYPE_TIME};
+    int64_t date = 0, micros;
     if (!read_all(text, &reading))
         return !reading.is_unsupported
                    ? MALFORMED
                    : fail_quoting(SQLSTATE_UNSUPPORTED,
-                                  "named time zones and relative dates are not supported", text,
+                                  "a relative date is supported only as a whole literal", text,
                                   err);
+    PROPAGATE(resolve_zone(&reading, arena, &zone, err));
     if (reading.is_bad_zone)
         return fail_quoting(SQLSTATE_INVALID_TIME_ZONE, "time zone displacement out of range", text,
                             err);
-    if (!resolve_date(&reading, &date) || !resolve_time(&reading, &micros))
+    if ((has_date(&reading) && !resolve_date(&reading, &date)) || !resolve_time(&reading, &micros))
         return fail_quoting(SQLSTATE_DATETIME_OUT_OF_RANGE, "date/time field value out of range",
                             text, err);
-    if (type == TYPE_TIMESTAMPTZ)
+    if (type == TYPE_TIME) {
+        *out = micros;
+        return 0;
+    }
+    if (type == TYPE_DATE) {
+        *out = date;
+        return date_check(date, err) == 0
+                   ? 0
+                   : fail_quoting(SQLSTATE_DATETIME_OUT_OF_RANGE, "date out of range", text, err);
+    }
+    if (type == TYPE_TIMESTAMPTZ && scanner_done(&reading.zone_name))
         micros -= reading.zone_seconds * MICROS_PER_SECOND;
-    *out = is_date ? date : (int128)date * MICROS_PER_DAY + micros;
-    if ((is_date ? date_check : timestamp_check)(*out, err) != 0)
-        return fail_quoting(SQLSTATE_DATETIME_OUT_OF_RANGE,
-                            is_date ? "date out of range" : "timestamp out of range", text, err);
+    int64_t instant;
+    if (zone_from_local(type == TYPE_TIMESTAMPTZ ? zone : NULL,
+                        (int128)date * MICROS_PER_DAY + micros, &instant, err) != 0 ||
+        !timestamp_is_finite(instant))
+        return fail_quoting(SQLSTATE_DATETIME_OUT_OF_RANGE, "timestamp out of range", text, err);
+    *out = instant;
     return 0;
 }
 
@@ -248,7 +283,13 @@ void clock_print(struct buffer *out, uint64_t micros) {
     put_padded(out, '.', fraction, digits);
 }
 
-void datetime_print(struct buffer *out, enum type_id type, int64_t value) {
+static void print_instant(const struct zone *zone, struct buffer *out, enum type_id type,
+                          int64_t value, bool is_iso) {
+    int32_t offset = 0;
+    if (type == TYPE_TIMESTAMPTZ && timestamp_is_finite(value)) {
+        offset = zone_at(zone, value)->seconds;
+        value += offset * MICROS_PER_SECOND;
+    }
     int64_t date = type == TYPE_DATE ? value : timestamp_to_date(value);
     if (!date_is_finite(date)) {
         buffer_text(out, date < 0 ? "-infinity" : "infinity");
@@ -259,11 +300,20 @@ void datetime_print(struct buffer *out, enum type_id type, int64_t value) {
     put_padded(out, '-', (uint64_t)day.month, 2);
     put_padded(out, '-', (uint64_t)day.day, 2);
     if (type != TYPE_DATE) {
-        buffer_u8(out, ' ');
+        buffer_u8(out, is_iso ? 'T' : ' ');
         clock_print(out, (uint64_t)value - (uint64_t)date * MICROS_PER_DAY);
     }
     if (type == TYPE_TIMESTAMPTZ)
-        buffer_text(out, "+00");
+        zone_offset_print(out, offset, is_iso);
     if (day.year <= 0)
         buffer_text(out, " BC");
+}
+
+void datetime_print(const struct zone *zone, struct buffer *out, enum type_id type, int64_t value) {
+    print_instant(zone, out, type, value, false);
+}
+
+void datetime_print_iso(const struct zone *zone, struct buffer *out, enum type_id type,
+                        int64_t value) {
+    print_instant(zone, out, type, value, true);
 }

@@ -3,8 +3,8 @@
  * The parsers return MALFORMED, or fail, or succeed. */
 #pragma once
 
-#include "types/datetime.h"
 #include "types/scanner.h"
+#include "types/zone.h"
 
 enum time_unit {
     UNIT_MICROSECOND,
@@ -28,6 +28,8 @@ enum time_unit {
     UNIT_ISO_YEAR,
     UNIT_JULIAN,
     UNIT_ZONE,
+    UNIT_ZONE_HOUR,
+    UNIT_ZONE_MINUTE,
     UNIT_UNKNOWN,
 };
 
@@ -35,10 +37,19 @@ enum time_unit time_unit_by_name(const struct text *name);
 /* The length of a unit up to UNIT_MILLENNIUM: just one field is set. */
 struct interval time_unit_length(enum time_unit unit);
 
-/* The type is TYPE_DATE or one of the timestamps. */
-MUST_CHECK int datetime_parse(enum type_id type, struct scanner text, int128 *out,
-                              struct error *err);
-void datetime_print(struct buffer *out, enum type_id type, int64_t value);
+/* In lower case. Months start at January, and weeks on Sunday. */
+extern const char *const month_names[MONTHS_PER_YEAR], *const weekday_names[DAYS_PER_WEEK];
+
+/* Years of two digits below this are in the 2000s. */
+#define CENTURY_PIVOT 70
+
+/* The type is TYPE_DATE, one of the timestamps or, for parsing, TYPE_TIME. */
+MUST_CHECK int datetime_parse(const struct zone *zone, enum type_id type, struct scanner text,
+                              struct arena *arena, int128 *out, struct error *err);
+void datetime_print(const struct zone *zone, struct buffer *out, enum type_id type, int64_t value);
+/* As JSON has them: a T before the time, and always the minutes of an offset. */
+void datetime_print_iso(const struct zone *zone, struct buffer *out, enum type_id type,
+                        int64_t value);
 
 /* The modifier gives the unit of a bare number. */
 MUST_CHECK int interval_parse(struct scanner text, int32_t modifier, struct interval *out,

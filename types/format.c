@@ -1,6 +1,9 @@
 #include "types/format.h"
 
+#include "types/array_format.h"
+#include "types/bytea.h"
 #include "types/datetime_text.h"
+#include "types/json.h"
 #include "types/plain.h"
 #include "types/real.h"
 
@@ -29,15 +32,46 @@ static int apply_length(struct type type, bool is_explicit, struct text *text, s
     return 0;
 }
 
+static int apply_to_elements(struct type type, bool is_explicit, struct value *value,
+                             struct arena *arena, struct error *err) {
+    type.id = type_scalar(type.id);
+    struct array array = array_open(type.id, &value->text);
+    struct array_builder builder = {.type = type.id, .lower = array.lower};
+    for (uint32_t i = 0; i < array.count; i++) {
+        struct value element = array_get(&array, i);
+        if (!element.is_null &&
+            value_apply_modifier(type, is_explicit, &element, arena, err) != 0) {
+            array_abandon(&builder);
+            return -1;
+        }
+        array_add(&builder, &element);
+    }
+    return array_finish(&builder, arena, value, err);
+}
+
+/* Cuts it at a whole character. */
+static struct text cut_to_fit(enum type_id type, const struct text *text) {
+    const char *data = text_data(text);
+    size_t size =
+        MIN(text->size, type == TYPE_NAME ? NAME_MAX_SIZE : utf8_offset(data, text->size, 1));
+    while (size < text->size && utf8_is_continuation(data[size]))
+        size--;
+    return text_of(data, size);
+}
+
 int value_apply_modifier(struct type type, bool is_explicit, struct value *value,
                          struct arena *arena, struct error *err) {
+    if (type.id == TYPE_NAME || type.id == TYPE_LETTER)
+        value->text = cut_to_fit(type.id, &value->text);
     if (type.modifier < 0)
         return 0;
+    if (type_is_array(type.id))
+        return apply_to_elements(type, is_explicit, value, arena, err);
     if (type.id == TYPE_CHAR || type.id == TYPE_VARCHAR)
         return apply_length(type, is_explicit, &value->text, arena, err);
     if (type.id == TYPE_NUMERIC)
         return numeric_apply_modifier(value, type.modifier, arena, err);
-    if (type_is_timestamp(type.id))
+    if (type_is_timestamp(type.id) || type.id == TYPE_TIME)
         value->integer = micros_round((int64_t)value->integer, type.modifier);
     else if (type.id == TYPE_INTERVAL)
         interval_apply_modifier(&value->interval, type.modifier);
@@ -67,8 +101,44 @@ static int parse_integer(enum type_id type, struct scanner text, int128 *out, st
     return scanner_done(&in) ? 0 : MALFORMED;
 }
 
-static int parse_trimmed(struct type type, struct scanner text, struct arena *arena,
-                         struct value *out, struct error *err) {
+/* A negative number wraps around. */
+static int parse_oid(struct scanner text, int128 *out, struct error *err) {
+    PROPAGATE(parse_integer(TYPE_INT8, text, out, err));
+    if (*out < INT32_MIN || *out > UINT32_MAX)
+        return FAIL(err, SQLSTATE_NUMERIC_OUT_OF_RANGE,
+                    "value \"%.*s\" is out of range for type oid", (int)scanner_size(&text),
+                    text.at);
+    *out = (uint32_t)*out;
+    return 0;
+}
+
+static int check_json(const char *data, size_t size, struct budget *budget, struct error *err) {
+    struct arena scratch = {.budget = budget};
+    struct json tree;
+    int rc = json_parse(data, size, &scratch, &tree, err);
+    arena_release(&scratch);
+    return rc;
+}
+
+static int parse_bytes(const struct zone *zone, enum type_id type, const char *data, size_t size,
+                       struct arena *arena, struct value *out, struct error *err) {
+    out->text = text_of(data, type == TYPE_VOID ? 0 : size);
+    switch (type) {
+    case TYPE_BYTEA:
+        return bytea_parse(data, size, arena, &out->text, err);
+    case TYPE_UUID:
+        return uuid_from_text(data, size, arena, &out->text);
+    case TYPE_JSON:
+        return check_json(data, size, arena->budget, err);
+    case TYPE_JSONB:
+        return jsonb_parse(data, size, arena, &out->text, err);
+    default:
+        return type_is_array(type) ? array_parse(zone, type, data, size, arena, out, err) : 0;
+    }
+}
+
+static int parse_trimmed(const struct zone *zone, struct type type, struct scanner text,
+                         struct arena *arena, struct value *out, struct error *err) {
     switch (type.id) {
     case TYPE_BOOL:
         return parse_bool(text, &out->integer);
@@ -84,29 +154,37 @@ static int parse_trimmed(struct type type, struct scanner text, struct arena *ar
     case TYPE_INTERVAL:
         return interval_parse(text, type.modifier, &out->interval, err);
     default:
-        return datetime_parse(type.id, text, &out->integer, err);
+        return type_is_oid(type.id)
+                   ? parse_oid(text, &out->integer, err)
+                   : datetime_parse(zone, type.id, text, arena, &out->integer, err);
     }
 }
 
 static int fail_malformed(enum type_id type, const char *data, size_t size, struct error *err) {
-    bool is_temporal = type == TYPE_DATE || type == TYPE_INTERVAL || type_is_timestamp(type);
+    bool is_temporal =
+        type == TYPE_DATE || type == TYPE_TIME || type == TYPE_INTERVAL || type_is_timestamp(type);
     return FAIL(err, is_temporal ? SQLSTATE_INVALID_DATETIME_FORMAT : SQLSTATE_INVALID_TEXT,
                 "invalid input syntax for type %s: \"%.*s\"",
-                type == TYPE_TIMESTAMP ? "timestamp" : type_info(type)->name, (int)size, data);
+                type == TYPE_TIMESTAMP || type == TYPE_TIME ? type_info(type)->catalog_name
+                                                            : type_info(type)->name,
+                (int)size, data);
+}
+
+int value_parse_in(const struct zone *zone, struct type type, const char *data, size_t size,
+                   struct arena *arena, struct value *out, struct error *err) {
+    struct value value = {0};
+    int rc = type_info(type.id)->layout == LAYOUT_TEXT
+                 ? parse_bytes(zone, type.id, data, size, arena, &value, err)
+                 : parse_trimmed(zone, type, scanner_trimmed(data, size), arena, &value, err);
+    if (rc != 0)
+        return rc == MALFORMED ? fail_malformed(type.id, data, size, err) : rc;
+    *out = value;
+    return value_apply_modifier(type, false, out, arena, err);
 }
 
 int value_parse(struct type type, const char *data, size_t size, struct arena *arena,
                 struct value *out, struct error *err) {
-    struct value value = {0};
-    if (type_info(type.id)->layout == LAYOUT_TEXT) {
-        value.text = text_of(data, type.id == TYPE_VOID ? 0 : size);
-    } else {
-        int rc = parse_trimmed(type, scanner_trimmed(data, size), arena, &value, err);
-        if (rc != 0)
-            return rc == MALFORMED ? fail_malformed(type.id, data, size, err) : rc;
-    }
-    *out = value;
-    return value_apply_modifier(type, false, out, arena, err);
+    return value_parse_in(NULL, type, data, size, arena, out, err);
 }
 
 static void print_text(struct buffer *out, struct text text) {
@@ -114,8 +192,13 @@ static void print_text(struct buffer *out, struct text text) {
 }
 
 void value_print(struct buffer *out, enum type_id type, const struct value *value) {
+    value_print_in(NULL, out, type, value);
+}
+
+void value_print_in(const struct zone *zone, struct buffer *out, enum type_id type,
+                    const struct value *value) {
     char room[NUMERIC_TEXT_ROOM];
-    if (type_is_integer(type))
+    if (type_is_integer(type) || type_is_oid(type))
         print_text(out, numeric_spell(&(struct value){.integer = value->integer}, room));
     else if (type == TYPE_NUMERIC)
         print_text(out, numeric_spell(value, room));
@@ -124,7 +207,15 @@ void value_print(struct buffer *out, enum type_id type, const struct value *valu
     else if (type_is_float(type))
         real_print(out, type, value->real);
     else if (type == TYPE_DATE || type_is_timestamp(type))
-        datetime_print(out, type, (int64_t)value->integer);
+        datetime_print(zone, out, type, (int64_t)value->integer);
+    else if (type == TYPE_TIME)
+        clock_print(out, (uint64_t)value->integer);
+    else if (type == TYPE_BYTEA)
+        bytea_print(out, &value->text);
+    else if (type == TYPE_UUID)
+        uuid_print(out, &value->text);
+    else if (type_is_array(type))
+        array_print(zone, out, type, &value->text);
     else if (type == TYPE_INTERVAL)
         interval_print(out, &value->interval);
     else

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "types/utf8.h"
-#include "types/value.h"
+#include "types/zone.h"
 
 /* Rounds, pads or refuses a value as its type's modifier demands. An explicit cast cuts text that
  * is too long. */
@@ -10,7 +10,14 @@ MUST_CHECK int value_apply_modifier(struct type type, bool is_explicit, struct v
                                     struct arena *arena, struct error *err);
 
 /* Reads validated text, and applies the type's modifier as an assignment does. The result may
- * borrow from data or from the arena. */
+ * borrow from data or from the arena. The zone is for a timestamptz that names none. */
+MUST_CHECK int value_parse_in(const struct zone *zone, struct type type, const char *data,
+                              size_t size, struct arena *arena, struct value *out,
+                              struct error *err);
+void value_print_in(const struct zone *zone, struct buffer *out, enum type_id type,
+                    const struct value *value);
+
+/* The same two, in UTC. */
 MUST_CHECK int value_parse(struct type type, const char *data, size_t size, struct arena *arena,
                            struct value *out, struct error *err);
 void value_print(struct buffer *out, enum type_id type, const struct value *value);

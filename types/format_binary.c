@@ -1,5 +1,6 @@
 /* types/format_binary.c: the binary forms of PostgreSQL's protocol. */
-#include "types/datetime.h"
+#include "types/array_format.h"
+#include "types/bytea.h"
 #include "types/decimal.h"
 #include "types/format.h"
 
@@ -14,6 +15,7 @@ enum {
 };
 
 #define GROUP_BASE 10000
+#define JSONB_VERSION 1
 
 union single {
     float real;
@@ -47,6 +49,24 @@ static int read_numeric(struct reader *in, struct arena *arena, struct value *ou
         mpz_neg(decimal.digits, decimal.digits);
     decimal_rescale(&decimal, scale, ROUND_TO_ZERO);
     return decimal_finish(&decimal, arena, out, err);
+}
+
+static int read_bytes(enum type_id type, struct reader *in, struct arena *arena, struct value *out,
+                      struct error *err) {
+    if (type == TYPE_JSONB && reader_u8(in) != JSONB_VERSION)
+        return FAIL(err, SQLSTATE_INVALID_BINARY, "unsupported jsonb version number");
+    const char *data = (const char *)in->next;
+    size_t size = in->left;
+    in->left = 0;
+    in->failed |= type == TYPE_UUID && size != UUID_SIZE;
+    if (type == TYPE_BYTEA || type == TYPE_UUID) {
+        out->text = text_of(data, size);
+        return 0;
+    }
+    if (type == TYPE_LETTER && size == 1 && *data == '\0')
+        return 0;
+    PROPAGATE(utf8_validate(data, size, err));
+    return value_parse(type_of(type), data, size, arena, out, err);
 }
 
 static int read_value(enum type_id type, struct reader *in, struct arena *arena, struct value *out,
@@ -83,10 +103,17 @@ static int read_value(enum type_id type, struct reader *in, struct arena *arena,
         out->interval.days = (int32_t)reader_u32(in);
         out->interval.months = (int32_t)reader_u32(in);
         return 0;
+    case TYPE_TIME:
+        out->integer = reader_u64(in);
+        return out->integer > MICROS_PER_DAY
+                   ? FAIL(err, SQLSTATE_DATETIME_OUT_OF_RANGE, "time out of range")
+                   : 0;
     default:
-        out->text = text_of((const char *)in->next, in->left);
-        in->left = 0;
-        return utf8_validate(text_data(&out->text), out->text.size, err);
+        if (!type_is_oid(type))
+            return (type_is_array(type) ? array_read_binary : read_bytes)(type, in, arena, out,
+                                                                          err);
+        out->integer = reader_u32(in);
+        return 0;
     }
 }
 
@@ -138,7 +165,7 @@ static void print_numeric(struct buffer *out, const struct value *value) {
 }
 
 void value_print_binary(struct buffer *out, enum type_id type, const struct value *value) {
-    switch (type_info(type)->layout) {
+    switch (type_is_oid(type) ? LAYOUT_I32 : type_info(type)->layout) {
     case LAYOUT_I8:
         buffer_u8(out, (uint8_t)value->integer);
         break;
@@ -166,6 +193,13 @@ void value_print_binary(struct buffer *out, enum type_id type, const struct valu
         buffer_u32(out, (uint32_t)value->interval.months);
         break;
     default:
-        buffer_put(out, text_data(&value->text), value->text.size);
+        if (type == TYPE_JSONB)
+            buffer_u8(out, JSONB_VERSION);
+        if (type_is_array(type))
+            array_print_binary(out, type, &value->text);
+        else if (type == TYPE_LETTER && value->text.size == 0)
+            buffer_u8(out, 0);
+        else
+            buffer_put_text(out, &value->text);
     }
 }

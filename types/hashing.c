@@ -3,8 +3,10 @@
 #include <math.h>
 
 #include "base/hash.h"
+#include "types/array.h"
 #include "types/datetime.h"
 #include "types/integers.h"
+#include "types/json.h"
 #include "types/numeric.h"
 
 #define NULL_HASH 0x6e756c6c6e756c6cULL
@@ -67,6 +69,24 @@ static uint64_t wide_numeric_word(const struct text *text) {
     return value.is_wide ? text_word(&shortest) : narrow_numeric_word(value.integer, value.scale);
 }
 
+static uint64_t array_word(enum type_id element_type, const struct text *text) {
+    struct array array = array_open(element_type, text);
+    uint64_t word = 0;
+    for (uint32_t i = 0; i < array.count; i++) {
+        struct value element = array_get(&array, i);
+        word = hash_mix(word) + value_hash(element_type, &element) + 1;
+    }
+    return word;
+}
+
+static uint64_t jsonb_word(const struct text *text) {
+    struct buffer identity = {0};
+    jsonb_put_identity(&identity, text);
+    uint64_t word = hash_memory(identity.data, identity.size);
+    buffer_release(&identity);
+    return word;
+}
+
 static uint64_t value_word(enum type_id type, const struct value *value) {
     if (value->is_null)
         return NULL_HASH;
@@ -83,7 +103,9 @@ static uint64_t value_word(enum type_id type, const struct value *value) {
     case LAYOUT_INTERVAL:
         return wide_integer_word(interval_span(&value->interval));
     case LAYOUT_TEXT:
-        return text_word(&value->text);
+        if (type_is_array(type))
+            return array_word(type_scalar(type), &value->text);
+        return type == TYPE_JSONB ? jsonb_word(&value->text) : text_word(&value->text);
     default:
         return (uint64_t)value->integer;
     }
@@ -112,8 +134,7 @@ static void vector_words(const struct vector *vector, uint32_t count, uint64_t *
         coded_words(vector, count, words);
     } else if (!vector->dictionary && vector->layout <= LAYOUT_I64 && vector->scale == 0) {
         integers_copy(words, LAYOUT_I64, vector->values, vector->layout, NULL, count);
-    } else if (vector->layout == LAYOUT_TEXT && vector->type != TYPE_NUMERIC &&
-               vector->type != TYPE_CHAR) {
+    } else if (vector->layout == LAYOUT_TEXT && type_compares_by_bytes(vector->type)) {
         for (uint32_t i = 0; i < count; i++)
             words[i] = text_word((const struct text *)vector->values + i);
     } else {

@@ -32,7 +32,9 @@ static const struct {
     [UNIT_DAY_OF_YEAR] = {.spellings = {"doy"}},
     [UNIT_ISO_YEAR] = {.spellings = {"isoyear"}},
     [UNIT_JULIAN] = {.spellings = {"julian", "j"}},
-    [UNIT_ZONE] = {.spellings = {"timezone", "timezone_hour", "timezone_minute"}},
+    [UNIT_ZONE] = {.spellings = {"timezone"}},
+    [UNIT_ZONE_HOUR] = {.spellings = {"timezone_hour"}},
+    [UNIT_ZONE_MINUTE] = {.spellings = {"timezone_minute"}},
 };
 
 static enum time_unit find_unit(struct scanner name) {

@@ -3,13 +3,18 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "types/array.h"
 #include "types/datetime.h"
+#include "types/json.h"
 #include "types/numeric.h"
 
 #define SIGN_BIT ((uint64_t)1 << 63)
 
 /* The first byte of a numeric's key. */
 enum { KEY_MINUS_INFINITY, KEY_NEGATIVE, KEY_ZERO, KEY_POSITIVE, KEY_INFINITY, KEY_NAN };
+
+/* What comes next in an array's key. */
+enum { KEY_END, KEY_ELEMENT, KEY_NULL_ELEMENT };
 
 void row_encode(struct buffer *out, const struct type *types, const struct value *values,
                 uint32_t count) {
@@ -37,6 +42,29 @@ static void append_real(struct buffer *out, double real) {
 static void append_text(struct buffer *out, struct text text) {
     buffer_put(out, text_data(&text), text.size);
     buffer_u8(out, 0);
+}
+
+/* A zero byte is followed by 1, and the end is two zeros. */
+static void append_binary(struct buffer *out, const struct text *text) {
+    const char *data = text_data(text);
+    for (uint32_t i = 0; i < text->size; i++) {
+        buffer_u8(out, (uint8_t)data[i]);
+        if (data[i] == 0)
+            buffer_u8(out, 1);
+    }
+    buffer_u16(out, 0);
+}
+
+static void append_array(struct buffer *out, enum type_id element_type, const struct text *text) {
+    struct array array = array_open(element_type, text);
+    for (uint32_t i = 0; i < array.count; i++) {
+        struct value element = array_get(&array, i);
+        buffer_u8(out, element.is_null ? KEY_NULL_ELEMENT : KEY_ELEMENT);
+        if (!element.is_null)
+            key_append(out, element_type, &element);
+    }
+    buffer_u8(out, KEY_END);
+    buffer_u32(out, (uint32_t)array.lower ^ (uint32_t)INT32_MIN);
 }
 
 /* The exponent, then the significant digits and a terminator; all inverted if it is negative. */
@@ -82,6 +110,13 @@ void key_append(struct buffer *out, enum type_id type, const struct value *value
         int128 span = interval_span(&value->interval);
         buffer_u64(out, (uint64_t)(span >> 64) ^ SIGN_BIT);
         buffer_u64(out, (uint64_t)span);
+    } else if (type == TYPE_BYTEA || type == TYPE_UUID) {
+        append_binary(out, &value->text);
+    } else if (type == TYPE_JSONB) {
+        jsonb_put_identity(out, &value->text);
+        buffer_u8(out, 0);
+    } else if (type_is_array(type)) {
+        append_array(out, type_scalar(type), &value->text);
     } else if (layout == LAYOUT_TEXT) {
         append_text(out, type == TYPE_CHAR ? text_trim_padding(&value->text) : value->text);
     } else {
@@ -142,6 +177,26 @@ static struct interval read_interval(struct reader *in) {
     return interval;
 }
 
+static struct text read_binary(struct reader *in, struct arena *arena) {
+    char *data = arena_take(arena, in->left + 1), *end = data;
+    for (uint8_t byte; (byte = reader_u8(in)) != 0 || reader_u8(in) != 0;)
+        *end++ = (char)byte;
+    return text_of(data, (size_t)(end - data));
+}
+
+static struct value read_array(struct reader *in, enum type_id element_type, struct arena *arena) {
+    struct array_builder builder = array_start(element_type);
+    for (uint8_t next; (next = reader_u8(in)) != KEY_END;) {
+        struct value element = next == KEY_ELEMENT ? key_read(in, element_type, arena) : NULL_VALUE;
+        array_add(&builder, &element);
+    }
+    builder.lower = (int32_t)(reader_u32(in) ^ (uint32_t)INT32_MIN);
+    struct value array = {0};
+    struct error err;
+    in->failed |= array_finish(&builder, arena, &array, &err) != 0;
+    return array;
+}
+
 struct value key_read(struct reader *in, enum type_id type, struct arena *arena) {
     struct value value = {0};
     enum layout layout = type_info(type)->layout;
@@ -151,6 +206,10 @@ struct value key_read(struct reader *in, enum type_id type, struct arena *arena)
         value.real = read_real(in);
     } else if (layout == LAYOUT_INTERVAL) {
         value.interval = read_interval(in);
+    } else if (type == TYPE_BYTEA || type == TYPE_UUID) {
+        value.text = read_binary(in, arena);
+    } else if (type_is_array(type)) {
+        value = read_array(in, type_scalar(type), arena);
     } else if (layout == LAYOUT_TEXT) {
         struct bytes bytes = read_until(in, 0);
         value.text = text_of((const char *)bytes.data, bytes.size);

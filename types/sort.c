@@ -133,7 +133,8 @@ static bool is_text(const struct vector *vector) {
 
 static bool has_prefixes(const struct vector *vector, size_t depth) {
     if (is_text(vector))
-        return depth < DEEPEST_PREFIX;
+        return depth < DEEPEST_PREFIX &&
+               (type_compares_by_bytes(vector->type) || vector->type == TYPE_CHAR);
     if (layout_is_integer(vector->layout))
         return (uint128)vector->max - (uint128)vector->min <= UINT64_MAX;
     return vector->layout == LAYOUT_DOUBLE;

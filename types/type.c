@@ -6,23 +6,49 @@
 #define MAX_STRING_LENGTH (10 * 1024 * 1024)
 #define MAX_PRECISION 1000
 
-static const struct type_info types[TYPE_COUNT] = {
-    [TYPE_UNKNOWN] = {"unknown", "unknown", 705, -2, LAYOUT_TEXT},
-    [TYPE_BOOL] = {"boolean", "bool", 16, 1, LAYOUT_I8},
-    [TYPE_INT2] = {"smallint", "int2", 21, 2, LAYOUT_I16},
-    [TYPE_INT4] = {"integer", "int4", 23, 4, LAYOUT_I32},
-    [TYPE_INT8] = {"bigint", "int8", 20, 8, LAYOUT_I64},
-    [TYPE_FLOAT4] = {"real", "float4", 700, 4, LAYOUT_DOUBLE},
-    [TYPE_FLOAT8] = {"double precision", "float8", 701, 8, LAYOUT_DOUBLE},
-    [TYPE_NUMERIC] = {"numeric", "numeric", 1700, -1, LAYOUT_I128},
-    [TYPE_CHAR] = {"character", "bpchar", 1042, -1, LAYOUT_TEXT},
-    [TYPE_VARCHAR] = {"character varying", "varchar", 1043, -1, LAYOUT_TEXT},
-    [TYPE_TEXT] = {"text", "text", 25, -1, LAYOUT_TEXT},
-    [TYPE_DATE] = {"date", "date", 1082, 4, LAYOUT_I32},
-    [TYPE_TIMESTAMP] = {"timestamp without time zone", "timestamp", 1114, 8, LAYOUT_I64},
-    [TYPE_TIMESTAMPTZ] = {"timestamp with time zone", "timestamptz", 1184, 8, LAYOUT_I64},
-    [TYPE_INTERVAL] = {"interval", "interval", 1186, 16, LAYOUT_INTERVAL},
-    [TYPE_VOID] = {"void", "void", 2278, 4, LAYOUT_TEXT},
+/* A type and its array. */
+#define WITH_ARRAY(id, array_oid, name, catalog_name, ...)                       \
+    [TYPE_##id] = {name, catalog_name, __VA_ARGS__, .array = TYPE_##id##_ARRAY}, \
+    [TYPE_##id##                                                                 \
+        _ARRAY] = {name "[]", "_" catalog_name, array_oid, -1, LAYOUT_TEXT, .element = TYPE_##id}
+#define ALONE(id, ...) [TYPE_##id] = {__VA_ARGS__, .array = TYPE_UNKNOWN}
+
+static const struct type_info types[TYPE_SIGNATURE_COUNT] = {
+    ALONE(UNKNOWN, "unknown", "unknown", 705, -2, LAYOUT_TEXT),
+    WITH_ARRAY(BOOL, 1000, "boolean", "bool", 16, 1, LAYOUT_I8),
+    WITH_ARRAY(INT2, 1005, "smallint", "int2", 21, 2, LAYOUT_I16),
+    WITH_ARRAY(INT4, 1007, "integer", "int4", 23, 4, LAYOUT_I32),
+    WITH_ARRAY(INT8, 1016, "bigint", "int8", 20, 8, LAYOUT_I64),
+    WITH_ARRAY(FLOAT4, 1021, "real", "float4", 700, 4, LAYOUT_DOUBLE),
+    WITH_ARRAY(FLOAT8, 1022, "double precision", "float8", 701, 8, LAYOUT_DOUBLE),
+    WITH_ARRAY(NUMERIC, 1231, "numeric", "numeric", 1700, -1, LAYOUT_I128),
+    WITH_ARRAY(CHAR, 1014, "character", "bpchar", 1042, -1, LAYOUT_TEXT),
+    WITH_ARRAY(VARCHAR, 1015, "character varying", "varchar", 1043, -1, LAYOUT_TEXT),
+    WITH_ARRAY(TEXT, 1009, "text", "text", 25, -1, LAYOUT_TEXT),
+    WITH_ARRAY(DATE, 1182, "date", "date", 1082, 4, LAYOUT_I32),
+    WITH_ARRAY(TIMESTAMP, 1115, "timestamp without time zone", "timestamp", 1114, 8, LAYOUT_I64),
+    WITH_ARRAY(TIMESTAMPTZ, 1185, "timestamp with time zone", "timestamptz", 1184, 8, LAYOUT_I64),
+    WITH_ARRAY(INTERVAL, 1187, "interval", "interval", 1186, 16, LAYOUT_INTERVAL),
+    ALONE(VOID, "void", "void", 2278, 4, LAYOUT_TEXT),
+    WITH_ARRAY(TIME, 1183, "time without time zone", "time", 1083, 8, LAYOUT_I64),
+    WITH_ARRAY(BYTEA, 1001, "bytea", "bytea", 17, -1, LAYOUT_TEXT),
+    WITH_ARRAY(UUID, 2951, "uuid", "uuid", 2950, 16, LAYOUT_TEXT),
+    WITH_ARRAY(JSON, 199, "json", "json", 114, -1, LAYOUT_TEXT),
+    WITH_ARRAY(JSONB, 3807, "jsonb", "jsonb", 3802, -1, LAYOUT_TEXT),
+    WITH_ARRAY(NAME, 1003, "name", "name", 19, 64, LAYOUT_TEXT),
+    WITH_ARRAY(LETTER, 1002, "\"char\"", "char", 18, 1, LAYOUT_TEXT),
+    ALONE(NODE_TREE, "pg_node_tree", "pg_node_tree", 194, -1, LAYOUT_TEXT),
+    WITH_ARRAY(OID, 1028, "oid", "oid", 26, 4, LAYOUT_I64),
+    WITH_ARRAY(REGCLASS, 2210, "regclass", "regclass", 2205, 4, LAYOUT_I64),
+    WITH_ARRAY(REGTYPE, 2211, "regtype", "regtype", 2206, 4, LAYOUT_I64),
+    ALONE(REGNAMESPACE, "regnamespace", "regnamespace", 4089, 4, LAYOUT_I64),
+    ALONE(REGROLE, "regrole", "regrole", 4096, 4, LAYOUT_I64),
+    ALONE(REGPROC, "regproc", "regproc", 24, 4, LAYOUT_I64),
+    ALONE(INT2VECTOR, "int2vector", "int2vector", 22, -1, LAYOUT_TEXT, .element = TYPE_INT2),
+    ALONE(OIDVECTOR, "oidvector", "oidvector", 30, -1, LAYOUT_TEXT, .element = TYPE_OID),
+    ALONE(ANY, "\"any\"", "any", 2276, 4, LAYOUT_TEXT),
+    ALONE(ANY_ELEMENT, "anycompatible", "anycompatible", 5077, 4, LAYOUT_TEXT),
+    ALONE(ANY_ARRAY, "anycompatiblearray", "anycompatiblearray", 5078, -1, LAYOUT_TEXT),
 };
 
 static const struct {
@@ -71,7 +97,7 @@ static const char *interval_range_name(int fields) {
 }
 
 static int set_length(struct type *type, int32_t length, struct error *err) {
-    const char *name = type->id == TYPE_CHAR ? "char" : "varchar";
+    const char *name = type_scalar(type->id) == TYPE_CHAR ? "char" : "varchar";
     if (length < 1)
         return FAIL(err, SQLSTATE_INVALID_PARAMETER, "length for type %s must be at least 1", name);
     if (length > MAX_STRING_LENGTH)
@@ -97,7 +123,7 @@ int type_set_modifier(struct type *type, const int32_t *arguments, uint32_t coun
     type->modifier = NO_MODIFIER;
     if (count == 0)
         return 0;
-    switch (type->id) {
+    switch (type_scalar(type->id)) {
     case TYPE_CHAR:
     case TYPE_VARCHAR:
         if (count > 1)
@@ -107,6 +133,7 @@ int type_set_modifier(struct type *type, const int32_t *arguments, uint32_t coun
         if (count > 2)
             break;
         return set_precision(type, arguments[0], count == 2 ? arguments[1] : 0, err);
+    case TYPE_TIME:
     case TYPE_TIMESTAMP:
     case TYPE_TIMESTAMPTZ:
         if (count > 1 || arguments[0] < 0)
@@ -139,7 +166,12 @@ const char *type_format(struct type type, struct arena *arena) {
     const char *name = types[type.id].name;
     if (type.modifier < 0)
         return name;
+    if (type_is_array(type.id))
+        return arena_format(arena, "%s[]",
+                            type_format((struct type){type_scalar(type.id), type.modifier}, arena));
     switch (type.id) {
+    case TYPE_TIME:
+        return arena_format(arena, "time(%d)%s", type.modifier, name + strlen("time"));
     case TYPE_CHAR:
     case TYPE_VARCHAR:
         return arena_format(arena, "%s(%d)", name, type.modifier - MODIFIER_BIAS);

@@ -20,8 +20,55 @@ enum type_id {
     TYPE_TIMESTAMPTZ, /* The same, in UTC. */
     TYPE_INTERVAL,
     TYPE_VOID, /* What a function gives that is called for its effect: empty text. */
+    TYPE_TIME, /* Microseconds since midnight, up to a whole day. */
+    TYPE_BYTEA,
+    TYPE_UUID,      /* Its 16 bytes. */
+    TYPE_JSON,      /* The text as it was written. */
+    TYPE_JSONB,     /* The text as it prints. */
+    TYPE_NAME,      /* Text of at most NAME_MAX_SIZE bytes. */
+    TYPE_LETTER,    /* PostgreSQL's "char": text of at most one character. */
+    TYPE_NODE_TREE, /* Text. */
+    TYPE_OID,       /* An unsigned 32-bit integer, like the next five. */
+    TYPE_REGCLASS,
+    TYPE_REGTYPE,
+    TYPE_REGNAMESPACE,
+    TYPE_REGROLE,
+    TYPE_REGPROC,
+    TYPE_INT2VECTOR, /* An array (types/array.h), like all that follow. */
+    TYPE_OIDVECTOR,
+    TYPE_BOOL_ARRAY,
+    TYPE_INT2_ARRAY,
+    TYPE_INT4_ARRAY,
+    TYPE_INT8_ARRAY,
+    TYPE_FLOAT4_ARRAY,
+    TYPE_FLOAT8_ARRAY,
+    TYPE_NUMERIC_ARRAY,
+    TYPE_CHAR_ARRAY,
+    TYPE_VARCHAR_ARRAY,
+    TYPE_TEXT_ARRAY,
+    TYPE_DATE_ARRAY,
+    TYPE_TIMESTAMP_ARRAY,
+    TYPE_TIMESTAMPTZ_ARRAY,
+    TYPE_INTERVAL_ARRAY,
+    TYPE_TIME_ARRAY,
+    TYPE_BYTEA_ARRAY,
+    TYPE_UUID_ARRAY,
+    TYPE_JSON_ARRAY,
+    TYPE_JSONB_ARRAY,
+    TYPE_NAME_ARRAY,
+    TYPE_LETTER_ARRAY,
+    TYPE_OID_ARRAY,
+    TYPE_REGCLASS_ARRAY,
+    TYPE_REGTYPE_ARRAY,
     TYPE_COUNT,
+    /* No value has these. In a function's signature, the last two stand for one type of element. */
+    TYPE_ANY,
+    TYPE_ANY_ELEMENT,
+    TYPE_ANY_ARRAY,
+    TYPE_SIGNATURE_COUNT,
 };
+
+#define NAME_MAX_SIZE 63
 
 /* How values lie in memory. Booleans, integers, dates, timestamps and most numerics are integers,
  * in any of the five widths that holds them, whatever their SQL type. */
@@ -50,8 +97,9 @@ struct type_info {
     const char *name;         /* As in messages: "integer". */
     const char *catalog_name; /* As the parser gives it: "int4". */
     uint32_t oid;
-    int16_t wire_size;  /* -1 if it varies. */
-    enum layout layout; /* For integers, the widest that the type needs. */
+    int16_t wire_size;           /* -1 if it varies. */
+    enum layout layout;          /* For integers, the widest that the type needs. */
+    enum type_id array, element; /* Each is TYPE_UNKNOWN if there is none. */
 };
 
 const struct type_info *type_info(enum type_id id);
@@ -80,6 +128,34 @@ static inline bool type_is_float(enum type_id id) {
 
 static inline bool type_is_string(enum type_id id) {
     return id == TYPE_CHAR || id == TYPE_VARCHAR || id == TYPE_TEXT;
+}
+
+/* A string, or one of the catalog's kinds of text. */
+static inline bool type_is_textual(enum type_id id) {
+    return type_is_string(id) || id == TYPE_NAME || id == TYPE_LETTER || id == TYPE_NODE_TREE;
+}
+
+static inline bool type_is_oid(enum type_id id) {
+    return id >= TYPE_OID && id <= TYPE_REGPROC;
+}
+
+static inline bool type_is_json(enum type_id id) {
+    return id == TYPE_JSON || id == TYPE_JSONB;
+}
+
+static inline bool type_is_array(enum type_id id) {
+    return id >= TYPE_INT2VECTOR && id < TYPE_COUNT;
+}
+
+/* The element's type for an array, and otherwise the type itself. */
+static inline enum type_id type_scalar(enum type_id id) {
+    return type_is_array(id) ? type_info(id)->element : id;
+}
+
+/* For a type in LAYOUT_TEXT: whether its values are equal, and in order, just as their bytes are.
+ */
+static inline bool type_compares_by_bytes(enum type_id id) {
+    return id != TYPE_CHAR && id != TYPE_NUMERIC && id != TYPE_JSONB && !type_is_array(id);
 }
 
 static inline bool type_is_timestamp(enum type_id id) {

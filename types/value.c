@@ -2,14 +2,44 @@
 
 #include <math.h>
 
+#include "types/array.h"
 #include "types/datetime.h"
+#include "types/json.h"
 #include "types/numeric.h"
 
 /* An encoded value starts with one of these. A narrow numeric adds its scale to TAG_PLAIN. */
 enum { TAG_NULL, TAG_WIDE, TAG_PLAIN };
 
+/* A buffer this small is not worth asking a budget about. */
+#define UNCHARGED_SIZE (1 << 20)
 #define VARINT_BITS 7
 #define VARINT_MORE 0x80
+
+int text_check_buffer(const struct buffer *buffer, struct arena *arena, struct error *err) {
+    PROPAGATE(buffer_check(buffer, err));
+    if (buffer->size > TEXT_MAX_SIZE)
+        return FAIL(err, SQLSTATE_LIMIT_EXCEEDED, "requested length too large");
+    if (buffer->size > UNCHARGED_SIZE) {
+        PROPAGATE(budget_charge(arena->budget, buffer->size, err));
+        budget_refund(arena->budget, buffer->size);
+    }
+    return 0;
+}
+
+int text_from_buffer(struct buffer *buffer, struct arena *arena, struct text *out,
+                     struct error *err) {
+    int rc = 0;
+    TRY(text_check_buffer(buffer, arena, err));
+    *out = text_of((const char *)buffer->data, buffer->size);
+    if (buffer->size > TEXT_INLINE_SIZE) {
+        char *copy = arena_alloc(arena, buffer->size, err);
+        TRY(copy ? 0 : -1);
+        out->pointer = memcpy(copy, buffer->data, buffer->size);
+    }
+out:
+    buffer_release(buffer);
+    return rc;
+}
 
 int text_compare(const struct text *a, const struct text *b) {
     uint32_t a_prefix = load_be32(a->prefix), b_prefix = load_be32(b->prefix);
@@ -45,7 +75,9 @@ int value_compare(enum type_id type, const struct value *a, const struct value *
     case LAYOUT_INTERVAL:
         return COMPARE(interval_span(&a->interval), interval_span(&b->interval));
     case LAYOUT_TEXT:
-        return text_compare(&a->text, &b->text);
+        if (type_is_array(type))
+            return array_compare(type_scalar(type), &a->text, &b->text);
+        return (type == TYPE_JSONB ? jsonb_compare : text_compare)(&a->text, &b->text);
     default:
         return COMPARE(a->integer, b->integer);
     }

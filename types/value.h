@@ -66,6 +66,24 @@ static inline bool text_equal(const struct text *a, const struct text *b) {
     return a->pointer == b->pointer || memcmp(a->pointer, b->pointer, a->size) == 0;
 }
 
+/* The most bytes of one value, as in PostgreSQL. */
+#define TEXT_MAX_SIZE ((1 << 30) - 5)
+
+/* Moves what the buffer holds into the arena, and releases the buffer. */
+MUST_CHECK int text_from_buffer(struct buffer *buffer, struct arena *arena, struct text *out,
+                                struct error *err);
+/* Fails if a buffer that is to become a value has outgrown the arena's budget, or any value. */
+MUST_CHECK int text_check_buffer(const struct buffer *buffer, struct arena *arena,
+                                 struct error *err);
+
+static inline void buffer_put_text(struct buffer *out, const struct text *text) {
+    buffer_put(out, text_data(text), text->size);
+}
+
+static inline bool text_is(const struct text *text, const char *string) {
+    return text->size == strlen(string) && memcmp(text_data(text), string, text->size) == 0;
+}
+
 /* By bytes. */
 int text_compare(const struct text *a, const struct text *b);
 /* Without trailing spaces. */

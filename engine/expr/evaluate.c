@@ -15,10 +15,12 @@ static struct value boolean(bool truth) {
 }
 
 static int evaluate_call(const struct row *row, const struct expr *expr, struct value *out) {
-    struct value arguments[FUNCTION_MAX_ARGUMENTS];
+    struct value room[FUNCTION_MAX_ARGUMENTS], *arguments = room;
+    if (expr->arguments.count > ARRAY_COUNT(room))
+        arguments = arena_take(row->arena, expr->arguments.count * sizeof *arguments);
     for (uint32_t i = 0; i < expr->arguments.count; i++)
         PROPAGATE(evaluate(row, expr->arguments.items[i], &arguments[i]));
-    return function_call(expr->function, arguments, row->arena, out, row->err);
+    return function_call(expr, arguments, row->arena, out, row->err);
 }
 
 static int evaluate_compare(const struct row *row, const struct expr *expr, struct value *out) {
@@ -79,8 +81,8 @@ static int evaluate_unary(const struct row *row, const struct expr *expr, struct
     const struct expr *operand = expr->arguments.items[0];
     PROPAGATE(evaluate(row, operand, out));
     if (expr->kind == EXPR_CAST)
-        return cast_value(operand->type.id, expr->type, expr->is_explicit, out, row->arena,
-                          row->err);
+        return cast_value(expr->zone, operand->type.id, expr->type, expr->is_explicit, out,
+                          row->arena, row->err);
     if (expr->kind == EXPR_IS_NULL)
         *out = boolean(out->is_null);
     else if (!out->is_null)

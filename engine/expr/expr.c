@@ -1,6 +1,7 @@
 #include "engine/expr/expr.h"
 
 #include "engine/expr/function.h"
+#include "types/zone.h"
 
 struct expr *expr_new(struct arena *arena, enum expr_kind kind, struct type type) {
     struct expr *expr = ARENA_NEW(arena, struct expr);
@@ -45,6 +46,8 @@ static bool constants_alike(enum type_id type, const struct value *a, const stru
 
 bool expr_heads_equal(const struct expr *a, const struct expr *b) {
     if (a->kind != b->kind || a->type.id != b->type.id || a->arguments.count != b->arguments.count)
+        return false;
+    if (a->zone != b->zone && strcmp(zone_name(a->zone), zone_name(b->zone)) != 0)
         return false;
     switch (a->kind) {
     case EXPR_CONSTANT:

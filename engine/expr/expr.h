@@ -69,6 +69,7 @@ struct expr {
     enum expr_kind kind;
     struct type type;
     struct expr_list arguments;
+    const struct zone *zone; /* For a call or a cast that meets a timestamptz; NULL for UTC. */
     union {
         struct value constant;
         uint32_t column;    /* An id that is unique in the statement. */

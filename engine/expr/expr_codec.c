@@ -1,6 +1,7 @@
 /* engine/expr/expr_codec.c: expressions as bytes, in plans and in the catalog. A function goes by
  * its name and argument types, so that the table may change between versions. */
 #include "engine/expr/function.h"
+#include "types/zone.h"
 
 /* Above what the parser lets through, and well within a thread's stack. */
 #define MAX_DEPTH 5000
@@ -23,26 +24,38 @@ void expr_encode(struct buffer *out, const struct expr *expr) {
         buffer_varint(out, expr->comparison);
     } else if (expr->kind == EXPR_CALL) {
         buffer_string(out, expr->function->name);
-        for (uint32_t i = 0; i < expr->arguments.count; i++)
+        buffer_varint(out, expr->function->argument_count);
+        for (uint32_t i = 0; i < expr->function->argument_count; i++)
             buffer_varint(out, expr->function->arguments[i]);
     }
+    if (expr->kind == EXPR_CALL || expr->kind == EXPR_CAST)
+        buffer_string(out, expr->zone ? zone_name(expr->zone) : "");
     ARRAY_FOR_EACH (argument, &expr->arguments)
         expr_encode(out, *argument);
 }
 
-static const struct function *decode_function(struct reader *in, uint32_t count,
-                                              struct arena *arena) {
+static const struct function *decode_function(struct reader *in, struct arena *arena) {
     enum type_id types[FUNCTION_MAX_ARGUMENTS];
     const char *name = reader_string(in, arena);
-    if (count > FUNCTION_MAX_ARGUMENTS)
-        return NULL;
+    uint32_t count = reader_below(in, FUNCTION_MAX_ARGUMENTS + 1);
     for (uint32_t i = 0; i < count; i++)
-        types[i] = reader_below(in, TYPE_COUNT);
+        types[i] = reader_below(in, TYPE_SIGNATURE_COUNT);
     return function_find(name, types, count);
+}
+
+static const struct zone *decode_zone(struct reader *in, struct arena *arena) {
+    struct bytes name = reader_bytes(in);
+    const struct zone *zone = NULL;
+    struct error err;
+    in->failed |=
+        name.size > 0 && zone_find((const char *)name.data, name.size, arena, &zone, &err) != 0;
+    return zone;
 }
 
 /* Whether the engine can treat values of one type as those of the other. */
 static bool is_held_as(const struct expr *expr, enum type_id type) {
+    if (type > TYPE_COUNT)
+        return type != TYPE_ANY_ARRAY || type_is_array(expr->type.id);
     enum layout a = type_info(expr->type.id)->layout, b = type_info(type)->layout;
     return a == b || (layout_is_integer(a) && layout_is_integer(b));
 }
@@ -52,7 +65,7 @@ static bool argument_fits(const struct expr *expr, uint32_t index) {
     bool is_condition = index % 2 == 0 && index + 1 < expr->arguments.count;
     switch (expr->kind) {
     case EXPR_CALL:
-        return is_held_as(argument, expr->function->arguments[index]);
+        return is_held_as(argument, function_argument(expr->function, index));
     case EXPR_CAST:
         return cast_context(argument->type.id, expr->type.id) != CAST_NEVER;
     case EXPR_COMPARE:
@@ -113,9 +126,11 @@ static struct expr *decode(struct reader *in, uint32_t column_count, int depth,
     } else if (kind == EXPR_COMPARE) {
         expr->comparison = reader_below(in, COMPARE_NOT_DISTINCT + 1);
     } else if (kind == EXPR_CALL) {
-        expr->function = decode_function(in, count, arena);
-        in->failed |= !expr->function;
+        expr->function = decode_function(in, arena);
+        in->failed |= !expr->function || !function_takes_count(expr->function, count);
     }
+    if (kind == EXPR_CALL || kind == EXPR_CAST)
+        expr->zone = decode_zone(in, arena);
     in->failed |= depth > MAX_DEPTH;
     for (uint32_t i = 0; i < count && !in->failed; i++)
         ARRAY_PUSH(arena, &expr->arguments, decode(in, column_count, depth + 1, arena));

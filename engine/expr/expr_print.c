@@ -79,7 +79,7 @@ static void print_constant(struct buffer *out, enum type_id type, const struct v
     }
     buffer_u8(out, '\'');
     buffer_release(&text);
-    if (type_info(type)->layout != LAYOUT_TEXT)
+    if (type != TYPE_UNKNOWN && !type_is_textual(type))
         print_type(out, type_of(type));
 }
 

@@ -1,32 +1,53 @@
 #include "engine/expr/function.h"
 
 #include <math.h>
+#include <pthread.h>
+#include <stdlib.h>
 
 #include "engine/expr/functions/table.h"
 
-static const struct function *const parts[PART_COUNT] = {
-    [PART_ARITHMETIC] = arithmetic_functions, [PART_PATTERN] = pattern_functions,
-    [PART_STRING] = string_functions,         [PART_TIME] = time_functions,
-    [PART_EXTRACT] = extract_functions,       [PART_MATH] = math_functions,
-    [PART_CHOICE] = choice_functions,
+static const struct function *const parts[] = {
+    arithmetic_functions,  array_functions,      binary_functions,     choice_functions,
+    collection_functions,  extract_functions,    formatting_functions, json_build_functions,
+    json_change_functions, json_query_functions, math_functions,       pattern_functions,
+    quantified_functions,  regex_functions,      statistic_functions,  string_functions,
+    time_functions,
 };
 
-static bool has_name(const struct function *function, const char *name) {
-    return !name || (function->name[0] == name[0] && strcmp(function->name, name) == 0);
+/* A copy of every row, by name, and then one with no name. */
+static ARRAY(struct function) table;
+static pthread_once_t table_once = PTHREAD_ONCE_INIT;
+
+static int compare_rows(const void *left, const void *right) {
+    const struct function *a = left, *b = right;
+    int order = strcmp(a->name, b->name);
+    return order != 0 ? order : memcmp(a->arguments, b->arguments, sizeof a->arguments);
+}
+
+static void sort_table(void) {
+    for (size_t i = 0; i < ARRAY_COUNT(parts); i++)
+        for (const struct function *row = parts[i]; row->name; row++)
+            ARRAY_PUSH(NULL, &table, *row);
+    ARRAY_PUSH(NULL, &table, END_OF_PART);
+    qsort(table.items, --table.count, sizeof *table.items, compare_rows);
+}
+
+static const struct function *first_not_before(const char *name) {
+    pthread_once(&table_once, sort_table);
+    uint32_t low = 0, high = table.count;
+    while (low < high) {
+        uint32_t middle = (low + high) / 2;
+        if (strcmp(table.items[middle].name, name) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return &table.items[low];
 }
 
 const struct function *function_next(const char *name, const struct function *previous) {
-    const struct function *row = previous ? previous + 1 : parts[0];
-    for (;; row++) {
-        if (!row->name) {
-            size_t next_part = (size_t)row->variant + 1;
-            if (next_part == PART_COUNT)
-                return NULL;
-            row = parts[next_part];
-        }
-        if (has_name(row, name))
-            return row;
-    }
+    const struct function *row = previous ? previous + 1 : first_not_before(name ? name : "");
+    return row->name && (!name || strcmp(row->name, name) == 0) ? row : NULL;
 }
 
 const struct function *function_find(const char *name, const enum type_id *arguments,
@@ -38,13 +59,15 @@ const struct function *function_find(const char *name, const enum type_id *argum
     return row;
 }
 
-int function_call(const struct function *function, const struct value *arguments,
-                  struct arena *arena, struct value *out, struct error *err) {
+int function_call(const struct expr *expr, const struct value *arguments, struct arena *arena,
+                  struct value *out, struct error *err) {
+    const struct function *function = expr->function;
     *out = (struct value){0};
-    for (uint32_t i = 0; i < function->argument_count && !function->takes_nulls; i++)
+    for (uint32_t i = 0; i < expr->arguments.count && !function->takes_nulls; i++)
         out->is_null |= arguments[i].is_null;
-    return out->is_null ? 0
-                        : function->scalar(&(struct call){function, arguments, out, arena, err});
+    return out->is_null
+               ? 0
+               : function->scalar(&(struct call){function, arguments, out, arena, err, expr});
 }
 
 char *call_text_room(const struct call *call, uint128 size) {

@@ -4,7 +4,7 @@
 
 #include "engine/expr/expr.h"
 
-#define FUNCTION_MAX_ARGUMENTS 6
+#define FUNCTION_MAX_ARGUMENTS 7
 
 struct function;
 struct run;
@@ -18,6 +18,7 @@ struct call {
     struct value *result;
     struct arena *arena;
     struct error *err;
+    const struct expr *expr; /* For the number of its arguments, their types, and the time zone. */
 };
 
 typedef int scalar_fn(const struct call *call);
@@ -28,7 +29,8 @@ typedef bool kernel_fn(const struct run *run, const struct function *function,
                        const struct vector *arguments, struct vector *out);
 
 struct function {
-    const char *name; /* As PostgreSQL has it: "+", "~~", "substring", "extract". */
+    /* As PostgreSQL has it: "+", "~~", "substring". One with a space is for the binder alone. */
+    const char *name;
     uint8_t argument_count;
     enum type_id arguments[FUNCTION_MAX_ARGUMENTS];
     enum type_id result;
@@ -36,6 +38,7 @@ struct function {
     kernel_fn *kernel; /* Or NULL. */
     int variant;       /* Tells apart the rows that share code. */
     bool is_volatile;
+    bool is_variadic; /* The last argument stands any number of times, or not at all. */
     bool takes_nulls; /* Otherwise a NULL argument gives NULL, with no call. */
 };
 
@@ -45,8 +48,18 @@ const struct function *function_next(const char *name, const struct function *pr
 /* The overload with just these arguments, or NULL. */
 const struct function *function_find(const char *name, const enum type_id *arguments,
                                      uint32_t count);
-/* out is not one of the arguments. */
-MUST_CHECK int function_call(const struct function *function, const struct value *arguments,
+
+static inline bool function_takes_count(const struct function *function, uint32_t count) {
+    return function->is_variadic ? count + 1 >= function->argument_count
+                                 : count == function->argument_count;
+}
+
+static inline enum type_id function_argument(const struct function *function, uint32_t index) {
+    return function->arguments[MIN(index, function->argument_count - 1U)];
+}
+
+/* Runs an EXPR_CALL on the values of its arguments. out is not one of them. */
+MUST_CHECK int function_call(const struct expr *expr, const struct value *arguments,
                              struct arena *arena, struct value *out, struct error *err);
 
 /* Where PostgreSQL applies a cast. Each allows those after it too. */
@@ -54,5 +67,6 @@ enum cast_context { CAST_IMPLICIT, CAST_ASSIGNMENT, CAST_EXPLICIT, CAST_NEVER };
 
 enum cast_context cast_context(enum type_id from, enum type_id to);
 /* Converts a value in place. It may then borrow from the arena. */
-MUST_CHECK int cast_value(enum type_id from, struct type to, bool is_explicit, struct value *value,
-                          struct arena *arena, struct error *err);
+MUST_CHECK int cast_value(const struct zone *zone, enum type_id from, struct type to,
+                          bool is_explicit, struct value *value, struct arena *arena,
+                          struct error *err);

@@ -35,18 +35,18 @@ static int evaluate_rows(const struct frame *frame, const struct node *node,
     struct arena *arena = frame->run.arena;
     uint32_t count = is_constant ? 1 : frame->run.count;
     struct value *results = arena_take(arena, count * sizeof *results);
-    struct value values[FUNCTION_MAX_ARGUMENTS];
+    struct value *values = arena_take(arena, node->argument_count * sizeof *values);
     for (uint32_t row = 0; row < count; row++) {
         if (expr->kind == EXPR_CAST) {
             results[row] = vector_get(arguments, row);
-            PROPAGATE(cast_value(arguments->type, expr->type, expr->is_explicit, &results[row],
-                                 arena, frame->err));
+            PROPAGATE(cast_value(expr->zone, arguments->type, expr->type, expr->is_explicit,
+                                 &results[row], arena, frame->err));
             continue;
         }
         for (uint32_t i = 0; i < node->argument_count; i++)
             if (row == 0 || !arguments[i].is_constant)
                 values[i] = vector_get(&arguments[i], row);
-        PROPAGATE(function_call(expr->function, values, arena, &results[row], frame->err));
+        PROPAGATE(function_call(expr, values, arena, &results[row], frame->err));
     }
     *out = vector_from_values(expr->type.id, results, count, arena);
     out->is_constant = is_constant;
@@ -62,7 +62,7 @@ static int evaluate_call(const struct frame *frame, struct node *node, struct ve
         PROPAGATE(node_evaluate_plain(frame, node->arguments[i], &arguments[i]));
         is_constant &= arguments[i].is_constant;
     }
-    if (is_constant || !function->kernel ||
+    if (is_constant || !function->kernel || node->expr->zone ||
         !function->kernel(&frame->run, function, arguments, out))
         return evaluate_rows(frame, node, arguments, is_constant, out);
     for (uint32_t i = 0; i < node->argument_count; i++)
@@ -73,7 +73,8 @@ static int evaluate_call(const struct frame *frame, struct node *node, struct ve
 static int evaluate_cast(const struct frame *frame, struct node *node, struct vector *out) {
     struct vector operand;
     PROPAGATE(node_evaluate(frame, node->arguments[0], &operand));
-    if (!operand.is_constant && cast_kernel(&frame->run, &operand, node->expr->type, out))
+    if (!operand.is_constant && !node->expr->zone &&
+        cast_kernel(&frame->run, &operand, node->expr->type, out))
         return 0;
     return evaluate_rows(frame, node, &operand, operand.is_constant, out);
 }

@@ -46,13 +46,15 @@ static bool is_text(const struct expr *expr) {
 }
 
 static bool only_renames(const struct node *node) {
-    return node->expr->kind == EXPR_CAST &&
+    return node->expr->kind == EXPR_CAST && !node->expr->zone &&
            cast_keeps_slots(node->arguments[0]->expr->type.id, node->expr->type);
 }
 
 /* Whether its own work takes no more than a few cycles a row. */
 static bool is_cheap(const struct node *node) {
     const struct expr *expr = node->expr;
+    if (expr->zone)
+        return false;
     if (expr->kind == EXPR_CAST)
         return only_renames(node) || !(is_text(expr) || is_text(node->arguments[0]->expr));
     if (expr->kind != EXPR_CALL)
@@ -147,7 +149,7 @@ static struct node *intern_constant(struct compiler *compiler, struct type type,
 static void compare_as_dates(struct compiler *compiler, enum comparison comparison,
                              struct node **sides) {
     const struct expr *cast = sides[0]->expr, *constant = sides[1]->expr;
-    if (cast->kind != EXPR_CAST || !type_is_timestamp(cast->type.id) ||
+    if (cast->kind != EXPR_CAST || cast->zone || !type_is_timestamp(cast->type.id) ||
         cast->arguments.items[0]->type.id != TYPE_DATE || constant->kind != EXPR_CONSTANT ||
         constant->constant.is_null)
         return;

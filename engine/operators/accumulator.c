@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "engine/operators/merge.h"
 #include "types/datetime.h"
 #include "types/integers.h"
 #include "types/numeric.h"
@@ -306,15 +307,18 @@ static int add_values(struct accumulator *accumulator, const struct accumulation
             continue;
         struct value *state = (struct value *)accumulator->states + batch->groups[i];
         struct value value = vector_get(argument, i);
-        if (state->is_null ||
-            (!is_sum(accumulator) && value_compare(type, &value, state) * better > 0))
+        if (aggregate_merges(accumulator->kind))
+            PROPAGATE(state_merge(accumulator->kind, state, &value, &accumulator->text, err));
+        else if (state->is_null ||
+                 (!is_sum(accumulator) && value_compare(type, &value, state) * better > 0))
             *state = value_copy(type, &value, &accumulator->text);
         else if (is_sum(accumulator) && type == TYPE_INTERVAL)
             PROPAGATE(interval_add(&state->interval, &value.interval, &state->interval, err));
         else if (is_sum(accumulator))
             PROPAGATE(numeric_add(state, &value, &accumulator->text, state, err));
     }
-    drop_garbage(accumulator);
+    if (!aggregate_merges(accumulator->kind))
+        drop_garbage(accumulator);
     return budget_charge(accumulator->text.budget, 0, err);
 }
 

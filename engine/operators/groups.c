@@ -318,10 +318,10 @@ static int find_by_array(struct groups *groups, const struct vector *keys,
     }
     if (unknown_count == 0)
         return 0;
-    /* Two codes may stand for texts that differ only in padding. */
+    /* Two codes may stand for equal values, such as texts that differ only in padding. */
     bool may_repeat = false;
     for (uint32_t k = 0; k < groups->key_count; k++)
-        may_repeat |= keys[k].type == TYPE_CHAR;
+        may_repeat |= keys[k].dictionary && !type_compares_by_bytes(keys[k].type);
     if (groups->array.is_complete && !may_repeat) {
         for (uint32_t i = 0; i < unknown_count; i++) {
             grouping->new_rows[grouping->new_count++] = unknown[i];

@@ -33,8 +33,9 @@ static void match_texts(const struct vector *keys, const uint32_t *rows, const s
         const struct text *a = &offered[rows[i]], *b = &texts[held_rows[i]];
         if (LIKELY(text_equal(a, b)))
             continue;
-        mask[i] &= keys->type == TYPE_CHAR && value_compare(TYPE_CHAR, &(struct value){.text = *a},
-                                                            &(struct value){.text = *b}) == 0;
+        mask[i] &= !type_compares_by_bytes(keys->type) &&
+                   value_compare(keys->type, &(struct value){.text = *a},
+                                 &(struct value){.text = *b}) == 0;
     }
 }
 

@@ -1,26 +1,20 @@
-/* Calls of aggregates, each written in terms of the engine's few. */
-#include "sql/bind/internal.h"
+/* Calls of aggregates: their clauses, and the query that each belongs to. */
+#include "sql/bind/aggregate_forms.h"
 
-/* One call, with its FILTER already folded into the argument. */
-struct aggregate_call {
-    struct binder *binder;
-    struct aggregation *aggregation;
-    struct expr *argument; /* NULL for count(*). */
-    bool is_distinct;
-    int location;
-};
-
-static struct expr *add(const struct aggregate_call *call, enum aggregate_kind kind,
-                        enum type_id type) {
+struct expr *aggregate_call_add(const struct aggregate_call *call, enum aggregate_kind kind,
+                                struct expr *argument, enum type_id type) {
     static const char *const prefixes[] = {
-        [AGGREGATE_COUNT] = "count(",
-        [AGGREGATE_SUM] = "sum(",
-        [AGGREGATE_MIN] = "min(",
-        [AGGREGATE_MAX] = "max(",
+        [AGGREGATE_COUNT] = "count(",   [AGGREGATE_SUM] = "sum(",
+        [AGGREGATE_MIN] = "min(",       [AGGREGATE_MAX] = "max(",
+        [AGGREGATE_CONCAT] = "concat(", [AGGREGATE_MOMENTS] = "moments(",
     };
     struct binder *binder = call->binder;
-    struct expr *argument = call->argument;
-    bool is_distinct = call->is_distinct && (kind == AGGREGATE_COUNT || kind == AGGREGATE_SUM);
+    if (call->filter)
+        argument = expr_when(binder->arena, call->filter,
+                             argument ? argument : expr_boolean(binder->arena, true));
+    if (call->sink)
+        return call->sink->add(call->sink, kind, argument, type);
+    bool is_distinct = call->is_distinct && kind != AGGREGATE_MIN && kind != AGGREGATE_MAX;
     struct aggregate_list *list =
         is_distinct ? &call->aggregation->distinct : &call->aggregation->plain;
     ARRAY_FOR_EACH (known, list) {
@@ -36,105 +30,61 @@ static struct expr *add(const struct aggregate_call *call, enum aggregate_kind k
     return bind_column_expr(binder, column);
 }
 
-static int make_count(struct aggregate_call *call, struct expr **out, struct error *err UNUSED) {
-    *out = add(call, AGGREGATE_COUNT, TYPE_INT8);
-    return 0;
-}
-
-static int make_sum(struct aggregate_call *call, struct expr **out, struct error *err UNUSED) {
-    enum type_id type = call->argument->type.id;
-    *out = add(call, AGGREGATE_SUM,
-               type == TYPE_INT8       ? TYPE_NUMERIC
-               : type_is_integer(type) ? TYPE_INT8
-                                       : type);
-    return 0;
-}
-
-static int make_avg(struct aggregate_call *call, struct expr **out, struct error *err) {
-    struct binder *binder = call->binder;
-    if (call->argument->type.id == TYPE_FLOAT4)
-        call->argument = expr_cast(binder->arena, call->argument, type_of(TYPE_FLOAT8));
-    struct operand argument = {call->argument, call->location};
-    PROPAGATE(bind_for_reuse(binder, &argument, err));
-    call->argument = argument.expr;
-    struct operand operands[2] = {{.location = call->location}, {.location = call->location}};
-    PROPAGATE(make_sum(call, &operands[0].expr, err));
-    PROPAGATE(make_count(call, &operands[1].expr, err));
-    if (operands[0].expr->type.id == TYPE_INT8)
-        PROPAGATE(coerce(binder, &operands[0], type_of(TYPE_NUMERIC), CAST_IMPLICIT, err));
-    return bind_operator(binder, "/", operands, 2, call->location, out, err);
-}
-
-static void make_extreme(struct aggregate_call *call, enum aggregate_kind kind, struct expr **out) {
-    struct arena *arena = call->binder->arena;
-    if (call->argument->type.id == TYPE_VARCHAR)
-        call->argument = expr_cast(arena, call->argument, type_of(TYPE_TEXT));
-    *out = add(call, kind, call->argument->type.id);
-}
-
-static int make_min(struct aggregate_call *call, struct expr **out, struct error *err UNUSED) {
-    make_extreme(call, AGGREGATE_MIN, out);
-    return 0;
-}
-
-static int make_max(struct aggregate_call *call, struct expr **out, struct error *err UNUSED) {
-    make_extreme(call, AGGREGATE_MAX, out);
-    return 0;
-}
-
-#define CATEGORY(name) (1u << CATEGORY_##name)
-#define SUMMABLE (CATEGORY(NUMBER) | CATEGORY(TIMESPAN))
-#define ORDERED (SUMMABLE | CATEGORY(STRING) | CATEGORY(DATETIME))
-
-static const struct aggregate_function {
-    const char *name;
-    uint32_t categories;       /* That its argument may have. */
-    enum type_id literal_type; /* TYPE_UNKNOWN if a bare literal is ambiguous. */
-    int (*make)(struct aggregate_call *call, struct expr **out, struct error *err);
-} aggregate_functions[] = {
-    {"count", UINT32_MAX, TYPE_TEXT, make_count},
-    {"sum", SUMMABLE, TYPE_UNKNOWN, make_sum},
-    {"avg", SUMMABLE, TYPE_UNKNOWN, make_avg},
-    {"min", ORDERED, TYPE_TEXT, make_min},
-    {"max", ORDERED, TYPE_TEXT, make_max},
-    {"bool_and", CATEGORY(BOOLEAN), TYPE_BOOL, make_min},
-    {"every", CATEGORY(BOOLEAN), TYPE_BOOL, make_min},
-    {"bool_or", CATEGORY(BOOLEAN), TYPE_BOOL, make_max},
-};
-
-static const struct aggregate_function *find_aggregate(const char *name) {
-    for (size_t i = 0; i < ARRAY_COUNT(aggregate_functions); i++)
-        if (strcmp(aggregate_functions[i].name, name) == 0)
-            return &aggregate_functions[i];
-    return NULL;
-}
-
 bool is_aggregate_name(const char *name) {
-    return find_aggregate(name) != NULL;
+    return aggregate_form_find(name) != NULL;
 }
 
-static int bind_argument(struct binder *binder, struct scope *scope, const PgQuery__FuncCall *node,
-                         const struct aggregate_function *function, struct expr **out,
-                         struct error *err) {
-    struct operand_list operands = {0};
-    PROPAGATE(bind_operands(binder, scope, node->args, node->n_args, &operands, err));
-    if (operands.count == 0 && function->make == make_count)
+static int bind_arguments(struct aggregate_call *call, struct scope *scope,
+                          const PgQuery__FuncCall *node, struct error *err) {
+    const struct aggregate_form *form = call->form;
+    for (size_t i = 0; i < node->n_args; i++) {
+        struct operand operand = {NULL, node_location(node->args[i])};
+        if (strstr(form->name, "json"))
+            PROPAGATE(bind_row_as_json(call->binder, scope, node->args[i], &operand.expr, err));
+        call->takes_rows = operand.expr && node->n_args == 1;
+        if (!operand.expr)
+            PROPAGATE(bind_expr(call->binder, scope, node->args[i], &operand.expr, err));
+        ARRAY_PUSH(call->binder->arena, &call->arguments, operand);
+    }
+    if (node->n_args == 0 && strcmp(form->name, "count") == 0)
         return node->agg_star
                    ? 0
                    : FAIL_AT(err, node->location, SQLSTATE_WRONG_OBJECT_TYPE,
                              "count(*) must be used to call a parameterless aggregate function");
-    if (operands.count == 1 && operands.items[0].expr->type.id == TYPE_UNKNOWN) {
-        if (function->literal_type == TYPE_UNKNOWN)
-            return FAIL_AT(err, node->location, SQLSTATE_AMBIGUOUS_FUNCTION,
-                           "function %s(unknown) is not unique", function->name);
-        PROPAGATE(coerce(binder, &operands.items[0], type_of(function->literal_type), CAST_IMPLICIT,
-                         err));
-    }
-    if (operands.count != 1 ||
-        !(function->categories >> type_category(operands.items[0].expr->type.id) & 1))
-        return fail_undefined_function(function->name, operands.items, operands.count,
+    if (form->is_ordered_set != node->agg_within_group)
+        return FAIL_AT(err, node->location, SQLSTATE_WRONG_OBJECT_TYPE, "%s %s WITHIN GROUP",
+                       form->name,
+                       form->is_ordered_set ? "is an ordered-set aggregate, so it needs"
+                                            : "is not an ordered-set aggregate, so it cannot have");
+    if (node->n_args != form->argument_count || (form->is_ordered_set && node->n_agg_order != 1))
+        return fail_undefined_function(form->name, call->arguments.items, call->arguments.count,
                                        node->location, err);
-    *out = operands.items[0].expr;
+    return 0;
+}
+
+static bool is_argument(const struct aggregate_call *call, const struct expr *expr) {
+    ARRAY_FOR_EACH (argument, &call->arguments)
+        if (expr_equal(argument->expr, expr))
+            return true;
+    return false;
+}
+
+static int bind_sort_term(struct aggregate_call *call, struct scope *scope,
+                          const PgQuery__SortBy *item, struct error *err) {
+    if (item->sortby_dir == PG_QUERY__SORT_BY_DIR__SORTBY_USING)
+        return FAIL_UNSUPPORTED(err, item->location, "ORDER BY ... USING");
+    struct sort_term term = {.descending = item->sortby_dir == PG_QUERY__SORT_BY_DIR__SORTBY_DESC};
+    term.nulls_first = item->sortby_nulls == PG_QUERY__SORT_BY_NULLS__SORTBY_NULLS_DEFAULT
+                           ? term.descending
+                           : item->sortby_nulls == PG_QUERY__SORT_BY_NULLS__SORTBY_NULLS_FIRST;
+    int location = node_location(item->node);
+    PROPAGATE(bind_expr(call->binder, scope, item->node, &term.expr, err));
+    if (call->is_distinct && !is_argument(call, term.expr))
+        return FAIL_AT(
+            err, location, SQLSTATE_INVALID_COLUMN_REFERENCE,
+            "in an aggregate with DISTINCT, ORDER BY expressions must appear in argument list");
+    PROPAGATE(coerce_to_known(call->binder, &term.expr, location, err));
+    ARRAY_PUSH(call->binder->arena, &call->order, term);
     return 0;
 }
 
@@ -148,8 +98,13 @@ static bool scope_gives_any(const struct scope *scope, struct column_set columns
 /* An aggregate belongs to the innermost query whose columns it reads. */
 static int find_aggregation(struct aggregate_call *call, struct scope *scope, struct error *err) {
     struct column_set columns = {0};
-    if (call->argument)
-        columns = expr_column_set(call->binder->arena, call->argument);
+    struct arena *arena = call->binder->arena;
+    for (uint32_t i = 0; i < call->arguments.count && !call->form->is_ordered_set; i++)
+        expr_add_columns(arena, call->arguments.items[i].expr, &columns);
+    ARRAY_FOR_EACH (term, &call->order)
+        expr_add_columns(arena, term->expr, &columns);
+    if (call->filter)
+        expr_add_columns(arena, call->filter, &columns);
     struct scope *owner = scope;
     while (owner && !scope_gives_any(owner, columns))
         owner = owner->outer;
@@ -165,21 +120,40 @@ static int find_aggregation(struct aggregate_call *call, struct scope *scope, st
     return 0;
 }
 
+int bind_aggregate_into(struct binder *binder, struct scope *scope, const PgQuery__FuncCall *call,
+                        const char *name, struct aggregate_sink *sink, struct expr **out,
+                        struct error *err) {
+    struct aggregate_call bound = {binder, aggregate_form_find(name), .sink = sink,
+                                   .is_distinct = call->agg_distinct, .location = call->location};
+    ASSERT(bound.form);
+    PROPAGATE(bind_arguments(&bound, scope, call, err));
+    for (size_t i = 0; i < call->n_agg_order; i++)
+        PROPAGATE(bind_sort_term(&bound, scope, call->agg_order[i]->sort_by, err));
+    if (call->agg_filter) {
+        struct operand filter = {NULL, node_location(call->agg_filter)};
+        PROPAGATE(bind_condition(binder, scope, call->agg_filter, "FILTER", &filter.expr, err));
+        PROPAGATE(bind_for_reuse(binder, &filter, err));
+        bound.filter = filter.expr;
+    }
+    if (!sink)
+        PROPAGATE(find_aggregation(&bound, scope, err));
+    return bound.form->make(&bound, out, err);
+}
+
 int bind_aggregate(struct binder *binder, struct scope *scope, const PgQuery__FuncCall *call,
                    const char *name, struct expr **out, struct error *err) {
-    const struct aggregate_function *function = find_aggregate(name);
-    ASSERT(function);
-    if (call->n_agg_order > 0)
-        return FAIL_UNSUPPORTED(err, call->location, "ORDER BY in an aggregate");
-    struct aggregate_call bound = {binder, NULL, NULL, call->agg_distinct, call->location};
-    PROPAGATE(bind_argument(binder, scope, call, function, &bound.argument, err));
-    if (call->agg_filter) {
-        struct expr *filter;
-        PROPAGATE(bind_condition(binder, scope, call->agg_filter, "FILTER", &filter, err));
-        bound.argument =
-            expr_when(binder->arena, filter,
-                      bound.argument ? bound.argument : expr_boolean(binder->arena, true));
+    return bind_aggregate_into(binder, scope, call, name, NULL, out, err);
+}
+
+int bind_array_agg(struct binder *binder, struct aggregation *aggregation, struct expr *value,
+                   const struct order_list *order, struct expr **out, struct error *err) {
+    struct aggregate_call call = {binder, aggregate_form_find("array_agg"), aggregation,
+                                  .location = -1};
+    ARRAY_PUSH(binder->arena, &call.arguments, {value, -1});
+    for (uint32_t i = 0; order && i < order->count; i++) {
+        const struct order_key *key = &order->items[i];
+        ARRAY_PUSH(binder->arena, &call.order,
+                   {bind_column_expr(binder, key->column), key->descending, key->nulls_first});
     }
-    PROPAGATE(find_aggregation(&bound, scope, err));
-    return function->make(&bound, out, err);
+    return call.form->make(&call, out, err);
 }

@@ -43,12 +43,25 @@ static int bind_system_function(struct binder *binder, const struct system_funct
 /* PostgreSQL's everyday functions that Omega may lack, so that they are refused by name. */
 static bool is_missing_function(const char *name) {
     static const char *const names[] = {
-        "array_agg",       "concat_ws",    "corr",           "currval",  "format",
-        "generate_series", "json_agg",     "mode",           "nextval",  "percentile_cont",
-        "percentile_disc", "regexp_match", "regexp_replace", "setval",   "stddev",
-        "stddev_pop",      "stddev_samp",  "string_agg",     "to_char",  "to_date",
-        "to_timestamp",    "unnest",       "var_pop",        "var_samp", "variance",
+        "age",
+        "currval",
+        "generate_series",
+        "nextval",
+        "setval",
+        "to_char",
+        "to_date",
         "timezone",
+        "jsonb_path_query",
+        "jsonb_path_exists",
+        "json_populate_record",
+        "jsonb_populate_record",
+        "json_to_record",
+        "jsonb_to_record",
+        "json_to_recordset",
+        "jsonb_to_recordset",
+        "to_tsvector",
+        "to_tsquery",
+        "setseed",
     };
     for (size_t i = 0; i < ARRAY_COUNT(names); i++)
         if (strcmp(names[i], name) == 0)
@@ -62,29 +75,92 @@ static const char *aggregate_syntax_in(const PgQuery__FuncCall *call) {
     if (call->agg_distinct)
         return "DISTINCT";
     if (call->n_agg_order > 0)
-        return "ORDER BY";
+        return call->agg_within_group ? "WITHIN GROUP" : "ORDER BY";
     return call->agg_filter ? "FILTER" : NULL;
 }
 
-static int bind_concat(struct binder *binder, struct operand_list *operands, struct expr **out,
-                       struct error *err) {
-    struct arena *arena = binder->arena;
-    if (operands->count == 1)
-        ARRAY_PUSH(arena, operands, {expr_null(arena, type_of(TYPE_TEXT)), -1});
-    ARRAY_FOR_EACH (operand, operands) {
-        /* A boolean is printed as t or f here, but cast as true or false. */
-        if (operand->expr->type.id == TYPE_BOOL)
-            PROPAGATE(coerce(binder, operand, (struct type){TYPE_VARCHAR, MODIFIER_BIAS + 1},
-                             CAST_EXPLICIT, err));
-        PROPAGATE(coerce(binder, operand, type_of(TYPE_TEXT), CAST_EXPLICIT, err));
+static struct expr *expr_text(struct arena *arena, const char *text) {
+    struct value value = {.text = text_of(arena_string(arena, text), strlen(text))};
+    return expr_constant(arena, type_of(TYPE_TEXT), value);
+}
+
+/* As t.* does; and t, unless a column has that name. */
+static bool names_whole_table(const struct scope *scope, const PgQuery__Node *node) {
+    if (!NODE_IS(node, COLUMN_REF) || node->column_ref->n_fields != 1 || is_star(node))
+        return is_star(node);
+    const char *name = node_string(node->column_ref->fields[0]);
+    bool is_table = false;
+    for (; scope; scope = scope->outer) {
+        if (scope_has_column(scope, name))
+            return false;
+        ARRAY_FOR_EACH (table, &scope->tables)
+            is_table |= (*table)->name && strcmp((*table)->name, name) == 0;
     }
-    return bind_pairwise(binder, "concat", operands->items, operands->count, out, err);
+    return is_table;
+}
+
+static int bind_fields(struct binder *binder, struct scope *scope, const PgQuery__Node *node,
+                       struct target_list *out, struct error *err) {
+    if (NODE_IS(node, ROW_EXPR)) {
+        struct operand_list fields = {0};
+        PROPAGATE(bind_operands(binder, scope, node->row_expr->args, node->row_expr->n_args,
+                                &fields, err));
+        ARRAY_FOR_EACH (field, &fields)
+            ARRAY_PUSH(
+                binder->arena, out,
+                {arena_format(binder->arena, "f%u", out->count + 1), field->expr, field->location});
+        return 0;
+    }
+    PgQuery__Node star = {.node_case = PG_QUERY__NODE__NODE_A_STAR};
+    PgQuery__ColumnRef all = *node->column_ref;
+    PgQuery__Node *fields[] = {all.fields[0], &star};
+    if (!is_star(node)) {
+        all.fields = fields;
+        all.n_fields = ARRAY_COUNT(fields);
+    }
+    return bind_star(binder, scope, &all, out, err);
+}
+
+int bind_row_as_json(struct binder *binder, struct scope *scope, const PgQuery__Node *node,
+                     struct expr **out, struct error *err) {
+    *out = NULL;
+    if (!NODE_IS(node, ROW_EXPR) && !names_whole_table(scope, node))
+        return 0;
+    struct target_list fields = {0};
+    struct operand_list parts = {0};
+    PROPAGATE(bind_fields(binder, scope, node, &fields, err));
+    ARRAY_FOR_EACH (field, &fields) {
+        ARRAY_PUSH(binder->arena, &parts, {expr_text(binder->arena, field->name), -1});
+        ARRAY_PUSH(binder->arena, &parts, {field->expr, field->location});
+    }
+    return bind_function(binder, "json of row", parts.items, parts.count, node_location(node), out,
+                         err);
+}
+
+/* Rows are no values in Omega, but the functions that make JSON take them. */
+static int bind_arguments(struct binder *binder, struct scope *scope, const PgQuery__FuncCall *call,
+                          const char *name, struct operand_list *out, struct error *err) {
+    bool takes_rows = strstr(name, "to_json") || (strstr(name, "json") && strstr(name, "_build_"));
+    for (size_t i = 0; i < call->n_args; i++) {
+        struct operand operand = {NULL, node_location(call->args[i])};
+        if (takes_rows)
+            PROPAGATE(bind_row_as_json(binder, scope, call->args[i], &operand.expr, err));
+        if (!operand.expr)
+            PROPAGATE(bind_expr(binder, scope, call->args[i], &operand.expr, err));
+        ARRAY_PUSH(binder->arena, out, operand);
+    }
+    return 0;
 }
 
 static int bind_builtin(struct binder *binder, const char *name, struct operand_list *operands,
                         int location, struct expr **out, struct error *err) {
-    if (strcmp(name, "concat") == 0 && operands->count > 0)
-        return bind_concat(binder, operands, out, err);
+    if (strcmp(name, "pg_typeof") == 0 && operands->count == 1) {
+        *out = expr_text(binder->arena, type_info(operands->items[0].expr->type.id)->name);
+        return 0;
+    }
+    if (strchr(name, ' '))
+        return FAIL_AT(err, location, SQLSTATE_UNDEFINED_FUNCTION, "function \"%s\" does not exist",
+                       name);
     enum type_id type = type_by_name(name);
     if (operands->count == 1 && type != TYPE_COUNT && type != TYPE_UNKNOWN &&
         !function_next(name, NULL)) {
@@ -103,12 +179,11 @@ int bind_call(struct binder *binder, struct scope *scope, const PgQuery__FuncCal
     bool is_builtin = strcmp(schema, CATALOG_SCHEMA) == 0;
     if (call->over)
         return FAIL_UNSUPPORTED(err, call->location, "a window function");
-    if (call->func_variadic || call->agg_within_group)
-        return FAIL_UNSUPPORTED(err, call->location,
-                                call->func_variadic ? "VARIADIC" : "WITHIN GROUP");
+    if (call->func_variadic)
+        return FAIL_UNSUPPORTED(err, call->location, "VARIADIC");
     if (is_builtin && is_aggregate_name(name))
         return bind_aggregate(binder, scope, call, name, out, err);
-    if (is_builtin && is_missing_function(name))
+    if (is_builtin && (is_missing_function(name) || is_set_function(name)))
         return FAIL_AT(err, call->location, SQLSTATE_UNSUPPORTED,
                        "function %s is not supported here", name);
     if (aggregate_syntax_in(call))
@@ -117,7 +192,7 @@ int bind_call(struct binder *binder, struct scope *scope, const PgQuery__FuncCal
                        aggregate_syntax_in(call), name);
 
     struct operand_list operands = {0};
-    PROPAGATE(bind_operands(binder, scope, call->args, call->n_args, &operands, err));
+    PROPAGATE(bind_arguments(binder, scope, call, name, &operands, err));
     const struct system_function *function = find_system_function(binder, schema, name, &operands);
     if (function)
         return bind_system_function(binder, function, &operands, call->location, out, err);

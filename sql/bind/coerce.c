@@ -3,11 +3,13 @@
 #include "types/format.h"
 
 enum type_category type_category(enum type_id type) {
-    if (type_is_integer(type) || type_is_float(type) || type == TYPE_NUMERIC)
+    if (type_is_integer(type) || type_is_float(type) || type == TYPE_NUMERIC || type_is_oid(type))
         return CATEGORY_NUMBER;
-    if (type_is_string(type))
+    if (type_is_textual(type))
         return CATEGORY_STRING;
-    if (type == TYPE_DATE || type_is_timestamp(type))
+    if (type_is_array(type) || type == TYPE_ANY_ARRAY)
+        return CATEGORY_ARRAY;
+    if (type == TYPE_DATE || type == TYPE_TIME || type_is_timestamp(type))
         return CATEGORY_DATETIME;
     if (type == TYPE_INTERVAL)
         return CATEGORY_TIMESPAN;
@@ -21,6 +23,13 @@ bool type_is_preferred(enum type_id type) {
 
 bool can_coerce(enum type_id from, enum type_id to, enum cast_context context) {
     return from == to || from == TYPE_UNKNOWN || cast_context(from, to) <= context;
+}
+
+void bind_zone(const struct binder *binder, struct expr *expr) {
+    bool is_needed = type_scalar(expr->type.id) == TYPE_TIMESTAMPTZ;
+    ARRAY_FOR_EACH (argument, &expr->arguments)
+        is_needed |= type_scalar((*argument)->type.id) == TYPE_TIMESTAMPTZ;
+    expr->zone = is_needed ? binder->zone : NULL;
 }
 
 /* Gives a literal or a parameter its first type. The modifier is left to a cast, but an
@@ -41,8 +50,8 @@ static int type_unknown(struct binder *binder, struct operand *operand, struct t
     const struct text *text = &expr->constant.text;
     if (type.id != TYPE_INTERVAL && !expr->constant.is_null)
         type = type_of(type.id);
-    if (!expr->constant.is_null &&
-        value_parse(type, text_data(text), text->size, binder->arena, &value, err) != 0) {
+    if (!expr->constant.is_null && value_parse_in(binder->zone, type, text_data(text), text->size,
+                                                  binder->arena, &value, err) != 0) {
         error_at(err, operand->location);
         return -1;
     }
@@ -62,10 +71,19 @@ int coerce(struct binder *binder, struct operand *operand, struct type type,
         return FAIL_AT(err, operand->location, SQLSTATE_CANNOT_COERCE, "cannot cast type %s to %s",
                        type_info(from.id)->name, type_info(type.id)->name);
     struct expr *cast = expr_cast(binder->arena, operand->expr, type);
-    cast->is_explicit =
-        context == CAST_EXPLICIT && type_is_string(type.id) && type.modifier != NO_MODIFIER;
+    cast->is_explicit = context == CAST_EXPLICIT && type_is_string(type_scalar(type.id)) &&
+                        type.modifier != NO_MODIFIER;
+    bind_zone(binder, cast);
     operand->expr = expr_fold(binder->arena, cast);
     return 0;
+}
+
+enum type_id wider_type(enum type_id first, enum type_id second) {
+    if (first == TYPE_UNKNOWN)
+        return second;
+    return can_coerce(first, second, CAST_IMPLICIT) && !can_coerce(second, first, CAST_IMPLICIT)
+               ? second
+               : first;
 }
 
 int common_type(const struct operand *operands, uint32_t count, const char *construct,
@@ -79,10 +97,7 @@ int common_type(const struct operand *operands, uint32_t count, const char *cons
             return FAIL_AT(err, operands[i].location, SQLSTATE_DATATYPE_MISMATCH,
                            "%s types %s and %s cannot be matched", construct,
                            type_info(chosen)->name, type_info(next)->name);
-        if (chosen == TYPE_UNKNOWN ||
-            (!type_is_preferred(chosen) && can_coerce(chosen, next, CAST_IMPLICIT) &&
-             !can_coerce(next, chosen, CAST_IMPLICIT)))
-            chosen = next;
+        chosen = wider_type(chosen, next);
     }
     *out =
         (struct type){chosen == TYPE_UNKNOWN ? TYPE_TEXT : chosen, operands[0].expr->type.modifier};

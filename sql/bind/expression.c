@@ -95,7 +95,10 @@ static int bind_cast(struct binder *binder, struct scope *scope, const PgQuery__
     struct type type;
     struct operand operand;
     PROPAGATE(bind_type_name(cast->type_name, &type, err));
-    PROPAGATE(bind_operand(binder, scope, cast->arg, &operand, err));
+    if (NODE_IS(cast->arg, A_ARRAY_EXPR) && type_is_array(type.id))
+        PROPAGATE(bind_array(binder, scope, cast->arg->a_array_expr, type.id, &operand.expr, err));
+    else
+        PROPAGATE(bind_operand(binder, scope, cast->arg, &operand, err));
     if (operand.expr->type.id != TYPE_UNKNOWN)
         operand.location = cast->location;
     PROPAGATE(coerce(binder, &operand, type, CAST_EXPLICIT, err));
@@ -252,7 +255,7 @@ static int bind_collate(struct binder *binder, struct scope *scope,
                        "collation \"%s\" is not supported", name);
     PROPAGATE(bind_expr(binder, scope, node->arg, out, err));
     enum type_id type = (*out)->type.id;
-    if (type != TYPE_UNKNOWN && !type_is_string(type))
+    if (type != TYPE_UNKNOWN && !type_is_textual(type_scalar(type)))
         return FAIL_AT(err, node->location, SQLSTATE_DATATYPE_MISMATCH,
                        "collations are not supported by type %s", type_info(type)->name);
     return 0;
@@ -266,12 +269,6 @@ static int refuse(const PgQuery__Node *node, struct error *err) {
                        "DEFAULT is not allowed in this context");
     case PG_QUERY__NODE__NODE_ROW_EXPR:
         feature = "a row as a value";
-        break;
-    case PG_QUERY__NODE__NODE_A_ARRAY_EXPR:
-        feature = "an array";
-        break;
-    case PG_QUERY__NODE__NODE_A_INDIRECTION:
-        feature = "a subscript or a field selection";
         break;
     case PG_QUERY__NODE__NODE_GROUPING_FUNC:
     case PG_QUERY__NODE__NODE_GROUPING_SET:
@@ -320,6 +317,10 @@ static int dispatch(struct binder *binder, struct scope *scope, const PgQuery__N
         return bind_coalesce(binder, scope, node->coalesce_expr, out, err);
     case PG_QUERY__NODE__NODE_MIN_MAX_EXPR:
         return bind_extreme(binder, scope, node->min_max_expr, out, err);
+    case PG_QUERY__NODE__NODE_A_ARRAY_EXPR:
+        return bind_array(binder, scope, node->a_array_expr, TYPE_UNKNOWN, out, err);
+    case PG_QUERY__NODE__NODE_A_INDIRECTION:
+        return bind_subscripts(binder, scope, node->a_indirection, out, err);
     case PG_QUERY__NODE__NODE_COLLATE_CLAUSE:
         return bind_collate(binder, scope, node->collate_clause, out, err);
     default:

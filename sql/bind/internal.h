@@ -75,14 +75,20 @@ enum type_category {
     CATEGORY_STRING,
     CATEGORY_DATETIME,
     CATEGORY_TIMESPAN,
+    CATEGORY_ARRAY,
 };
 
 enum type_category type_category(enum type_id type);
 bool type_is_preferred(enum type_id type);
 bool can_coerce(enum type_id from, enum type_id to, enum cast_context context);
+/* Gives a call or a cast the connection's time zone, if it meets a timestamptz. */
+void bind_zone(const struct binder *binder, struct expr *expr);
 /* Fails with SQLSTATE_CANNOT_COERCE if the context allows no such cast. */
 MUST_CHECK int coerce(struct binder *binder, struct operand *operand, struct type type,
                       enum cast_context context, struct error *err);
+/* The second, if the first casts to it implicitly but not the other way round; or else the first.
+ */
+enum type_id wider_type(enum type_id first, enum type_id second);
 /* The type that all can take, as for CASE and UNION. */
 MUST_CHECK int common_type(const struct operand *operands, uint32_t count, const char *construct,
                            struct type *out, struct error *err);
@@ -101,6 +107,8 @@ MUST_CHECK int bind_operator(struct binder *binder, const char *name, struct ope
 MUST_CHECK int bind_comparison(struct binder *binder, enum comparison comparison,
                                struct operand left, struct operand right, int location,
                                struct expr **out, struct error *err);
+/* The type in which two types compare, or TYPE_UNKNOWN if they do not. */
+enum type_id comparison_type(enum type_id left, enum type_id right);
 bool comparison_by_name(const char *name, enum comparison *out);
 /* Always fails, naming the function and its argument types. */
 MUST_CHECK int fail_undefined_function(const char *name, const struct operand *operands,
@@ -137,7 +145,43 @@ MUST_CHECK int bind_row_operator(struct binder *binder, const char *name, struct
                                  struct operand_list right, int location, struct expr **out,
                                  struct error *err);
 
+/* array.c and set_function.c */
+
+MUST_CHECK int array_type_of(enum type_id element, int location, enum type_id *out,
+                             struct error *err);
+/* ARRAY[...]. cast_to is the array type that it is cast to at once, or TYPE_UNKNOWN. */
+MUST_CHECK int bind_array(struct binder *binder, struct scope *scope,
+                          const PgQuery__AArrayExpr *node, enum type_id cast_to, struct expr **out,
+                          struct error *err);
+MUST_CHECK int bind_subscripts(struct binder *binder, struct scope *scope,
+                               const PgQuery__AIndirection *node, struct expr **out,
+                               struct error *err);
+/* The operator between a value and ANY or ALL of an array. */
+MUST_CHECK int bind_array_test(struct binder *binder, const char *name, struct operand subject,
+                               struct operand array, bool needs_all, int location,
+                               struct expr **out, struct error *err);
+
+/* A column of a set-returning function. */
+struct set_column {
+    const char *name; /* NULL for the function's own. */
+    struct type type;
+    struct expr *list; /* An array of the rows' values, which are then cast to the type. */
+};
+
+struct set_column_list {
+    ARRAY_FIELDS(struct set_column);
+};
+
+bool is_set_function(const char *name);
+MUST_CHECK int bind_set_call(struct binder *binder, struct scope *scope,
+                             const PgQuery__FuncCall *call, struct set_column_list *out,
+                             struct error *err);
+
 /* call.c */
+
+/* ROW(...) or a whole table as a JSON object, if the node is one; otherwise *out is NULL. */
+MUST_CHECK int bind_row_as_json(struct binder *binder, struct scope *scope,
+                                const PgQuery__Node *node, struct expr **out, struct error *err);
 
 MUST_CHECK int bind_call(struct binder *binder, struct scope *scope, const PgQuery__FuncCall *call,
                          struct expr **out, struct error *err);
@@ -158,6 +202,22 @@ struct expr *subquery_expr(struct binder *binder, enum subquery_kind kind, struc
 bool is_aggregate_name(const char *name);
 MUST_CHECK int bind_aggregate(struct binder *binder, struct scope *scope,
                               const PgQuery__FuncCall *call, const char *name, struct expr **out,
+                              struct error *err);
+
+/* Takes the engine's aggregates that a call is written in, and gives what stands for each. */
+struct aggregate_sink {
+    struct expr *(*add)(struct aggregate_sink *sink, enum aggregate_kind kind,
+                        struct expr *argument, enum type_id type);
+};
+
+/* Leaves them to the sink, instead of to the scope's query. */
+MUST_CHECK int bind_aggregate_into(struct binder *binder, struct scope *scope,
+                                   const PgQuery__FuncCall *call, const char *name,
+                                   struct aggregate_sink *sink, struct expr **out,
+                                   struct error *err);
+/* array_agg of the value, by keys whose columns are ids of columns. order may be NULL. */
+MUST_CHECK int bind_array_agg(struct binder *binder, struct aggregation *aggregation,
+                              struct expr *value, const struct order_list *order, struct expr **out,
                               struct error *err);
 /* Groups *tree by the keys, and makes each of the expressions read the groups. */
 MUST_CHECK int bind_grouping(struct binder *binder, struct scope *scope,

@@ -183,6 +183,8 @@ static int bind_nullif(struct binder *binder, struct scope *scope, const PgQuery
     /* The result has the type that the first operand is compared in. */
     if (!type_is_float(left.expr->type.id))
         left.expr = expr_left(equal);
+    if (left.expr->type.id == TYPE_VARCHAR)
+        PROPAGATE(coerce(binder, &left, type_of(TYPE_TEXT), CAST_IMPLICIT, err));
     if (expr_right(equal)->type.id == TYPE_NUMERIC)
         PROPAGATE(coerce(binder, &left, type_of(TYPE_NUMERIC), CAST_IMPLICIT, err));
     *out = expr_new(binder->arena, EXPR_CASE, left.expr->type);
@@ -190,6 +192,15 @@ static int bind_nullif(struct binder *binder, struct scope *scope, const PgQuery
         expr_list_of(binder->arena, equal, expr_null(binder->arena, left.expr->type));
     ARRAY_PUSH(binder->arena, &(*out)->arguments, left.expr);
     return 0;
+}
+
+static int bind_any_or_all(struct binder *binder, struct scope *scope, const PgQuery__AExpr *node,
+                           const char *name, struct expr **out, struct error *err) {
+    struct operand subject, array;
+    PROPAGATE(bind_operand(binder, scope, node->lexpr, &subject, err));
+    PROPAGATE(bind_operand(binder, scope, node->rexpr, &array, err));
+    return bind_array_test(binder, name, subject, array, node->kind == KIND(OP_ALL), node->location,
+                           out, err);
 }
 
 int bind_operator_node(struct binder *binder, struct scope *scope, const PgQuery__AExpr *node,
@@ -200,11 +211,10 @@ int bind_operator_node(struct binder *binder, struct scope *scope, const PgQuery
     case KIND(OP):
         if (node->lexpr && NODE_IS(node->lexpr, ROW_EXPR) && NODE_IS(node->rexpr, ROW_EXPR))
             return bind_rows(binder, scope, node, name, out, err);
-        if (strchr(name, '~') && !function_next(name, NULL))
-            return FAIL_UNSUPPORTED(err, node->location, "a regular expression");
         return bind_plain(binder, scope, node, name, out, err);
     case KIND(LIKE):
     case KIND(ILIKE):
+    case KIND(SIMILAR):
         return bind_plain(binder, scope, node, name, out, err);
     case KIND(DISTINCT):
     case KIND(NOT_DISTINCT):
@@ -218,8 +228,8 @@ int bind_operator_node(struct binder *binder, struct scope *scope, const PgQuery
         return 0;
     case KIND(OP_ANY):
     case KIND(OP_ALL):
-        if (!NODE_IS(node->rexpr, A_ARRAY_EXPR))
-            return FAIL_UNSUPPORTED(err, node->location, "ANY or ALL of an array value");
+        if (!NODE_IS(node->rexpr, A_ARRAY_EXPR) || node->rexpr->a_array_expr->n_elements == 0)
+            return bind_any_or_all(binder, scope, node, name, out, err);
         return bind_list(binder, scope, node, name, node->rexpr->a_array_expr->elements,
                          node->rexpr->a_array_expr->n_elements, node->kind == KIND(OP_ALL), out,
                          err);
@@ -229,6 +239,6 @@ int bind_operator_node(struct binder *binder, struct scope *scope, const PgQuery
     case KIND(NOT_BETWEEN_SYM):
         return bind_between(binder, scope, node, out, err);
     default:
-        return FAIL_UNSUPPORTED(err, node->location, "SIMILAR TO");
+        return FAIL_UNSUPPORTED(err, node->location, "this kind of operator");
     }
 }

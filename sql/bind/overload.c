@@ -5,11 +5,54 @@
 /* The overloads that are still in the running. */
 struct choice {
     ARRAY(const struct function *) candidates;
-    enum type_id types[FUNCTION_MAX_ARGUMENTS];
+    enum type_id *types;
     uint32_t count;
 };
 
 typedef uint32_t scorer(const struct choice *choice, const struct function *function);
+
+/* The type that TYPE_ANY_ELEMENT stands for, or TYPE_COUNT if the operands agree on none. */
+static enum type_id element_type(const struct choice *choice, const struct function *function) {
+    enum type_id chosen = TYPE_UNKNOWN;
+    bool needs_array = function->result == TYPE_ANY_ARRAY;
+    for (uint32_t i = 0; i < choice->count; i++) {
+        enum type_id wanted = function_argument(function, i), given = choice->types[i];
+        needs_array |= wanted == TYPE_ANY_ARRAY;
+        if (wanted <= TYPE_ANY || given == TYPE_UNKNOWN)
+            continue;
+        if (wanted == TYPE_ANY_ARRAY && !type_is_array(given))
+            return TYPE_COUNT;
+        chosen = wider_type(chosen, wanted == TYPE_ANY_ARRAY ? type_scalar(given) : given);
+    }
+    chosen = chosen == TYPE_UNKNOWN ? TYPE_TEXT : chosen;
+    return needs_array && type_info(chosen)->array == TYPE_UNKNOWN ? TYPE_COUNT : chosen;
+}
+
+static enum type_id resolve(enum type_id declared, enum type_id element) {
+    return declared == TYPE_ANY_ELEMENT ? element
+           : declared == TYPE_ANY_ARRAY ? type_info(element)->array
+                                        : declared;
+}
+
+/* The type that an operand must take. */
+static enum type_id wanted_type(const struct choice *choice, const struct function *function,
+                                enum type_id element, uint32_t position) {
+    enum type_id declared = function_argument(function, position), given = choice->types[position];
+    return declared != TYPE_ANY    ? resolve(declared, element)
+           : given == TYPE_UNKNOWN ? TYPE_TEXT
+                                   : given;
+}
+
+static bool is_candidate(const struct choice *choice, const struct function *function) {
+    if (!function_takes_count(function, choice->count))
+        return false;
+    enum type_id element = element_type(choice, function);
+    bool fits = element != TYPE_COUNT;
+    for (uint32_t i = 0; fits && i < choice->count; i++)
+        fits =
+            can_coerce(choice->types[i], wanted_type(choice, function, element, i), CAST_IMPLICIT);
+    return fits;
+}
 
 /* Keeps those with the highest score. */
 static void keep_best(struct choice *choice, scorer *score) {
@@ -25,14 +68,14 @@ static void keep_best(struct choice *choice, scorer *score) {
 static uint32_t count_exact(const struct choice *choice, const struct function *function) {
     uint32_t matches = 0;
     for (uint32_t i = 0; i < choice->count; i++)
-        matches += function->arguments[i] == choice->types[i];
+        matches += function_argument(function, i) == choice->types[i];
     return matches;
 }
 
 static uint32_t count_preferred(const struct choice *choice, const struct function *function) {
     uint32_t matches = 0;
     for (uint32_t i = 0; i < choice->count; i++) {
-        enum type_id wanted = function->arguments[i], given = choice->types[i];
+        enum type_id wanted = function_argument(function, i), given = choice->types[i];
         matches += wanted == given || (given != TYPE_UNKNOWN && type_is_preferred(wanted) &&
                                        type_category(wanted) == type_category(given));
     }
@@ -43,9 +86,9 @@ static uint32_t count_preferred(const struct choice *choice, const struct functi
 static bool literal_category(const struct choice *choice, uint32_t position,
                              enum type_category *out) {
     bool is_agreed = true;
-    *out = type_category(choice->candidates.items[0]->arguments[position]);
+    *out = type_category(function_argument(choice->candidates.items[0], position));
     ARRAY_FOR_EACH (candidate, &choice->candidates) {
-        enum type_category category = type_category((*candidate)->arguments[position]);
+        enum type_category category = type_category(function_argument(*candidate, position));
         if (category == CATEGORY_STRING) {
             *out = category;
             return true;
@@ -56,15 +99,15 @@ static bool literal_category(const struct choice *choice, uint32_t position,
 }
 
 static void keep_by_literals(struct choice *choice, struct arena *arena) {
-    enum type_category categories[FUNCTION_MAX_ARGUMENTS];
-    bool has_preferred[FUNCTION_MAX_ARGUMENTS] = {0};
+    enum type_category *categories = ARENA_ARRAY(arena, enum type_category, choice->count);
+    bool *has_preferred = ARENA_ARRAY(arena, bool, choice->count);
     for (uint32_t i = 0; i < choice->count; i++) {
         if (choice->types[i] != TYPE_UNKNOWN)
             continue;
         if (!literal_category(choice, i, &categories[i]))
             return;
         ARRAY_FOR_EACH (candidate, &choice->candidates) {
-            enum type_id type = (*candidate)->arguments[i];
+            enum type_id type = function_argument(*candidate, i);
             has_preferred[i] |= type_category(type) == categories[i] && type_is_preferred(type);
         }
     }
@@ -72,7 +115,7 @@ static void keep_by_literals(struct choice *choice, struct arena *arena) {
     ARRAY_FOR_EACH (candidate, &choice->candidates) {
         bool fits = true;
         for (uint32_t i = 0; i < choice->count; i++) {
-            enum type_id type = (*candidate)->arguments[i];
+            enum type_id type = function_argument(*candidate, i);
             fits &= choice->types[i] != TYPE_UNKNOWN ||
                     (type_category(type) == categories[i] &&
                      (!has_preferred[i] || type_is_preferred(type)));
@@ -98,33 +141,31 @@ static enum type_id only_known_type(const struct choice *choice) {
 }
 
 static uint32_t takes_known_type(const struct choice *choice, const struct function *function) {
-    enum type_id known = only_known_type(choice);
+    enum type_id known = only_known_type(choice), element = element_type(choice, function);
     for (uint32_t i = 0; i < choice->count; i++)
-        if (!can_coerce(known, function->arguments[i], CAST_IMPLICIT))
+        if (!can_coerce(known, wanted_type(choice, function, element, i), CAST_IMPLICIT))
             return 0;
     return 1;
 }
 
 static uint32_t is_all_known_type(const struct choice *choice, const struct function *function) {
-    enum type_id known = only_known_type(choice);
-    return function->arguments[0] == known && function->arguments[1] == known;
+    enum type_id known = only_known_type(choice), element = element_type(choice, function);
+    return wanted_type(choice, function, element, 0) == known &&
+           wanted_type(choice, function, element, 1) == known;
 }
 
 static struct choice choose(struct arena *arena, const char *name, const struct operand *operands,
                             uint32_t count, bool is_operator) {
-    struct choice choice = {.count = count};
-    if (count > FUNCTION_MAX_ARGUMENTS)
-        return choice;
+    struct choice choice = {.types = ARENA_ARRAY(arena, enum type_id, count), .count = count};
     for (uint32_t i = 0; i < count; i++)
         choice.types[i] = operands[i].expr->type.id;
     for (const struct function *function = function_next(name, NULL); function;
          function = function_next(name, function)) {
-        bool fits = function->argument_count == count;
-        for (uint32_t i = 0; fits && i < count; i++)
-            fits = can_coerce(choice.types[i], function->arguments[i], CAST_IMPLICIT);
-        if (fits)
+        if (is_candidate(&choice, function))
             ARRAY_PUSH(arena, &choice.candidates, function);
     }
+    if (choice.candidates.count <= 1)
+        return choice;
     if (is_operator && count == 2)
         keep_best(&choice, is_all_known_type);
     keep_best(&choice, count_exact);
@@ -135,15 +176,19 @@ static struct choice choose(struct arena *arena, const char *name, const struct 
     return choice;
 }
 
-static int make_call(struct binder *binder, const struct function *function,
-                     struct operand *operands, struct expr **out, struct error *err) {
-    struct expr *call = expr_new(binder->arena, EXPR_CALL, type_of(function->result));
+static int make_call(struct binder *binder, const struct choice *choice, struct operand *operands,
+                     struct expr **out, struct error *err) {
+    const struct function *function = choice->candidates.items[0];
+    enum type_id element = element_type(choice, function);
+    struct expr *call =
+        expr_new(binder->arena, EXPR_CALL, type_of(resolve(function->result, element)));
     call->function = function;
-    for (uint32_t i = 0; i < function->argument_count; i++) {
-        PROPAGATE(
-            coerce(binder, &operands[i], type_of(function->arguments[i]), CAST_IMPLICIT, err));
+    for (uint32_t i = 0; i < choice->count; i++) {
+        PROPAGATE(coerce(binder, &operands[i], type_of(wanted_type(choice, function, element, i)),
+                         CAST_IMPLICIT, err));
         ARRAY_PUSH(binder->arena, &call->arguments, operands[i].expr);
     }
+    bind_zone(binder, call);
     *out = call;
     return 0;
 }
@@ -172,7 +217,7 @@ static int fail_function(const char *name, const struct operand *operands, uint3
     for (uint32_t i = 0; i < count; i++)
         buffer_format(&types, "%s%s", i > 0 ? ", " : "", type_name_of(&operands[i]));
     error_set(err, is_ambiguous ? SQLSTATE_AMBIGUOUS_FUNCTION : SQLSTATE_UNDEFINED_FUNCTION,
-              "function %s(%s) %s", name, buffer_terminate(&types),
+              "function %.*s(%s) %s", (int)strcspn(name, " "), name, buffer_terminate(&types),
               is_ambiguous ? "is not unique" : "does not exist");
     buffer_release(&types);
     return fail_with_hint("function", is_ambiguous, location, err);
@@ -197,11 +242,19 @@ int bind_function(struct binder *binder, const char *name, struct operand *opera
     struct choice choice = choose(binder->arena, name, operands, count, false);
     if (choice.candidates.count != 1)
         return fail_function(name, operands, count, choice.candidates.count > 1, location, err);
-    return make_call(binder, choice.candidates.items[0], operands, out, err);
+    return make_call(binder, &choice, operands, out, err);
 }
 
 static bool is_textual(const struct operand *operand) {
-    return operand->expr->type.id == TYPE_UNKNOWN || type_is_string(operand->expr->type.id);
+    return operand->expr->type.id == TYPE_UNKNOWN || type_is_textual(operand->expr->type.id);
+}
+
+/* Whether || makes text of this operand, to join it to the other. */
+static bool is_joined_as_text(const struct operand *operand, const struct operand *other) {
+    enum type_id type = operand->expr->type.id;
+    bool has_own_operator = type == TYPE_BYTEA || type == TYPE_JSONB;
+    return is_textual(other) && !is_textual(operand) && !type_is_array(type) &&
+           !(has_own_operator && other->expr->type.id == TYPE_UNKNOWN);
 }
 
 int bind_operator(struct binder *binder, const char *name, struct operand *operands, uint32_t count,
@@ -209,14 +262,13 @@ int bind_operator(struct binder *binder, const char *name, struct operand *opera
     enum comparison comparison;
     if (count == 2 && comparison_by_name(name, &comparison))
         return bind_comparison(binder, comparison, operands[0], operands[1], location, out, err);
-    if (count == 2 && strcmp(name, "||") == 0 &&
-        is_textual(&operands[0]) != is_textual(&operands[1]))
-        PROPAGATE(coerce(binder, &operands[is_textual(&operands[0])], type_of(TYPE_TEXT),
-                         CAST_EXPLICIT, err));
+    for (uint32_t i = 0; count == 2 && i < count && strcmp(name, "||") == 0; i++)
+        if (is_joined_as_text(&operands[i], &operands[1 - i]))
+            PROPAGATE(coerce(binder, &operands[i], type_of(TYPE_TEXT), CAST_EXPLICIT, err));
     struct choice choice = choose(binder->arena, name, operands, count, true);
     if (choice.candidates.count != 1)
         return fail_operator(name, operands, count, choice.candidates.count > 1, location, err);
-    return make_call(binder, choice.candidates.items[0], operands, out, err);
+    return make_call(binder, &choice, operands, out, err);
 }
 
 static const char *const comparison_names[] = {
@@ -232,14 +284,20 @@ bool comparison_by_name(const char *name, enum comparison *out) {
     return false;
 }
 
-/* The type in which two different types of one category compare. */
-static enum type_id comparison_type(enum type_id left, enum type_id right) {
-    if (type_is_string(left))
-        return left == TYPE_TEXT || right == TYPE_TEXT ? TYPE_TEXT : TYPE_CHAR;
-    if (type_is_float(left) || type_is_float(right))
-        return TYPE_FLOAT8;
-    return left == TYPE_TIMESTAMPTZ || right == TYPE_TIMESTAMPTZ ? TYPE_TIMESTAMPTZ
-                                                                 : TYPE_TIMESTAMP;
+enum type_id comparison_type(enum type_id left, enum type_id right) {
+    enum type_id type = wider_type(left, right);
+    if (type_is_textual(left) && type_is_textual(right) && left != right)
+        return type_is_string(left) && type_is_string(right) && left != TYPE_TEXT &&
+                       right != TYPE_TEXT
+                   ? TYPE_CHAR
+                   : TYPE_TEXT;
+    if (left != right && type_is_float(type))
+        type = TYPE_FLOAT8;
+    else if (left != right && type_is_oid(type))
+        type = TYPE_OID;
+    bool is_possible =
+        can_coerce(left, type, CAST_IMPLICIT) && can_coerce(right, type, CAST_IMPLICIT);
+    return is_possible && type != TYPE_VOID && type_scalar(type) != TYPE_JSON ? type : TYPE_UNKNOWN;
 }
 
 static bool is_exact_number(enum type_id type) {
@@ -260,11 +318,11 @@ int bind_comparison(struct binder *binder, enum comparison comparison, struct op
     PROPAGATE(type_like_other(binder, &left, &right, err));
     PROPAGATE(type_like_other(binder, &right, &left, err));
     enum type_id left_type = left.expr->type.id, right_type = right.expr->type.id;
-    if (type_category(left_type) != type_category(right_type) || left_type == TYPE_VOID)
+    struct type type = type_of(comparison_type(left_type, right_type));
+    if (type.id == TYPE_UNKNOWN)
         return fail_operator(comparison_names[comparison], (struct operand[]){left, right}, 2,
                              false, location, err);
     if (left_type != right_type && !(is_exact_number(left_type) && is_exact_number(right_type))) {
-        struct type type = type_of(comparison_type(left_type, right_type));
         PROPAGATE(coerce(binder, &left, type, CAST_IMPLICIT, err));
         PROPAGATE(coerce(binder, &right, type, CAST_IMPLICIT, err));
     }

@@ -165,5 +165,5 @@ const struct function arithmetic_functions[] = {
     SIGN_OPERATORS(NUMERIC, exact_negate_kernel, exact_absolute_kernel),
     FUNCTION_2("%", NUMERIC, NUMERIC, NUMERIC, numeric_arithmetic, .variant = MODULO),
     FUNCTION_2("mod", NUMERIC, NUMERIC, NUMERIC, numeric_arithmetic, .variant = MODULO),
-    END_OF(PART_ARITHMETIC),
+    END_OF_PART,
 };

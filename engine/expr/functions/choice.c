@@ -1,22 +1,30 @@
-/* engine/expr/functions/choice.c: GREATEST and LEAST of two. The binder nests longer lists. */
+/* engine/expr/functions/choice.c: GREATEST and LEAST of two, which the binder nests for longer
+ * lists; and counting NULLs. */
 #include "engine/expr/functions/table.h"
 
 /* The variant is the order that the second argument needs, to be chosen. */
 static int choose(const struct call *call) {
     const struct value *a = &call->arguments[0], *b = &call->arguments[1];
-    bool takes_second = a->is_null || (!b->is_null && value_compare(call->function->result, b, a) ==
+    bool takes_second = a->is_null || (!b->is_null && value_compare(call->expr->type.id, b, a) ==
                                                           call->function->variant);
     *call->result = takes_second ? *b : *a;
     return 0;
 }
 
-#define CHOICES(type)                                                                    \
-    FUNCTION_2("greatest", type, type, type, choose, .variant = 1, .takes_nulls = true), \
-        FUNCTION_2("least", type, type, type, choose, .variant = -1, .takes_nulls = true)
+static int count_nulls(const struct call *call) {
+    for (uint32_t i = 0; i < argument_count(call); i++)
+        call->result->integer += call->arguments[i].is_null == call->function->variant;
+    return 0;
+}
+
+#define CHOICE(name, order)                                                           \
+    FUNCTION_2(name, ANY_ELEMENT, ANY_ELEMENT, ANY_ELEMENT, choose, .variant = order, \
+               .takes_nulls = true)
+#define COUNT(name, of_nulls)                                                               \
+    FUNCTION_2(name, ANY, ANY, INT4, count_nulls, .variant = of_nulls, .takes_nulls = true, \
+               .is_variadic = true)
 
 const struct function choice_functions[] = {
-    CHOICES(BOOL),        CHOICES(INT2),     CHOICES(INT4),       CHOICES(INT8),
-    CHOICES(FLOAT4),      CHOICES(FLOAT8),   CHOICES(NUMERIC),    CHOICES(CHAR),
-    CHOICES(VARCHAR),     CHOICES(TEXT),     CHOICES(DATE),       CHOICES(TIMESTAMP),
-    CHOICES(TIMESTAMPTZ), CHOICES(INTERVAL), END_OF(PART_CHOICE),
+    CHOICE("greatest", 1),        CHOICE("least", -1), COUNT("num_nulls", true),
+    COUNT("num_nonnulls", false), END_OF_PART,
 };

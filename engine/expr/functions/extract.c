@@ -139,7 +139,7 @@ static int extract(const struct call *call) {
     struct value *out = call->result;
     bool is_interval = call->function->arguments[1] == TYPE_INTERVAL;
     PROPAGATE((is_interval ? interval_field : instant_field)(call, unit_of(call), out));
-    return cast_value(TYPE_NUMERIC, type_of(call->function->result), false, out, call->arena,
+    return cast_value(NULL, TYPE_NUMERIC, type_of(call->function->result), false, out, call->arena,
                       call->err);
 }
 
@@ -195,5 +195,5 @@ const struct function extract_functions[] = {
     FUNCTION_2("date_trunc", TEXT, TIMESTAMP, TIMESTAMP, truncate_timestamp),
     FUNCTION_2("date_trunc", TEXT, TIMESTAMPTZ, TIMESTAMPTZ, truncate_timestamp),
     FUNCTION_2("date_trunc", TEXT, INTERVAL, INTERVAL, truncate_interval),
-    END_OF(PART_EXTRACT),
+    END_OF_PART,
 };

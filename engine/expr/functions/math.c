@@ -214,5 +214,5 @@ const struct function math_functions[] = {
     FUNCTION_2("atan2", FLOAT8, FLOAT8, FLOAT8, real_atan2),
 
     FUNCTION_0("random", FLOAT8, random_real, random_kernel, .is_volatile = true),
-    END_OF(PART_MATH),
+    END_OF_PART,
 };

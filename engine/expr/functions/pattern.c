@@ -151,5 +151,5 @@ const struct function pattern_functions[] = {
     LIKE("~~*", .variant = IGNORES_CASE),
     LIKE("!~~*", .variant = IGNORES_CASE | NEGATED),
     FUNCTION_2("like_escape", TEXT, TEXT, TEXT, like_escape),
-    END_OF(PART_PATTERN),
+    END_OF_PART,
 };

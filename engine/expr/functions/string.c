@@ -1,5 +1,4 @@
 /* engine/expr/functions/string.c: functions of text. Positions count characters, from 1. */
-#include <openssl/evp.h>
 #include <stdlib.h>
 #include <utf8proc.h>
 
@@ -9,7 +8,6 @@
 #include "types/utf8.h"
 
 #define UTF8_MAX_WIDTH 4
-#define MD5_SIZE 16
 
 enum side { LEFT = 1, RIGHT = 2, BOTH_SIDES = LEFT | RIGHT };
 
@@ -85,9 +83,7 @@ static int octet_length(const struct call *call) {
 }
 
 static int concatenate(const struct call *call) {
-    struct string parts[2];
-    for (int i = 0; i < 2; i++)
-        parts[i] = call->arguments[i].is_null ? (struct string){"", 0} : string_argument(call, i);
+    struct string parts[] = {string_argument(call, 0), string_argument(call, 1)};
     char *result = call_text_room(call, parts[0].size + parts[1].size);
     if (!result)
         return -1;
@@ -319,20 +315,6 @@ static int chr(const struct call *call) {
     return return_text(call, bytes, MIN(width, UTF8_MAX_WIDTH));
 }
 
-static int md5(const struct call *call) {
-    static const char digits[] = "0123456789abcdef";
-    struct string string = string_argument(call, 0);
-    uint8_t digest[MD5_SIZE];
-    if (!EVP_Digest(string.data, string.size, digest, NULL, EVP_md5(), NULL))
-        return FAIL(call->err, SQLSTATE_INTERNAL, "could not compute MD5 hash");
-    char *result = arena_take(call->arena, 2 * sizeof digest);
-    for (size_t i = 0; i < sizeof digest; i++) {
-        result[2 * i] = digits[digest[i] >> 4];
-        result[2 * i + 1] = digits[digest[i] & 0xf];
-    }
-    return return_text(call, result, 2 * sizeof digest);
-}
-
 #define LENGTH(name)                                     \
     FUNCTION_1(name, TEXT, INT4, length, length_kernel), \
         FUNCTION_1(name, CHAR, INT4, length, length_kernel)
@@ -348,7 +330,7 @@ static int md5(const struct call *call) {
 
 const struct function string_functions[] = {
     FUNCTION_2("||", TEXT, TEXT, TEXT, concatenate),
-    FUNCTION_2("concat", TEXT, TEXT, TEXT, concatenate, .takes_nulls = true),
+    FUNCTION_2("||", BYTEA, BYTEA, BYTEA, concatenate),
     LENGTH("length"),
     LENGTH("char_length"),
     LENGTH("character_length"),
@@ -376,6 +358,5 @@ const struct function string_functions[] = {
     FUNCTION_3("translate", TEXT, TEXT, TEXT, TEXT, translate),
     FUNCTION_1("ascii", TEXT, INT4, ascii),
     FUNCTION_1("chr", INT4, TEXT, chr),
-    FUNCTION_1("md5", TEXT, TEXT, md5),
-    END_OF(PART_STRING),
+    END_OF_PART,
 };

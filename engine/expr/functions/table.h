@@ -2,24 +2,17 @@
 #pragma once
 
 #include "engine/expr/function.h"
-
-enum table_part {
-    PART_ARITHMETIC,
-    PART_PATTERN,
-    PART_STRING,
-    PART_TIME,
-    PART_EXTRACT,
-    PART_MATH,
-    PART_CHOICE,
-    PART_COUNT,
-};
+#include "types/array.h"
 
 /* The last row of each part. */
-#define END_OF(part) \
-    { .variant = (part) }
+#define END_OF_PART \
+    { .name = NULL }
 
-extern const struct function arithmetic_functions[], math_functions[], string_functions[],
-    pattern_functions[], time_functions[], extract_functions[], choice_functions[];
+extern const struct function arithmetic_functions[], array_functions[], binary_functions[],
+    choice_functions[], collection_functions[], extract_functions[], formatting_functions[],
+    json_build_functions[], json_change_functions[], json_query_functions[], math_functions[],
+    pattern_functions[], quantified_functions[], regex_functions[], statistic_functions[],
+    string_functions[], time_functions[];
 
 /* A row, from its name, its types without their prefix, its scalar function and any other fields.
  */
@@ -32,8 +25,29 @@ extern const struct function arithmetic_functions[], math_functions[], string_fu
 #define FUNCTION_3(name, a, b, c, result, ...) \
     { name, 3, {TYPE_##a, TYPE_##b, TYPE_##c}, TYPE_##result, .scalar = __VA_ARGS__ }
 
-/* The most bytes of a text that a function makes, as in PostgreSQL. */
-#define TEXT_MAX_SIZE ((1 << 30) - 5)
+/* The same for any number of arguments, whose types stand in brackets with their prefix. */
+#define FUNCTION_N(name, types, result, ...)                                                      \
+    {                                                                                             \
+        name, ARRAY_COUNT(((enum type_id[]){UNBRACKET types})), {UNBRACKET types}, TYPE_##result, \
+            .scalar = __VA_ARGS__                                                                 \
+    }
+#define UNBRACKET(...) __VA_ARGS__
+
+static inline uint32_t argument_count(const struct call *call) {
+    return call->expr->arguments.count;
+}
+
+static inline enum type_id argument_type(const struct call *call, uint32_t index) {
+    return call->expr->arguments.items[index]->type.id;
+}
+
+static inline const struct text *text_argument(const struct call *call, uint32_t index) {
+    return &call->arguments[index].text;
+}
+
+static inline struct array array_argument(const struct call *call, uint32_t index) {
+    return array_open(type_scalar(argument_type(call, index)), text_argument(call, index));
+}
 
 /* The call's argument as a machine integer. */
 static inline int64_t integer_argument(const struct call *call, int index) {
@@ -49,6 +63,36 @@ static inline int return_integer(const struct call *call, int128 integer) {
 static inline int return_text(const struct call *call, const char *data, size_t size) {
     call->result->text = text_of(data, size);
     return 0;
+}
+
+static inline int return_null(const struct call *call) {
+    *call->result = NULL_VALUE;
+    return 0;
+}
+
+static inline int return_value(const struct call *call, struct value value) {
+    *call->result = value;
+    return 0;
+}
+
+static inline int return_real(const struct call *call, double real) {
+    call->result->real = real;
+    return 0;
+}
+
+/* Each of these two releases what it is given, and only does that if rc is a failure. */
+static inline int return_buffer(const struct call *call, int rc, struct buffer *buffer) {
+    if (rc == 0)
+        return text_from_buffer(buffer, call->arena, &call->result->text, call->err);
+    buffer_release(buffer);
+    return rc;
+}
+
+static inline int return_array(const struct call *call, int rc, struct array_builder *builder) {
+    if (rc == 0)
+        return array_finish(builder, call->arena, call->result, call->err);
+    array_abandon(builder);
+    return rc;
 }
 
 /* Room for a result of this size, or NULL with the call's error set. */

@@ -166,5 +166,5 @@ const struct function time_functions[] = {
     FUNCTION_1("justify_hours", INTERVAL, INTERVAL, justify_hours),
     FUNCTION_1("justify_days", INTERVAL, INTERVAL, justify_days),
     FUNCTION_1("justify_interval", INTERVAL, INTERVAL, justify_interval),
-    END_OF(PART_TIME),
+    END_OF_PART,
 };
