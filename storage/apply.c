@@ -23,6 +23,8 @@ static void close_txn(struct store *store, struct open_txn *txn) {
     stamp_list_release(&txn->stamps);
     ARRAY_FOR_EACH (change, &txn->table_changes)
         schema_release(change->definition);
+    transfers_drop(store, txn, 0);
+    free(txn->transfers.items);
     free(txn->table_changes.items);
     free(txn);
 }
@@ -125,21 +127,6 @@ const struct table_def *store_rows_definition(const struct store *store, uint64_
     return table ? table->schema->table : NULL;
 }
 
-/* The run that takes the fragment's next version, or NULL if that needs a new one. */
-static struct run *open_delta(const struct run_list *runs) {
-    for (uint32_t i = runs->count; i-- > 0;) {
-        struct run *run = runs->items[i];
-        if (run_is_live(run))
-            return run->delta && !run->delta->is_closed ? run : NULL;
-    }
-    return NULL;
-}
-
-static void note_change(const struct store *store, struct table *table, uint32_t rows) {
-    table->changed_tick = store->tick;
-    atomic_fetch_add_explicit(&table->changed_rows, rows, memory_order_relaxed);
-}
-
 void store_put_row(struct store *store, const struct writer *writer, const struct row_key *key,
                    struct bytes row) {
     struct table *table = table_find(store, key->store_id);
@@ -147,11 +134,11 @@ void store_put_row(struct store *store, const struct writer *writer, const struc
         return;
     ASSERT(key->fragment < store->fragment_count);
     const struct run_list *runs = &table->fragments[key->fragment];
-    struct run *run = open_delta(runs);
+    struct run *run = table_open_delta(table, key->fragment);
     if (!run)
         run = table_add_delta(store, table, key->fragment, runs->count, writer->index);
     run_append(store, run, stamp_for(store, writer), key->key, row);
-    note_change(store, table, 1);
+    table_note_change(store, table, 1);
 }
 
 void store_add_segment(struct store *store, const struct writer *writer, uint64_t store_id,
@@ -163,14 +150,12 @@ void store_add_segment(struct store *store, const struct writer *writer, uint64_
     }
     ASSERT(info->fragment < store->fragment_count);
     const struct run_list *runs = &table->fragments[info->fragment];
-    struct run *last = open_delta(runs);
-    if (last)
-        last->delta->is_closed = true;
+    table_close_delta(table, info->fragment);
     struct run *run = table_add_segment(store, table, info, runs->count, writer->index);
     stamp_list_add(&run->stamps, stamp_for(store, writer));
     if (writer->timestamp == TIMESTAMP_PENDING)
         open_txn_of(store, writer->txn_id)->has_segments = true;
-    note_change(store, table, info->row_count);
+    table_note_change(store, table, info->row_count);
 }
 
 void store_commit(struct store *store, uint64_t index, uint64_t txn_id, uint64_t timestamp) {
@@ -184,6 +169,7 @@ void store_commit(struct store *store, uint64_t index, uint64_t txn_id, uint64_t
     bool changes_tables = txn->table_changes.count > 0;
     if (changes_tables)
         change_catalog(store, txn->table_changes.items, txn->table_changes.count);
+    transfers_commit(store, txn, index);
     close_txn(store, txn);
     if (changes_tables)
         drop_unreferenced_rows(store);
@@ -195,7 +181,7 @@ static void retire_aborted_loads(struct store *store, struct table *table, uint6
             const struct stamp *stamp = run_load_stamp(*run);
             if (run_is_live(*run) && stamp && stamp->timestamp == TIMESTAMP_ABORTED) {
                 run_retire(store, table, fragment, *run, index);
-                note_change(store, table, run_row_count(*run));
+                table_note_change(store, table, run_row_count(*run));
             }
         }
     }
@@ -208,6 +194,7 @@ void store_rollback(struct store *store, uint64_t index, uint64_t txn_id, uint64
     ARRAY_FOR_EACH (stamp, &txn->stamps)
         if ((*stamp)->sequence >= first_undone && (*stamp)->timestamp == TIMESTAMP_PENDING)
             stamp_decide(*stamp, index, TIMESTAMP_ABORTED);
+    transfers_drop(store, txn, first_undone);
     if (txn->has_segments)
         LIST_FOR_EACH (table, &store->tables, struct table, link)
             retire_aborted_loads(store, table, index);

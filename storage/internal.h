@@ -35,12 +35,22 @@ struct table_change {
     struct schema *definition; /* NULL to drop the table. */
 };
 
+/* A part of a move between clusters that waits for its commit: see storage/transfer.h. */
+struct transfer {
+    enum transfer_kind { TRANSFER_DEPARTURE, TRANSFER_ARRIVAL, TRANSFER_MAP, TRANSFER_KINDS } kind;
+    uint64_t sequence;
+    uint64_t object; /* The fragment that departs, or the store id that rows arrive in. */
+    struct bytes body;
+    ARRAY(struct file_use *) files;
+};
+
 /* A transaction with changes that are neither committed nor aborted. */
 struct open_txn {
     struct hash_link by_id;
     struct link link;
     struct stamp_list stamps;
     ARRAY(struct table_change) table_changes;
+    ARRAY(struct transfer) transfers;
     bool has_segments;
 };
 
@@ -75,6 +85,10 @@ struct store {
     struct list retired;
     bool wants_flush;
 
+    struct bytes map;
+    uint64_t *departed_indexes;     /* By fragment: when it last left. */
+    _Atomic uint64_t *rows_scanned; /* By fragment. Any thread adds to them. */
+
     struct hash_table files_by_id;
     struct list files;
     bool is_sweeping;
@@ -108,6 +122,11 @@ struct run *table_add_delta(struct store *store, struct table *table, uint32_t f
                             uint32_t position, uint64_t index);
 struct run *table_add_segment(struct store *store, struct table *table,
                               const struct segment_info *info, uint32_t position, uint64_t index);
+/* The run that takes the fragment's next version, or NULL if that needs a new one. */
+struct run *table_open_delta(const struct table *table, uint32_t fragment);
+/* Due before a run is added after it. */
+void table_close_delta(struct table *table, uint32_t fragment);
+void table_note_change(const struct store *store, struct table *table, uint32_t rows);
 void run_append(struct store *store, struct run *run, struct stamp *stamp, struct bytes key,
                 struct bytes row);
 /* Takes the run out of the units from this index on. It goes once earlier ones are old. */
@@ -125,6 +144,15 @@ struct open_txn *open_txn_of(struct store *store, uint64_t txn_id);
 void set_catalog(struct store *store, struct catalog *catalog);
 /* Forgets every table and transaction. */
 void store_clear(struct store *store);
+
+/* ---- transfer.c ---- */
+
+/* Copies terms, which has no files. Replaying the log needs those from the index on. */
+void transfer_stage(struct store *store, uint64_t txn_id, uint64_t index,
+                    const struct transfer *terms);
+void transfers_commit(struct store *store, const struct open_txn *txn, uint64_t index);
+void transfers_drop(struct store *store, struct open_txn *txn, uint64_t first_undone);
+void set_map(struct store *store, struct bytes map);
 
 /* ---- pin.c ---- */
 

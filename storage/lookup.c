@@ -105,6 +105,9 @@ int store_lookup(struct store *store, const struct row_key *key, const struct re
     struct table *table;
     PROPAGATE(table_for_reading(store, key->store_id, point, &table, err));
     ASSERT(key->fragment < store->fragment_count);
+    if (point->index < store->departed_indexes[key->fragment] &&
+        !table->schema->table->is_replicated)
+        return FAIL(err, SQLSTATE_STALE_PLAN, "the fragment has moved to another cluster");
     arena_reset(&store->lookup_arena);
     struct search search = {.key_bytes = key->key,
                             .point = *point,

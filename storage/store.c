@@ -9,6 +9,7 @@
 
 #define LIST_FILES_TICKS SECONDS_AS_TICKS(300)
 #define SCRUB_TICKS SECONDS_AS_TICKS(600)
+#define SCAN_HALF_LIFE_TICKS SECONDS_AS_TICKS(600)
 
 static void keep_house(struct timer *timer) {
     struct store *store = CONTAINER_OF(timer, struct store, timer);
@@ -17,6 +18,8 @@ static void keep_house(struct timer *timer) {
     files_sweep(store, store->tick % LIST_FILES_TICKS == 0);
     if (++store->tick % SCRUB_TICKS == 0)
         scrub_slowly(store);
+    for (uint32_t i = 0; store->tick % SCAN_HALF_LIFE_TICKS == 0 && i < store->fragment_count; i++)
+        store->rows_scanned[i] -= store->rows_scanned[i] / 2;
     io_timer_start(store->io, timer, TICK_US, keep_house);
 }
 
@@ -28,6 +31,8 @@ int store_open(const struct store_options *options, struct arena *arena, struct 
     store->budget = options->budget;
     store->fragment_count = options->fragment_count;
     store->catalog = catalog_initial();
+    store->departed_indexes = NEW_ARRAY(uint64_t, store->fragment_count);
+    store->rows_scanned = NEW_ARRAY(_Atomic uint64_t, store->fragment_count);
     store->lookup_cursor.access = &store->lookup_access;
     pthread_mutex_init(&store->lock, NULL);
     cache_init(&store->cache, options->budget);
@@ -60,5 +65,8 @@ void store_close(struct store *store) {
     buffer_release(&store->found_row);
     cache_release(&store->cache);
     pthread_mutex_destroy(&store->lock);
+    free((void *)store->map.data);
+    free(store->departed_indexes);
+    free((void *)store->rows_scanned);
     free(store);
 }

@@ -139,6 +139,27 @@ struct run *table_add_segment(struct store *store, struct table *table,
     return run;
 }
 
+struct run *table_open_delta(const struct table *table, uint32_t fragment) {
+    const struct run_list *runs = &table->fragments[fragment];
+    for (uint32_t i = runs->count; i-- > 0;) {
+        struct run *run = runs->items[i];
+        if (run_is_live(run))
+            return run->delta && !run->delta->is_closed ? run : NULL;
+    }
+    return NULL;
+}
+
+void table_close_delta(struct table *table, uint32_t fragment) {
+    struct run *last = table_open_delta(table, fragment);
+    if (last)
+        last->delta->is_closed = true;
+}
+
+void table_note_change(const struct store *store, struct table *table, uint32_t rows) {
+    table->changed_tick = store->tick;
+    atomic_fetch_add_explicit(&table->changed_rows, rows, memory_order_relaxed);
+}
+
 void run_append(struct store *store, struct run *run, struct stamp *stamp, struct bytes key,
                 struct bytes row) {
     store->delta_size -= delta_size_of(run);

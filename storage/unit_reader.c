@@ -47,6 +47,8 @@ int unit_reader_open(struct unit_reader *reader, const struct unit *unit, const 
     reader->unit = unit->first_row / UNIT_ROWS;
     delta_image_release(reader->image);
     reader->image = NULL;
+    if (!reader->pin->schema->table->is_replicated)
+        reader->store->rows_scanned[unit->fragment] += unit->row_count;
     struct segment *segment = reader->source->run->segment;
     cursor_move(&reader->cursor, segment);
     const struct footer *footer;

@@ -4,6 +4,7 @@
 
 #include "storage/operation.h"
 #include "storage/state/flush.h"
+#include "storage/transfer.h"
 
 #define ORPHAN_GRACE_TICKS SECONDS_AS_TICKS(600)
 
@@ -46,6 +47,14 @@ struct file_use *file_use_begin(struct store *store, enum file_kind kind, uint64
 void file_use_end(struct file_use *use) {
     if (use)
         use->users--;
+}
+
+void store_expect_file(struct store *store, const char *name) {
+    enum file_kind kind;
+    uint64_t id;
+    struct file_use *use = file_name_parse(name, &kind, &id) ? find(store, id) : NULL;
+    if (use)
+        use->kept_until_tick = store->tick + ORPHAN_GRACE_TICKS;
 }
 
 static int sweep_work(struct operation *operation) {

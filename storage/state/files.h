@@ -19,8 +19,12 @@ struct file_use *file_use_begin(struct store *store, enum file_kind kind, uint64
 /* Accepts NULL. */
 void file_use_end(struct file_use *use);
 
+static inline uint64_t file_use_id(const struct file_use *use) {
+    return use->by_id.hash;
+}
+
 static inline struct file_name file_use_name(const struct file_use *use) {
-    return file_name_of(use->kind, use->by_id.hash);
+    return file_name_of(use->kind, file_use_id(use));
 }
 
 /* Removes the unused files that the log does not need either. With should_list, also looks for

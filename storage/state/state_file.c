@@ -1,35 +1,18 @@
 #include "storage/state/state_file.h"
 
-#include <stdlib.h>
+#include "storage/state/files.h"
+#include "storage/state/run_codec.h"
 
 enum { PART_MANIFEST, PART_SECTIONS, PART_OUTLINE, FIRST_DELTA_PART };
 
 /* ---- Writing ---- */
 
-static void stamp_encode(struct buffer *out, const struct stamp *stamp, uint64_t index) {
-    buffer_varint(out, stamp->id);
-    buffer_varint(out, stamp->txn_id);
-    buffer_varint(out, stamp->sequence);
-    buffer_varint(out, stamp->index);
-    buffer_varint(out, stamp_timestamp_at(stamp, index));
-}
-
 static void capture_run(struct state_capture *capture, struct run *run) {
-    struct buffer *out = &capture->outline;
-    buffer_u8(out, run->delta != NULL);
-    if (run->delta) {
-        buffer_u8(out, run->delta->is_closed);
+    run_encode(&capture->outline, run, capture->manifest.index);
+    if (run->delta)
         ARRAY_PUSH(&capture->arena, &capture->deltas, {run_retain(run), run->delta->count});
-    } else {
-        segment_info_encode(out, &run->segment->info);
-        version_summary_encode(out, &run->versions);
-        buffer_varint(out, run->stamps.count);
-        ARRAY_FOR_EACH (stamp, &run->stamps)
-            stamp_encode(out, *stamp, capture->manifest.index);
+    else
         ARRAY_PUSH(&capture->arena, &capture->manifest.segment_ids, run->segment->info.file_id);
-    }
-    buffer_varint(out, run->id);
-    buffer_varint(out, run->group);
 }
 
 /* In the outline, a 1 precedes each item of a list, and a 0 ends it. */
@@ -66,6 +49,26 @@ static void capture_table_changes(const struct store *store, struct buffer *out)
     buffer_u8(out, false);
 }
 
+static void capture_transfers(const struct store *store, struct state_capture *capture) {
+    struct buffer *out = &capture->outline;
+    LIST_FOR_EACH (txn, &store->txns, struct open_txn, link) {
+        ARRAY_FOR_EACH (transfer, &txn->transfers) {
+            buffer_u8(out, true);
+            buffer_varint(out, txn->by_id.hash);
+            buffer_varint(out, transfer->kind);
+            buffer_varint(out, transfer->sequence);
+            buffer_varint(out, transfer->object);
+            buffer_bytes(out, transfer->body.data, transfer->body.size);
+            ARRAY_FOR_EACH (use, &transfer->files)
+                ARRAY_PUSH(&capture->arena, &capture->manifest.segment_ids, file_use_id(*use));
+        }
+    }
+    buffer_u8(out, false);
+    buffer_bytes(out, store->map.data, store->map.size);
+    for (uint32_t fragment = 0; fragment < store->fragment_count; fragment++)
+        buffer_varint(out, store->departed_indexes[fragment]);
+}
+
 void state_capture(struct store *store, const struct saved_state *state,
                    struct state_capture *out) {
     *out = (struct state_capture){
@@ -79,6 +82,7 @@ void state_capture(struct store *store, const struct saved_state *state,
     buffer_varint(&out->outline, store->fragment_count);
     capture_table_changes(store, &out->outline);
     capture_tables(store, out);
+    capture_transfers(store, out);
     buffer_varint(&out->outline, store->horizon);
     buffer_varint(&out->outline, store->last_id);
 }
@@ -91,19 +95,6 @@ void state_capture_release(struct state_capture *capture) {
     arena_release(&capture->arena);
 }
 
-static void delta_encode(struct buffer *out, const struct captured_delta *delta, uint64_t index) {
-    const struct stamp *stamp = NULL;
-    for (uint32_t i = 0; i < delta->count; i++) {
-        const struct version *version = delta_version(delta->run->delta, i);
-        buffer_u8(out, version->stamp != stamp);
-        if (version->stamp != stamp)
-            stamp_encode(out, version->stamp, index);
-        stamp = version->stamp;
-        buffer_bytes(out, version_key(version).data, version->key_size);
-        buffer_bytes(out, version_row(version).data, version->row_size);
-    }
-}
-
 int state_encode(const struct state_capture *capture, struct buffer *file, struct error *err) {
     PROPAGATE(buffer_check(&capture->outline, err));
     struct envelope_writer writer = envelope_start(file, FILE_STATE);
@@ -114,7 +105,7 @@ int state_encode(const struct state_capture *capture, struct buffer *file, struc
     buffer_put(&writer.part, capture->outline.data, capture->outline.size);
     envelope_end_part(&writer);
     ARRAY_FOR_EACH (delta, &capture->deltas) {
-        delta_encode(&writer.part, delta, capture->manifest.index);
+        versions_encode(&writer.part, delta->run->delta, delta->count, capture->manifest.index);
         envelope_end_part(&writer);
     }
     return envelope_finish(&writer, (struct bytes){0}, err);
@@ -163,79 +154,14 @@ struct restorer {
     struct reader in;
     uint32_t deltas_read;
     struct arena arena;
-    /* A pending stamp must be one object, however many runs have it. */
-    struct hash_table pending_stamps;
+    struct run_decoder runs;
 };
 
-struct pending_stamp {
-    struct hash_link by_id;
-    struct stamp *stamp;
-};
-
-/* Returns a new reference. */
-static struct stamp *stamp_decode(struct restorer *restorer, struct reader *in) {
-    struct stamp *stamp = NEW(struct stamp);
-    stamp->references = 1;
-    stamp->id = reader_varint(in);
-    stamp->txn_id = reader_varint(in);
-    stamp->sequence = reader_varint(in);
-    stamp->index = reader_varint(in);
-    stamp_decide(stamp, restorer->contents->manifest.index, reader_varint(in));
-    if (stamp->timestamp != TIMESTAMP_PENDING)
-        return stamp;
-    struct pending_stamp *known =
-        HASH_TABLE_FIND(&restorer->pending_stamps, stamp->id, struct pending_stamp, by_id);
-    if (known) {
-        free(stamp);
-        known->stamp->references++;
-        return known->stamp;
-    }
-    known = ARENA_NEW(&restorer->arena, struct pending_stamp);
-    known->stamp = stamp;
-    hash_table_insert(&restorer->pending_stamps, &known->by_id, stamp->id);
-    stamp_list_add(&open_txn_of(restorer->store, stamp->txn_id)->stamps, stamp);
-    return stamp;
-}
-
-static struct run *restore_delta(struct restorer *restorer, struct table *table,
-                                 uint32_t fragment) {
-    struct run *run = table_add_delta(restorer->store, table, fragment,
-                                      table->fragments[fragment].count, table->oldest_index);
-    struct reader in = {.failed = true};
-    if (restorer->deltas_read < restorer->contents->deltas.count)
-        in = reader_of(restorer->contents->deltas.items[restorer->deltas_read++]);
-    struct stamp *stamp = NULL;
-    while (in.left > 0 && !in.failed) {
-        if (reader_u8(&in)) {
-            stamp_release(stamp);
-            stamp = stamp_decode(restorer, &in);
-        }
-        struct bytes key = reader_bytes(&in), row = reader_bytes(&in);
-        in.failed |= !stamp || run->delta->is_closed;
-        if (!in.failed)
-            run_append(restorer->store, run, stamp, key, row);
-    }
-    stamp_release(stamp);
-    run->delta->is_closed |= reader_u8(&restorer->in);
-    restorer->in.failed |= in.failed;
-    return run;
-}
-
-static struct run *restore_segment(struct restorer *restorer, struct table *table,
-                                   uint32_t fragment) {
-    struct reader *in = &restorer->in;
-    struct segment_info info = segment_info_decode(in);
-    info.fragment = fragment;
-    struct run *run = table_add_segment(restorer->store, table, &info,
-                                        table->fragments[fragment].count, table->oldest_index);
-    run->versions = version_summary_decode(in);
-    for (uint32_t left = reader_count(in); left > 0; left--) {
-        struct stamp *stamp = stamp_decode(restorer, in);
-        ARRAY_PUSH(NULL, &run->stamps, stamp);
-        if (stamp->timestamp == TIMESTAMP_PENDING)
-            open_txn_of(restorer->store, stamp->txn_id)->has_segments = true;
-    }
-    return run;
+static struct bytes next_part(struct run_decoder *decoder) {
+    struct restorer *restorer = CONTAINER_OF(decoder, struct restorer, runs);
+    restorer->in.failed |= restorer->deltas_read == restorer->contents->deltas.count;
+    return restorer->in.failed ? (struct bytes){0}
+                               : restorer->contents->deltas.items[restorer->deltas_read++];
 }
 
 static void restore_table(struct restorer *restorer) {
@@ -245,14 +171,23 @@ static void restore_table(struct restorer *restorer) {
         return;
     struct table *table =
         table_create(restorer->store, definition, restorer->contents->manifest.index);
-    for (uint32_t fragment = 0; fragment < restorer->store->fragment_count; fragment++) {
-        while (reader_u8(in)) {
-            struct run *run =
-                (reader_u8(in) ? restore_delta : restore_segment)(restorer, table, fragment);
-            run->id = reader_varint(in);
-            run->group = reader_varint(in);
-        }
+    for (uint32_t fragment = 0; fragment < restorer->store->fragment_count; fragment++)
+        while (reader_u8(in))
+            run_decode(&restorer->runs, in, table, fragment);
+}
+
+static void restore_transfers(struct store *store, struct reader *in) {
+    while (reader_u8(in)) {
+        uint64_t txn_id = reader_varint(in);
+        struct transfer transfer = {.kind = reader_below(in, TRANSFER_KINDS)};
+        transfer.sequence = reader_varint(in);
+        transfer.object = reader_varint(in);
+        transfer.body = reader_bytes(in);
+        transfer_stage(store, txn_id, 0, &transfer);
     }
+    set_map(store, reader_bytes(in));
+    for (uint32_t fragment = 0; fragment < store->fragment_count; fragment++)
+        store->departed_indexes[fragment] = reader_varint(in);
 }
 
 static void restore_table_change(struct restorer *restorer) {
@@ -276,7 +211,9 @@ static void restore_catalog(struct store *store, const struct manifest *manifest
 }
 
 int state_restore(struct store *store, const struct state_contents *contents, struct error *err) {
-    struct restorer restorer = {store, contents, .in = reader_of(contents->outline)};
+    struct restorer restorer = {
+        store, contents, .in = reader_of(contents->outline),
+        .runs = {store, contents->manifest.index, .next_versions = next_part}};
     uint64_t fragment_count = reader_varint(&restorer.in);
     if (fragment_count != store->fragment_count)
         return FAIL(err, SQLSTATE_CONFIG_ERROR,
@@ -288,10 +225,11 @@ int state_restore(struct store *store, const struct state_contents *contents, st
         restore_table_change(&restorer);
     while (reader_u8(&restorer.in))
         restore_table(&restorer);
+    restore_transfers(store, &restorer.in);
     store->horizon = reader_varint(&restorer.in);
     store->last_id = reader_varint(&restorer.in);
     store->wants_flush = false;
-    hash_table_release(&restorer.pending_stamps);
+    run_decoder_release(&restorer.runs);
     arena_release(&restorer.arena);
     return reader_done(&restorer.in) ? 0
                                      : FAIL(err, SQLSTATE_DATA_CORRUPTED, "malformed state file");

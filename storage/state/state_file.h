@@ -1,7 +1,8 @@
 /* storage/state/state_file.h: all of a store but its segments' contents, at one log index.
  *
  *   parts   the manifest; the sections of the log's handlers; the outline, which has the open
- *           transactions' catalog changes and each table's runs; the versions of each delta
+ *           transactions' catalog changes, each table's runs, moves between clusters and the
+ *           fragment map; the versions of each delta
  */
 #pragma once
 
