@@ -18,6 +18,7 @@ enum rule {
     RULE_LEASES_EXPIRE,          /* A dead gateway's transactions are aborted. */
     RULE_CHECKS_READ_LATEST,     /* Constraint checks do not use the transaction's snapshot. */
     RULE_WAITERS_BLOCK_WAITERS,  /* Probes follow conflicting waiters as well as holders. */
+    RULE_REDOS_LOCK_TABLES,      /* A statement that is redone again and again locks its tables. */
 };
 
 void txn_service_break_rule(struct txn_service *service, enum rule rule);

@@ -195,6 +195,20 @@ struct row_batch {
  * it. REPEATABLE READ fails with SQLSTATE_SERIALIZATION_FAILURE instead, snapshot or none. */
 MUST_CHECK int txn_write(struct txn *txn, struct row_batch *batch, struct error *err);
 
+/* A statement that reads rows and then changes or locks them. */
+struct passes {
+    /* Takes a snapshot and runs the whole statement, keeping its output to itself. After it meets
+     * ROW_CHANGED it only locks the rest of its rows. */
+    int (*run)(void *context, bool *met_change, struct error *err);
+    /* Keeps other writers out of the tables whose rows it changes or locks. */
+    int (*lock_tables)(void *context, struct error *err);
+    void *context;
+    bool reads_tables;
+};
+
+/* Runs passes, undoing each that met a change, until one meets none. */
+MUST_CHECK int txn_run_passes(struct txn *txn, const struct passes *passes, struct error *err);
+
 /* Adds the rows of an encoded segment, and neither locks nor checks their keys: if those could
  * matter to anyone, lock the table exclusively first, and read it afterwards. Returns once the file
  * is on its way, waiting only while too many others are. Several threads may call it at once. */

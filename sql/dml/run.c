@@ -6,9 +6,6 @@
 #include "sql/dml/returned_rows.h"
 #include "sql/dml/statement.h"
 
-/* After this many, the statement stops other writers instead of chasing them. */
-#define MAX_REDOS 3
-
 /* The rows of one struct found_rows, during a pass. */
 struct finder {
     const struct found_rows *found;
@@ -214,7 +211,19 @@ out:
     return rc;
 }
 
-static int keep_other_writers_out(struct txn *txn, const struct dml *dml, struct error *err) {
+struct running {
+    const struct dml_context *context;
+    const struct dml *dml;
+    struct plan *plan;
+    struct id_list clusters;
+    bool reads;
+    struct dml_result *result;
+};
+
+static int keep_other_writers_out(void *context, struct error *err) {
+    const struct running *running = context;
+    const struct dml *dml = running->dml;
+    struct txn *txn = running->context->write.txn;
     ARRAY_FOR_EACH (found, &dml->found)
         PROPAGATE(txn_lock_table(
             txn, found->target->form.table,
@@ -224,31 +233,27 @@ static int keep_other_writers_out(struct txn *txn, const struct dml *dml, struct
     return 0;
 }
 
+static int read_and_run_pass(void *context, bool *met_change, struct error *err) {
+    const struct running *running = context;
+    const struct binder *binder = running->dml->binder;
+    const struct snapshot *snapshot = &(struct snapshot){0};
+    struct table_list tables = {.items = binder->tables.items, .count = binder->tables.count};
+    if (running->reads)
+        PROPAGATE(
+            txn_snapshot(running->context->write.txn, &running->clusters, &tables, &snapshot, err));
+    return run_pass(running->context, running->dml, running->plan, snapshot, met_change,
+                    running->result, err);
+}
+
 int dml_run(const struct dml_context *context, struct dml *dml, const struct value *parameters,
             struct dml_result *out, struct error *err) {
-    struct txn *txn = context->write.txn;
     struct binder *binder = dml->binder;
-    struct plan *plan;
+    struct running running = {.context = context, .dml = dml, .result = out};
     if (dml->target)
         dml->target->parameters = parameters;
-    PROPAGATE(dml_plan(context, dml, parameters, &plan, err));
-    struct id_list clusters = query_clusters(context->write.engine, plan, binder->arena);
-    struct table_list tables = {.items = binder->tables.items, .count = binder->tables.count};
-    bool reads = clusters.count > 0 || dml->found.count > 0 || tables.count > 1;
-    /* SERIALIZABLE locks what a snapshot reads, and two upgrades of such locks would deadlock. */
-    bool locks_first = reads && txn_options(txn)->isolation == ISOLATION_SERIALIZABLE;
-    uint32_t savepoint = txn_savepoint(txn);
-
-    for (uint32_t redos = 0;; redos++) {
-        const struct snapshot *snapshot = &(struct snapshot){0};
-        bool met_change = false;
-        if (locks_first || redos == MAX_REDOS)
-            PROPAGATE(keep_other_writers_out(txn, dml, err));
-        if (reads)
-            PROPAGATE(txn_snapshot(txn, &clusters, &tables, &snapshot, err));
-        PROPAGATE(run_pass(context, dml, plan, snapshot, &met_change, out, err));
-        if (!met_change)
-            return 0;
-        txn_rollback_to(txn, savepoint);
-    }
+    PROPAGATE(dml_plan(context, dml, parameters, &running.plan, err));
+    running.clusters = query_clusters(context->write.engine, running.plan, binder->arena);
+    running.reads = running.clusters.count > 0 || dml->found.count > 0 || binder->tables.count > 1;
+    struct passes passes = {read_and_run_pass, keep_other_writers_out, &running, running.reads};
+    return txn_run_passes(context->write.txn, &passes, err);
 }

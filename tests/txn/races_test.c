@@ -247,3 +247,43 @@ RACE(a_deadlock_through_a_queue_and_two_clusters_fails_the_youngest, RULE_WAITER
     EXPECT_RUNS(writer, client_finish(writer));
     return error_is(&sharer->err, SQLSTATE_DEADLOCK);
 }
+
+static int update_every_row(struct client *client) {
+    return client_end(client,
+                      table_update_all(client, "t", (struct table_update *)client->argument));
+}
+
+static int increment_key(struct client *client) {
+    return table_add(client, "t", *(const int64_t *)client->argument, 1);
+}
+
+static int commit_new_key(struct client *client) {
+    return client_end(client, increment_key(client));
+}
+
+/* While a pass waits for one row, a writer adds another and locks it, which the next pass meets. */
+RACE(a_wide_update_ends_however_many_rows_keep_changing, RULE_REDOS_LOCK_TABLES) {
+    struct world *world = stage->world;
+    struct client *holder = another_client(stage), *adder = another_client(stage);
+    struct table_update update = {.count = TABLE_SCAN_MAX, .amount = 100};
+    int64_t key = MAX(stage->other_p, stage->other_q);
+    EXPECT_RUNS(holder, table_add(holder, "t", key, 1));
+    client_start(stage->client, update_every_row, &update);
+    while (client_is_busy(stage->client) && ++key < TABLE_SCAN_MAX / 2) {
+        client_start(adder, commit_new_key, &key);
+        world_sleep(world, SECOND_US);
+        if (!client_is_busy(adder))
+            client_start(adder, increment_key, &key);
+        world_sleep(world, SECOND_US);
+        EXPECT_RUNS(holder, client_end(holder, 0));
+        EXPECT_RUNS(adder, client_finish(adder));
+        world_sleep(world, SECOND_US);
+        struct client *next_holder = adder;
+        adder = holder;
+        holder = next_holder;
+    }
+    if (client_is_busy(stage->client))
+        return false;
+    EXPECT_RUNS(stage->client, client_finish(stage->client));
+    return committed_value(stage->client, "t", 0) == update.amount;
+}

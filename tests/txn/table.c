@@ -333,28 +333,50 @@ int table_scan(struct client *client, const char *name, struct table_scan *scan)
     return client_run(client, name, scan_once, scan);
 }
 
-static int update(struct client *client, const struct table_def *table, void *argument) {
-    const struct program *program = argument;
-    /* The first pass leaves the row locked, so the second cannot fail. */
-    for (uint32_t pass = 0; pass < 2; pass++) {
-        const struct snapshot *snapshot;
-        struct table_scan scan = {.first = program->key, .count = 1};
-        PROPAGATE(scan_at(client, table, &scan, &snapshot));
-        ASSERT(scan.values[0] != NO_ROW);
-        struct table_batch batch = {.action = ROW_REPLACE,
-                                    .first = program->key,
+struct update {
+    struct client *client;
+    const struct table_def *table;
+    struct table_update *terms;
+};
+
+static int run_pass(void *context, bool *met_change, struct error *err UNUSED) {
+    struct update *update = context;
+    struct table_update *terms = update->terms;
+    const struct snapshot *snapshot;
+    struct table_scan scan = {.first = terms->first, .count = terms->count};
+    PROPAGATE(scan_at(update->client, update->table, &scan, &snapshot));
+    for (uint32_t i = 0; i < scan.count; i++) {
+        if (scan.values[i] == NO_ROW)
+            continue;
+        struct table_batch batch = {.action = *met_change ? ROW_LOCK_EXCLUSIVE : ROW_REPLACE,
+                                    .first = scan.first + i,
                                     .count = 1,
-                                    .value = scan.values[0] + program->value};
-        PROPAGATE(write_at(client, table, &batch, snapshot));
-        if (batch.done == 1)
-            return 0;
+                                    .value = scan.values[i] + terms->amount};
+        PROPAGATE(write_at(update->client, update->table, &batch, snapshot));
+        *met_change |= batch.done == 0;
     }
-    ck_abort_msg("a locked row was changed by another transaction");
-    return -1;
+    return 0;
+}
+
+static int lock_for_passes(void *context, struct error *err) {
+    struct update *update = context;
+    return txn_lock_table(update->client->txn, update->table, LOCK_SHARED_INTENT_EXCLUSIVE, err);
+}
+
+static int update(struct client *client, const struct table_def *table, void *terms) {
+    struct passes passes = {run_pass, lock_for_passes, &(struct update){client, table, terms},
+                            .reads_tables = true};
+    return txn_run_passes(client->txn, &passes, &client->err);
+}
+
+int table_update_all(struct client *client, const char *name, struct table_update *terms) {
+    ASSERT(terms->count <= TABLE_SCAN_MAX);
+    return client_run(client, name, update, terms);
 }
 
 int table_update(struct client *client, const char *name, int64_t key, int64_t amount) {
-    return client_run(client, name, update, &(struct program){PROGRAM_ADD, key, amount});
+    return table_update_all(client, name,
+                            &(struct table_update){.first = key, .count = 1, .amount = amount});
 }
 
 /* Whole transactions */

@@ -67,8 +67,15 @@ struct table_scan {
 };
 
 int table_scan(struct client *client, const char *name, struct table_scan *scan);
-/* Adds to an existing row as a scanning UPDATE does: it reads, writes, and is redone if the row
- * has changed between. */
+
+/* Adds to the rows that these keys have, as a scanning UPDATE does: it reads, writes, and is redone
+ * if a row has changed between. */
+struct table_update {
+    int64_t first, amount;
+    uint32_t count;
+};
+
+int table_update_all(struct client *client, const char *name, struct table_update *update);
 int table_update(struct client *client, const char *name, int64_t key, int64_t amount);
 
 /* For the test itself: each is a transaction that must succeed. */
