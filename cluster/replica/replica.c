@@ -247,6 +247,8 @@ const char *replica_member_name(const struct replica *replica, uint32_t member) 
 }
 
 void replica_set_host(struct replica *replica, const struct state_host *host) {
+    FOR_EACH_PEER (member, replica)
+        install_withdraw(replica, member);
     replica->host = *host;
 }
 

@@ -1,5 +1,6 @@
 /* Sealing and merging, one at a time: the store builds the files, and an entry names them. */
 #include "base/log.h"
+#include "storage/transfer.h"
 #include "txn/coordinator/request.h"
 
 #define TICKS_AFTER_FAILURE (5 * TICKS_PER_SECOND)
@@ -41,6 +42,8 @@ static void merge_built(struct completion *completion, int rc) {
     struct coordinator *coordinator = CONTAINER_OF(completion, struct coordinator, merger.built);
     struct name_list *files = &coordinator->merger.entry.files;
     completion->done = merge_shipped;
+    ARRAY_FOR_EACH (name, files) /* No entry names them yet. */
+        store_expect_file(coordinator->service->parts.store, *name);
     if (rc == 0 && has_entry(coordinator) && files->count > 0)
         files_ship(coordinator->service->parts.files, files, coordinator->service->cluster,
                    completion);

@@ -24,14 +24,29 @@ struct flusher {
     struct arena arena;
 };
 
-static void install_ended(struct completion *completion, int rc) {
-    struct flusher *flusher = CONTAINER_OF(completion, struct flusher, completion);
-    if (rc == 0)
-        rc =
-            replica_load(flusher->service->parts.replica, flusher->state.sections, completion->err);
+static void end_install(struct flusher *flusher, int rc) {
     arena_release(&flusher->arena);
     flusher->image = NULL;
     complete(flusher->installed, rc);
+}
+
+/* The install has failed all the same, and the coordinator will offer it again. */
+static void state_file_replaced(struct completion *completion, int rc UNUSED) {
+    end_install(CONTAINER_OF(completion, struct flusher, completion), -1);
+}
+
+static void install_ended(struct completion *completion, int rc) {
+    struct flusher *flusher = CONTAINER_OF(completion, struct flusher, completion);
+    const struct txn_parts *parts = &flusher->service->parts;
+    if (rc != 0 && error_is(completion->err, SQLSTATE_DATA_CORRUPTED)) {
+        /* A copy from an earlier attempt is not fetched again, and it may have rotted since. */
+        flusher->completion = (struct completion){state_file_replaced, &flusher->error};
+        files_repair(parts->files, flusher->image->files.items[0], completion);
+        return;
+    }
+    end_install(flusher,
+                rc != 0 ? rc
+                        : replica_load(parts->replica, flusher->state.sections, completion->err));
 }
 
 static void start_install(struct flusher *flusher) {
@@ -123,6 +138,8 @@ struct flusher *flusher_create(struct txn_service *service) {
 }
 
 void flusher_destroy(struct flusher *flusher) {
+    /* Takes back what is pinned, while the store is still open. */
+    replica_set_host(flusher->service->parts.replica, &(struct state_host){0});
     arena_release(&flusher->arena);
     free(flusher);
 }
