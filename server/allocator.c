@@ -21,7 +21,7 @@ size_t allocator_budget_size(uint64_t memory_limit) {
 /* With one arena, what any thread frees every other can reuse. Huge blocks stay in it too, where
  * jemalloc would unmap them at once, and a freed block of any size may be split for a small one. */
 __attribute__((visibility("default"))) const char *malloc_conf =
-    "narenas:1,oversize_threshold:0,lg_extent_max_active_fit:63,dirty_decay_ms:60000";
+    "narenas:1,oversize_threshold:0,lg_extent_max_active_fit:63,dirty_decay_ms:60000,thp:always";
 
 void allocator_start(void) {
     bool is_enabled = true;

@@ -1,5 +1,6 @@
 #include "types/builder.h"
 
+#include "types/coder.h"
 #include "types/integers.h"
 #include "types/numeric.h"
 
@@ -163,6 +164,49 @@ static int append_coded(struct builder *builder, const struct vector *source, co
     return is_worth_sharing ? 0 : own_text(builder, texts, count, err);
 }
 
+/* Turns the codes held so far into text, which borrows the coder's bytes. */
+static int drop_codes(struct builder *builder, struct error *err) {
+    struct vector *vector = &builder->vector;
+    if (!vector->dictionary)
+        return 0;
+    size_t size = builder->capacity * sizeof(struct text);
+    struct text *texts = data_alloc(builder->text.budget, size, err);
+    if (!texts)
+        return -1;
+    const struct text *entries = vector->dictionary->entries.values;
+    for (uint32_t i = 0; i < builder->count; i++)
+        texts[i] = entries[(size_t)integer_at(vector->values, vector->layout, i)];
+    replace_values(builder, texts, size, LAYOUT_TEXT);
+    vector->dictionary = NULL;
+    return 0;
+}
+
+/* Appends as many of the rows as can stay coded, and says how many. */
+static int append_codes(struct builder *builder, const struct vector *source, const uint32_t *rows,
+                        uint32_t count, uint32_t *done, struct error *err) {
+    struct vector *vector = &builder->vector;
+    if (!builder->coder)
+        builder->coder = coder_create(vector->type, false, builder->text.budget);
+    for (uint32_t part; (part = MIN(count - *done, VECTOR_ROWS)) > 0; *done += part) {
+        int16_t codes[VECTOR_ROWS];
+        struct vector slice = vector_slice(source, rows ? 0 : *done);
+        const uint32_t *named = rows ? rows + *done : NULL;
+        if (!coder_encode(builder->coder, &slice, named, part, codes))
+            return 0;
+        const struct dictionary *dictionary = coder_dictionary(builder->coder);
+        PROPAGATE(reserve_integers(builder, part, 0, dictionary->count - 1, err));
+        vector->dictionary = dictionary;
+        integers_copy(end_of_values(builder), vector->layout, codes, LAYOUT_I16, NULL, part);
+        if (slice.is_constant)
+            slice.nulls = vector_is_null(&slice, 0) ? memset(codes, 1, part) : NULL;
+        PROPAGATE(append_bytes(builder, &vector->nulls, 0, slice.nulls,
+                               slice.is_constant ? NULL : named, part, err));
+        builder->has_value = true;
+        builder->count += part;
+    }
+    return 0;
+}
+
 static int numerics_to_text(struct builder *builder, struct error *err) {
     size_t size = builder->capacity * sizeof(struct text);
     struct vector texts = {.type = TYPE_NUMERIC, .layout = LAYOUT_TEXT};
@@ -251,6 +295,7 @@ static int append_repeated(struct builder *builder, const struct value *value, u
 }
 
 int builder_append_value(struct builder *builder, const struct value *value, struct error *err) {
+    PROPAGATE(drop_codes(builder, err));
     return append_repeated(builder, value, 1, err);
 }
 
@@ -263,11 +308,9 @@ static bool numerics_are_alike(struct builder *builder, const struct vector *sou
     return vector->scale == source->scale;
 }
 
-int builder_append(struct builder *builder, const struct vector *source, const uint32_t *rows,
-                   uint32_t count, struct error *err) {
+static int append_values(struct builder *builder, const struct vector *source, const uint32_t *rows,
+                         uint32_t count, struct error *err) {
     struct vector *vector = &builder->vector;
-    if (count == 0)
-        return 0;
     if (source->is_constant) {
         struct value value = vector_get(source, 0);
         return append_repeated(builder, &value, count, err);
@@ -303,6 +346,19 @@ int builder_append(struct builder *builder, const struct vector *source, const u
     return 0;
 }
 
+int builder_append(struct builder *builder, const struct vector *source, const uint32_t *rows,
+                   uint32_t count, struct error *err) {
+    uint32_t done = 0;
+    if (builder->vector.dictionary ||
+        (builder->keeps_codes && source->dictionary && builder->count == 0))
+        PROPAGATE(append_codes(builder, source, rows, count, &done, err));
+    if (done == count)
+        return 0;
+    PROPAGATE(drop_codes(builder, err));
+    struct vector rest = vector_slice(source, rows ? 0 : done);
+    return append_values(builder, &rest, rows ? rows + done : NULL, count - done, err);
+}
+
 size_t builder_size(const struct builder *builder) {
     size_t byte_arrays =
         (size_t)(builder->vector.nulls != NULL) + (builder->vector.display_scales != NULL);
@@ -325,5 +381,6 @@ void builder_release(struct builder *builder) {
     free_bytes(builder, &builder->vector.display_scales);
     data_free(builder->text.budget, builder->vector.values, builder->values_size);
     arena_release(&builder->text);
+    coder_destroy(builder->coder);
     builder_init(builder, builder->vector.type, builder->text.budget);
 }

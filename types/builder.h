@@ -1,5 +1,5 @@
 /* types/builder.h: a vector that grows, and owns its values and their text. It stays in the
- * narrowest form that holds what it was given, and is never constant or coded. */
+ * narrowest form that holds what it was given, and is never constant. */
 #pragma once
 
 #include "types/vector.h"
@@ -8,7 +8,9 @@ struct builder {
     struct vector vector; /* Its arrays may move with each append. */
     uint32_t count, capacity;
     size_t values_size;
-    bool has_value;    /* That is not NULL. Until then the scale and the bounds are open. */
+    bool has_value;   /* That is not NULL. Until then the scale and the bounds are open. */
+    bool keeps_codes; /* Set by its owner, if text that comes coded may stay so. */
+    struct coder *coder;
     struct arena text; /* Its budget pays for the arrays too. */
 };
 

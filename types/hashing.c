@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "base/hash.h"
 #include "types/array.h"
 #include "types/datetime.h"
 #include "types/integers.h"
@@ -28,14 +27,6 @@ static uint64_t real_word(double real) {
     uint64_t bits;
     memcpy(&bits, &real, sizeof bits);
     return hash_mix(bits);
-}
-
-static inline uint64_t text_word(const struct text *text) {
-    if (text->size > TEXT_INLINE_SIZE)
-        return hash_memory(text->pointer, text->size);
-    uint64_t halves[2];
-    memcpy(halves, text, sizeof halves);
-    return hash_mix(halves[0]) ^ halves[1];
 }
 
 static uint64_t narrow_numeric_word(int128 integer, uint8_t scale) {

@@ -5,6 +5,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "types/integers.h"
+
 #define INSERTION_LIMIT 12
 #define RADIX_THRESHOLD 128
 /* Texts that agree this far are compared instead, which bounds the recursion. */
@@ -117,13 +119,15 @@ static uint64_t real_prefix(double real) {
 
 /* Seven bytes from depth on, then how many of them there are, or 8 if the text goes on. */
 static uint64_t text_prefix(const struct vector *vector, uint32_t row, size_t depth) {
-    struct text text = vector_get(vector, row).text;
+    struct text text =
+        vector->dictionary ? vector_get(vector, row).text : ((struct text *)vector->values)[row];
     if (vector->type == TYPE_CHAR)
         text = text_trim_padding(&text);
-    uint8_t bytes[8] = {0};
     size_t left = text.size - depth;
-    memcpy(bytes, text_data(&text) + depth, MIN(left, 7));
-    bytes[7] = (uint8_t)MIN(left, 8);
+    if (left >= 8)
+        return (load_be64((const uint8_t *)text_data(&text) + depth) & ~0xFFULL) | 8;
+    uint8_t bytes[8] = {[7] = (uint8_t)left};
+    memcpy(bytes, text_data(&text) + depth, left);
     return load_be64(bytes);
 }
 
@@ -221,18 +225,48 @@ static void sort_range(struct sorter sorter, size_t count, size_t depth) {
     sort_ties(sorter, count, depth);
 }
 
+/* Puts the ranks of coded texts in their place, so that each entry is compared only once. */
+static int rank_entries(struct sort_key *key, uint32_t count, struct arena *arena,
+                        struct error *err) {
+    const struct dictionary *dictionary = key->vector->dictionary;
+    struct vector entries = dictionary->entries;
+    entries.type = key->vector->type;
+    struct sort_key by_text = {.vector = &entries};
+    uint32_t *order =
+        arena_alloc(arena, (2 * (size_t)dictionary->count + count) * sizeof *order, err);
+    if (!order)
+        return -1;
+    PROPAGATE(sort_rows(&by_text, 1, dictionary->count, arena->budget, order, err));
+    uint32_t *ranks = order + dictionary->count, *slots = ranks + dictionary->count, rank = 0;
+    for (uint32_t i = 0; i < dictionary->count; i++) {
+        rank += i > 0 && sort_key_compare(&by_text, order[i - 1], &entries, order[i]) != 0;
+        ranks[order[i]] = rank;
+    }
+    integers_copy(slots, LAYOUT_I32, key->vector->values, key->vector->layout, NULL, count);
+    for (uint32_t i = 0; i < count; i++)
+        slots[i] = ranks[slots[i]];
+    struct vector ranked = {slots, key->vector->nulls, .max = rank, .type = TYPE_INT4,
+                            .layout = LAYOUT_I32};
+    key->vector = arena_copy(arena, &ranked, sizeof ranked);
+    return 0;
+}
+
 int sort_rows(const struct sort_key *keys, uint32_t key_count, uint32_t count,
               struct budget *budget, uint32_t *order, struct error *err) {
-    size_t size = 2 * sizeof(struct entry) * count;
-    struct entry *entries = data_alloc(budget, size, err);
-    if (!entries)
-        return -1;
+    int rc = 0;
+    struct arena arena = {.budget = budget};
+    struct sort_key *ranked = arena_copy(&arena, keys, key_count * sizeof *keys);
+    struct entry *entries = arena_alloc(&arena, 2 * sizeof(struct entry) * count, err);
+    TRY(entries ? 0 : -1);
+    for (uint32_t k = 0; k < key_count; k++)
+        if (keys[k].vector->dictionary && keys[k].vector->dictionary->count < count)
+            TRY(rank_entries(&ranked[k], count, &arena, err));
     for (uint32_t i = 0; i < count; i++)
         entries[i].row = i;
-    if (key_count > 0)
-        sort_range((struct sorter){keys, keys + key_count, entries, entries + count}, count, 0);
+    sort_range((struct sorter){ranked, ranked + key_count, entries, entries + count}, count, 0);
     for (uint32_t i = 0; i < count; i++)
         order[i] = entries[i].row;
-    data_free(budget, entries, size);
-    return 0;
+out:
+    arena_release(&arena);
+    return rc;
 }

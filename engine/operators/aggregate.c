@@ -58,6 +58,7 @@ static void aggregate_init(struct op *op) {
             ARRAY_PUSH(arena, list, aggregate->argument);
         accumulator_init(&measure->accumulator, aggregate->kind, type, arena->budget);
         builder_init(&measure->firsts, type, arena->budget);
+        measure->firsts.keeps_codes = true;
     }
     aggregation->program = op_compile(op, exprs.items, exprs.count);
     aggregation->results = ARENA_ARRAY(arena, struct vector, exprs.count);
@@ -217,9 +218,10 @@ static int give_groups(struct aggregation *aggregation, struct error *err) {
     const struct plan_aggregate *plan = plan_of(aggregation);
     uint32_t first = aggregation->given,
              count = MIN(aggregation->groups.count - first, VECTOR_ROWS);
-    for (uint32_t k = 0; k < plan->keys.count; k++)
-        batch_set(&op->batch, plan->keys.items[k].column,
-                  vector_slice(&aggregation->groups.keys[k].vector, first));
+    for (uint32_t k = 0; k < plan->keys.count; k++) {
+        struct vector keys = groups_key(&aggregation->groups, k);
+        batch_set(&op->batch, plan->keys.items[k].column, vector_slice(&keys, first));
+    }
     for (uint32_t i = 0; i < plan->aggregates.count; i++) {
         struct measure *measure = &aggregation->measures[i];
         struct vector results;

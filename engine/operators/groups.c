@@ -4,13 +4,12 @@
 
 #include "engine/operators/loops.h"
 #include "engine/operators/match.h"
+#include "types/coder.h"
 #include "types/hashing.h"
 #include "types/integers.h"
 
 #define SLOTS_PER_ROW 4
 #define MAX_SLOTS (1U << 23)
-/* An array over codes is emptied whenever the dictionary changes, so it must be small. */
-#define MAX_CODED_SLOTS (1U << 16)
 #define PENDING UINT32_MAX
 #define PREFETCH_DISTANCE 16
 
@@ -25,13 +24,53 @@ void groups_init(struct groups *groups, const enum type_id *types, uint32_t key_
         .budget = budget,
         .isa = isa,
         .keys = NEW_ARRAY(struct builder, key_count),
+        .codings = NEW_ARRAY(struct group_coding, key_count),
         .key_count = key_count,
         .free_slots = free_slots,
         .is_ascending = true,
         .array = {.digits = NEW_ARRAY(struct group_digit, key_count)},
     };
-    for (uint32_t k = 0; k < key_count; k++)
-        builder_init(&groups->keys[k], types[k], budget);
+    for (uint32_t k = 0; k < key_count; k++) {
+        bool is_text = type_is_string(types[k]);
+        builder_init(&groups->keys[k], is_text ? TYPE_INT4 : types[k], budget);
+        if (is_text)
+            groups->codings[k] =
+                (struct group_coding){coder_create(types[k], types[k] == TYPE_CHAR, budget), true};
+    }
+}
+
+struct vector groups_key(const struct groups *groups, uint32_t key) {
+    struct vector held = groups->keys[key].vector;
+    if (groups->codings[key].is_in_use) {
+        held.dictionary = coder_dictionary(groups->codings[key].coder);
+        held.type = held.dictionary->entries.type;
+    }
+    return held;
+}
+
+static void forget_places(struct groups *groups) {
+    if (groups->hashes.count > 0)
+        memset(groups->hashes.entries, 0, groups->hashes.capacity * sizeof(struct group_entry));
+    groups->hashes.count = 0;
+    groups->array.is_shaped = false;
+}
+
+/* Turns a batch's text into codes; or, once it has too many values, the codes held into text. */
+static int code_key(struct groups *groups, uint32_t number, struct vector *key, uint32_t count,
+                    struct arena *scratch, struct error *err) {
+    if (coder_translate(groups->codings[number].coder, key, count, scratch, key)) {
+        key->dictionary = NULL;
+        key->type = TYPE_INT4;
+        return 0;
+    }
+    struct vector coded = groups_key(groups, number);
+    struct builder codes = groups->keys[number];
+    builder_init(&groups->keys[number], coded.type, groups->budget);
+    int rc = builder_append(&groups->keys[number], &coded, NULL, groups->count, err);
+    builder_release(&codes);
+    groups->codings[number].is_in_use = false;
+    forget_places(groups);
+    return rc;
 }
 
 /* Keeps the keys of the grouping's new rows from first on. */
@@ -207,10 +246,8 @@ static int find_by_hash(struct groups *groups, const struct vector *keys, const 
 /* The array */
 
 static bool digit_holds(const struct group_digit *digit, const struct vector *key) {
-    if (key->layout > LAYOUT_I64 || (key->nulls && !digit->has_null))
+    if (!is_narrow_integer(key) || (key->nulls && !digit->has_null))
         return false;
-    if (key->dictionary || digit->dictionary_id != 0)
-        return key->dictionary && key->dictionary->id == digit->dictionary_id;
     return key->scale == digit->scale && key->min >= digit->min &&
            key->max < (int128)digit->min + digit->size - digit->has_null;
 }
@@ -227,12 +264,7 @@ static bool array_holds(const struct groups *groups, const struct vector *keys) 
 static struct group_digit digit_for(const struct vector *key, const struct builder *held,
                                     const struct group_digit *last) {
     struct group_digit digit = {.scale = key->scale, .has_null = key->nulls || held->vector.nulls};
-    if (key->dictionary) {
-        digit.dictionary_id = key->dictionary->id;
-        digit.size = key->dictionary->count + digit.has_null;
-        return digit;
-    }
-    if (key->layout > LAYOUT_I64 ||
+    if (!is_narrow_integer(key) ||
         (held->count > 0 && (held->vector.layout > LAYOUT_I64 || held->vector.scale != key->scale)))
         return digit;
     int128 min = held->count > 0 ? MIN(key->min, held->vector.min) : key->min;
@@ -278,13 +310,11 @@ static int reshape_array(struct groups *groups, const struct vector *keys, struc
     struct group_digit *digits = ARENA_ARRAY(scratch, struct group_digit, groups->key_count);
     size_t size = 1,
            limit = MIN(MAX(groups->free_slots, groups->rows_seen * SLOTS_PER_ROW), MAX_SLOTS);
-    bool is_coded = false;
     for (uint32_t k = 0; k < groups->key_count; k++) {
         digits[k] = digit_for(&keys[k], &groups->keys[k], &array->digits[k]);
         digits[k].stride = (uint32_t)size;
         size *= digits[k].size;
-        is_coded |= keys[k].dictionary != NULL;
-        if (size == 0 || size > (is_coded ? MAX_CODED_SLOTS : limit))
+        if (size == 0 || size > limit)
             return 0;
     }
     if (size > array->capacity) {
@@ -295,10 +325,8 @@ static int reshape_array(struct groups *groups, const struct vector *keys, struc
     }
     memset(array->groups, 0, size * sizeof(uint32_t));
     memcpy(array->digits, digits, groups->key_count * sizeof *digits);
-    array->is_shaped = true;
-    array->is_complete = !is_coded || groups->count == 0;
-    if (!is_coded)
-        enter_held_keys(groups, scratch);
+    array->is_shaped = array->is_complete = true;
+    enter_held_keys(groups, scratch);
     return 0;
 }
 
@@ -318,11 +346,7 @@ static int find_by_array(struct groups *groups, const struct vector *keys,
     }
     if (unknown_count == 0)
         return 0;
-    /* Two codes may stand for equal values, such as texts that differ only in padding. */
-    bool may_repeat = false;
-    for (uint32_t k = 0; k < groups->key_count; k++)
-        may_repeat |= keys[k].dictionary && !type_compares_by_bytes(keys[k].type);
-    if (groups->array.is_complete && !may_repeat) {
+    if (groups->array.is_complete) {
         for (uint32_t i = 0; i < unknown_count; i++) {
             grouping->new_rows[grouping->new_count++] = unknown[i];
             grouping->groups[unknown[i]] = ++groups->count;
@@ -370,9 +394,12 @@ int groups_find(struct groups *groups, struct vector *keys, struct grouping *gro
                 struct arena *scratch, struct error *err) {
     grouping->new_count = 0;
     groups->rows_seen += grouping->row_count;
-    for (uint32_t k = 0; k < groups->key_count; k++)
+    for (uint32_t k = 0; k < groups->key_count; k++) {
         if (keys[k].is_constant)
             keys[k] = vector_flatten(&keys[k], grouping->row_count, scratch);
+        if (groups->codings[k].is_in_use)
+            PROPAGATE(code_key(groups, k, &keys[k], grouping->row_count, scratch, err));
+    }
     PROPAGATE(find_groups(groups, keys, grouping, scratch, err));
     if (grouping->mask)
         clear_where(groups->isa, grouping->mask, 0, grouping->row_count, grouping->groups);
@@ -392,17 +419,18 @@ void groups_clear(struct groups *groups) {
         builder_clear(&groups->keys[k]);
         groups->array.digits[k] = (struct group_digit){0};
     }
-    if (groups->hashes.count > 0)
-        memset(groups->hashes.entries, 0, groups->hashes.capacity * sizeof(struct group_entry));
-    groups->count = groups->hashes.count = 0;
+    forget_places(groups);
+    groups->count = 0;
     groups->rows_seen = 0;
     groups->is_ascending = true;
-    groups->array.is_shaped = false;
 }
 
 void groups_release(struct groups *groups) {
-    for (uint32_t k = 0; k < groups->key_count; k++)
+    for (uint32_t k = 0; k < groups->key_count; k++) {
         builder_release(&groups->keys[k]);
+        coder_destroy(groups->codings[k].coder);
+    }
+    free(groups->codings);
     free_entries(groups, &groups->hashes);
     data_free(groups->budget, groups->array.groups, groups->array.capacity * sizeof(uint32_t));
     free(groups->array.digits);

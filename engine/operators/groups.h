@@ -1,8 +1,9 @@
 /* engine/operators/groups.h: numbers the distinct keys of an aggregate, from 1 in order of arrival.
  *
  * Each batch takes the cheapest way that fits it. One integer key that never falls only needs its
- * runs counted. Keys that are small integers or dictionary codes index an array. Others are hashed.
- * The keys held are the truth; the array and the hash table catch up with them when next used. */
+ * runs counted. Keys that are small integers index an array. Others are hashed. Text with few
+ * values is given codes first, and is then a small integer. The keys held are the truth; the array
+ * and the hash table catch up with them when next used. */
 #pragma once
 
 #include "base/isa.h"
@@ -12,7 +13,6 @@
 struct group_digit {
     int64_t min;
     uint32_t size, stride; /* With has_null, the last of size stands for NULL. */
-    uint64_t dictionary_id;
     uint8_t scale;
     bool has_null;
 };
@@ -31,10 +31,16 @@ struct group_hashes {
     uint32_t count; /* Groups up to this one are entered. */
 };
 
+struct group_coding {
+    struct coder *coder;
+    bool is_in_use; /* The key is held as its codes. */
+};
+
 struct groups {
     struct budget *budget;
     enum isa isa;
     struct builder *keys; /* Group g is row g - 1. */
+    struct group_coding *codings;
     uint32_t key_count, count;
     uint64_t rows_seen;
     size_t free_slots; /* The array may be this large however few rows there are. */
@@ -57,6 +63,8 @@ void groups_init(struct groups *groups, const enum type_id *types, uint32_t key_
 /* Fills in the grouping from its row count and mask. May change the form of the keys. */
 MUST_CHECK int groups_find(struct groups *groups, struct vector *keys, struct grouping *grouping,
                            struct arena *scratch, struct error *err);
+/* One key of every group. */
+struct vector groups_key(const struct groups *groups, uint32_t key);
 size_t groups_size(const struct groups *groups);
 void groups_clear(struct groups *groups);
 void groups_release(struct groups *groups);

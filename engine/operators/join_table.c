@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "engine/operators/groups.h"
+#include "types/coder.h"
 #include "types/hashing.h"
 #include "types/integers.h"
 
@@ -208,46 +208,27 @@ static int rank_rows(struct join_table *table, enum isa isa, struct error *err) 
 }
 
 /* Text with codes is cheaper to test and to group, for each of the many rows that it will join. */
-static int give_codes(struct vector *texts, uint32_t count, enum isa isa, struct arena *arena,
-                      struct error *err) {
-    int rc = 0;
-    struct groups distinct;
-    struct grouping grouping = {.row_count = count};
-    struct vector bytes = {.values = texts->values, .type = TYPE_TEXT, .layout = LAYOUT_TEXT};
-    groups_init(&distinct, &bytes.type, 1, 0, isa, arena->budget);
-    TRY(groups_find(&distinct, &bytes, &grouping, arena, err));
-
-    struct dictionary *dictionary = ARENA_NEW(arena, struct dictionary);
-    *dictionary =
-        (struct dictionary){vector_gather(&bytes, grouping.new_rows, distinct.count, arena),
-                            distinct.count, dictionary_new_id()};
-    dictionary->entries.type = texts->type;
-    struct vector codes =
-        vector_allocate(texts->type, layout_for_range(0, distinct.count - 1), count, arena);
-    for (uint32_t i = 0; i < count; i++)
-        integer_set(codes.values, codes.layout, i, grouping.groups[i] - 1);
-    vector_tighten(&codes, count);
-    codes.nulls = texts->nulls;
-    codes.dictionary = dictionary;
-    *texts = codes;
-out:
-    groups_release(&distinct);
-    return rc;
+static void give_codes(struct join_table *table, uint32_t position) {
+    struct builder *held = &table->payload.columns[position];
+    if (!held->coder)
+        held->coder = coder_create(held->vector.type, false, table->arena.budget);
+    coder_translate(held->coder, &held->vector, table->count, &table->arena,
+                    &table->columns[position]);
 }
 
-static int ready_columns(struct join_table *table, enum isa isa, bool is_reused,
-                         struct error *err) {
+static void ready_columns(struct join_table *table, bool is_reused) {
     table->columns = ARENA_ARRAY(&table->arena, struct vector, table->payload_ids.count);
     for (uint32_t i = 0; i < table->payload_ids.count; i++) {
         struct vector *column = &table->columns[i];
         *column = table->payload.columns[i].vector;
-        /* As of a scalar subquery: kernels are fastest on a constant. */
-        column->is_constant = table->count == 1;
-        if (is_reused && table->count > 1 && table->count <= VECTOR_ROWS &&
-            type_info(column->type)->layout == LAYOUT_TEXT)
-            PROPAGATE(give_codes(column, table->count, isa, &table->arena, err));
+        if (table->count == 1) { /* As of a scalar subquery: kernels are fastest on a constant. */
+            *column = vector_flatten(column, 1, &table->arena);
+            column->is_constant = true;
+        } else if (is_reused && table->count > 0 && table->count <= VECTOR_ROWS &&
+                   column->layout == LAYOUT_TEXT && type_is_string(column->type)) {
+            give_codes(table, i);
+        }
     }
-    return 0;
 }
 
 void join_table_show(const struct join_table *table, struct batch *batch, uint32_t start,
@@ -260,7 +241,7 @@ void join_table_show(const struct join_table *table, struct batch *batch, uint32
 int join_table_index(struct join_table *table, enum isa isa, uint32_t fragment_count,
                      struct error *err) {
     const struct plan_join *join = table->join;
-    PROPAGATE(ready_columns(table, isa, fragment_count == 1, err));
+    ready_columns(table, fragment_count == 1);
     table->is_exact = true;
     if (table->count == 0 || join->keys.count == 0)
         return 0;

@@ -5,8 +5,10 @@
 void row_set_init(struct row_set *set, const struct plan *plan, const struct id_list *ids,
                   struct budget *budget) {
     *set = (struct row_set){.ids = ids, .columns = NEW_ARRAY(struct builder, ids->count)};
-    for (uint32_t i = 0; i < ids->count; i++)
+    for (uint32_t i = 0; i < ids->count; i++) {
         builder_init(&set->columns[i], plan->column_types.items[ids->items[i]].id, budget);
+        set->columns[i].keeps_codes = true;
+    }
 }
 
 int row_set_append(struct row_set *set, struct batch *batch, const uint32_t *rows, uint32_t count,

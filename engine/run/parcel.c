@@ -1,13 +1,13 @@
 /* A row count, then for each column its layout, scale and flags, its byte arrays and its values.
  * Numbers go as they lie in memory, little-endian; text goes as all the sizes, then all the bytes.
- */
+ * Coded text goes as its codes, then its dictionary's length and texts. */
 #include "engine/run/parcel.h"
 
 #include <stdlib.h>
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "columns are sent as they lie in memory");
 
-enum { HAS_NULLS = 1, HAS_DISPLAY_SCALES = 2 };
+enum { HAS_NULLS = 1, HAS_DISPLAY_SCALES = 2, HAS_DICTIONARY = 4 };
 
 struct parcel *parcel_of(struct row_set *rows) {
     struct parcel *parcel = NEW(struct parcel);
@@ -42,7 +42,8 @@ void parcel_encode(struct buffer *out, const struct row_set *rows) {
         buffer_varint(out, column->layout);
         buffer_varint(out, column->scale);
         buffer_u8(out, (column->nulls ? HAS_NULLS : 0) |
-                           (column->display_scales ? HAS_DISPLAY_SCALES : 0));
+                           (column->display_scales ? HAS_DISPLAY_SCALES : 0) |
+                           (column->dictionary ? HAS_DICTIONARY : 0));
         if (column->nulls)
             buffer_put(out, column->nulls, rows->count);
         if (column->display_scales)
@@ -51,6 +52,10 @@ void parcel_encode(struct buffer *out, const struct row_set *rows) {
             encode_texts(out, column->values, rows->count);
         else
             buffer_put(out, column->values, rows->count * layout_size(column->layout));
+        if (column->dictionary) {
+            buffer_varint(out, column->dictionary->count);
+            encode_texts(out, column->dictionary->entries.values, column->dictionary->count);
+        }
     }
 }
 
@@ -95,12 +100,25 @@ static bool layout_suits(enum type_id type, enum layout layout) {
            (type == TYPE_NUMERIC && layout == LAYOUT_TEXT);
 }
 
+static int decode_dictionary(struct reader *in, struct arena *arena, struct vector *codes,
+                             struct error *err) {
+    struct dictionary *dictionary = ARENA_NEW(arena, struct dictionary);
+    *dictionary = (struct dictionary){
+        {.type = codes->type, .layout = LAYOUT_TEXT}, reader_count(in), dictionary_new_id()};
+    codes->dictionary = dictionary;
+    if (codes->min < 0 || codes->max >= dictionary->count)
+        return malformed(err);
+    return decode_texts(in, dictionary->count, arena, &dictionary->entries, err);
+}
+
 static int decode_column(struct reader *in, uint32_t count, struct arena *arena,
                          struct vector *column, struct error *err) {
     column->layout = reader_below(in, LAYOUT_COUNT);
     column->scale = (uint8_t)reader_below(in, NUMERIC_MAX_DIGITS + 1);
     uint8_t flags = reader_u8(in);
-    if (!layout_suits(column->type, column->layout))
+    if (flags & HAS_DICTIONARY
+            ? type_info(column->type)->layout != LAYOUT_TEXT || column->layout > LAYOUT_I32
+            : !layout_suits(column->type, column->layout))
         return malformed(err);
     if ((flags & HAS_NULLS) && !(column->nulls = take_copy(in, count, arena, err)))
         return -1;
@@ -114,7 +132,7 @@ static int decode_column(struct reader *in, uint32_t count, struct arena *arena,
     if (!(column->values = take_copy(in, count * layout_size(column->layout), arena, err)))
         return -1;
     vector_tighten(column, count);
-    return 0;
+    return flags & HAS_DICTIONARY ? decode_dictionary(in, arena, column, err) : 0;
 }
 
 int parcel_decode(struct reader *in, const struct plan *plan, const struct id_list *ids,
