@@ -23,3 +23,37 @@ void plan_walk(const struct plan_node *node,
     ARRAY_FOR_EACH (child, &node->children)
         plan_walk(*child, visit, context);
 }
+
+static void add_bound_places(struct frame *frame, struct frame_bound *bound, struct arena *arena,
+                             struct column_places *places) {
+    if (bound->kind != BOUND_PRECEDING && bound->kind != BOUND_FOLLOWING)
+        return;
+    ARRAY_PUSH(arena, places, &bound->offset);
+    if (frame->unit == FRAME_RANGE) {
+        ARRAY_PUSH(arena, places, &bound->key);
+        ARRAY_PUSH(arena, places, &bound->edge);
+    }
+}
+
+struct column_places window_input_places(struct plan_window *window, struct arena *arena) {
+    struct column_places places = {0};
+    ARRAY_FOR_EACH (column, &window->partition)
+        ARRAY_PUSH(arena, &places, column);
+    ARRAY_FOR_EACH (key, &window->order)
+        ARRAY_PUSH(arena, &places, &key->column);
+    ARRAY_FOR_EACH (call, &window->calls) {
+        ARRAY_FOR_EACH (argument, &call->arguments)
+            ARRAY_PUSH(arena, &places, argument);
+        add_bound_places(&call->frame, &call->frame.bounds[FRAME_START], arena, &places);
+        add_bound_places(&call->frame, &call->frame.bounds[FRAME_END], arena, &places);
+    }
+    return places;
+}
+
+void window_add_inputs(const struct plan_window *window, struct arena *arena,
+                       struct id_list *columns) {
+    struct plan_window view = *window;
+    struct column_places places = window_input_places(&view, arena);
+    ARRAY_FOR_EACH (place, &places)
+        id_list_add(arena, columns, **place);
+}

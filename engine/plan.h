@@ -17,7 +17,7 @@ enum plan_kind {
     PLAN_SCAN,
     PLAN_RECEIVE,     /* The rows of an earlier stage. */
     PLAN_VALUES,      /* Rows of expressions that read no column. */
-    PLAN_SERIES,      /* generate_series: once, or for each row of its child if it has one. */
+    PLAN_SERIES,      /* Generators in step: once, or for each row of its child if it has one. */
     PLAN_SYSTEM_VIEW, /* At the gateway only. */
     PLAN_FILTER,
     PLAN_PROJECT,
@@ -25,7 +25,10 @@ enum plan_kind {
     PLAN_AGGREGATE,
     PLAN_SORT,
     PLAN_LIMIT,
-    PLAN_APPEND, /* UNION ALL. Not under tasks that are units. */
+    PLAN_WINDOW,       /* Its input is whole partitions. */
+    PLAN_RECURSION,    /* At the gateway only. Its children are the first term and the step. */
+    PLAN_WORKING_ROWS, /* Under a recursion's step: the rows of the round before. */
+    PLAN_APPEND,       /* UNION ALL. Not under tasks that are units. */
 };
 
 /* Left is the probe side. Those from JOIN_RIGHT on give rows of the build side once all probing is
@@ -82,6 +85,81 @@ struct order_key {
     bool descending, nulls_first;
 };
 
+struct order_list {
+    ARRAY_FIELDS(struct order_key);
+};
+
+enum generator_kind {
+    GENERATOR_RANGE,    /* Its arguments are the start, the stop, the step and any time zone. */
+    GENERATOR_ARRAY,    /* The elements of its argument. */
+    GENERATOR_ONE,      /* Its argument. */
+    GENERATOR_ORDINALS, /* 1, 2 and so on, for as long as another has values. */
+};
+
+struct generator {
+    enum generator_kind kind;
+    uint32_t column;
+    struct expr_list arguments; /* They may read the child's columns. */
+};
+
+struct generator_list {
+    ARRAY_FIELDS(struct generator);
+};
+
+enum window_kind {
+    WINDOW_ROW_NUMBER,
+    WINDOW_RANK,
+    WINDOW_DENSE_RANK,
+    WINDOW_PERCENT_RANK,
+    WINDOW_CUME_DIST,
+    WINDOW_NTILE,
+    WINDOW_LAG,
+    WINDOW_LEAD,
+    WINDOW_FIRST_VALUE,
+    WINDOW_LAST_VALUE,
+    WINDOW_NTH_VALUE,
+    WINDOW_AGGREGATE,
+};
+
+#define WINDOW_MAX_ARGUMENTS 3
+
+struct frame_bound {
+    enum bound_kind { BOUND_UNBOUNDED, BOUND_CURRENT, BOUND_PRECEDING, BOUND_FOLLOWING } kind;
+    /* Columns, for the last two kinds. A range also has the order's key, and the edge: the key
+     * moved by the offset, in the same type. */
+    uint32_t offset, key, edge;
+};
+
+enum { FRAME_START, FRAME_END };
+
+struct frame {
+    enum frame_unit { FRAME_ROWS, FRAME_RANGE, FRAME_GROUPS } unit;
+    enum frame_exclusion { EXCLUDE_NOTHING, EXCLUDE_ROW, EXCLUDE_GROUP, EXCLUDE_TIES } exclusion;
+    struct frame_bound bounds[2];
+};
+
+struct window_call {
+    enum window_kind kind;
+    enum aggregate_kind aggregate;
+    struct id_list arguments;
+    struct frame frame;
+    uint32_t column;
+};
+
+/* It reads only columns. Rows that its keys do not tell apart keep their order. */
+struct plan_window {
+    struct id_list partition;
+    struct order_list order;
+    ARRAY(struct window_call) calls;
+};
+
+struct plan_recursion {
+    uint32_t number; /* From 1. One inside another has the higher number. */
+    bool is_distinct;
+    struct id_list columns;    /* All that a row has, output or not. */
+    struct id_list sources[2]; /* For each child, the column that feeds each of those. */
+};
+
 #define NO_LIMIT UINT64_MAX
 
 struct plan_scan {
@@ -132,10 +210,13 @@ struct plan_node {
             uint32_t row_count;
             struct expr_list cells; /* Row by row, one for each output. */
         } values;
+        struct generator_list generators;
+        struct plan_window window;
+        struct plan_recursion recursion;
         struct {
-            uint32_t column;
-            struct expr *start, *stop, *step; /* They may read the child's columns. */
-        } series;
+            uint32_t recursion;
+            struct id_list positions; /* For each output, among the recursion's columns. */
+        } working_rows;
         struct {
             const struct system_view *view;
             struct id_list view_columns; /* For each output. */
@@ -197,6 +278,15 @@ bool plan_reads_by_fragment(const struct plan *plan, const struct plan_node *nod
 /* Calls visit on the node and on all below it. */
 void plan_walk(const struct plan_node *node,
                void (*visit)(const struct plan_node *node, void *context), void *context);
+
+/* The places where a window names a column that it reads. */
+struct column_places {
+    ARRAY_FIELDS(uint32_t *);
+};
+
+struct column_places window_input_places(struct plan_window *window, struct arena *arena);
+void window_add_inputs(const struct plan_window *window, struct arena *arena,
+                       struct id_list *columns);
 
 struct view_rows;
 

@@ -99,6 +99,7 @@ struct scope_table {
     struct scope_columns columns;
     bool needs_qualifier; /* Its columns cannot be named alone: EXCLUDED, or a side of a join. */
     bool is_out_of_reach; /* From a join's condition, or because a join's alias hides it. */
+    bool is_scalar;       /* A function of one column, which its name then stands for. */
 };
 
 /* The names that an expression can see. {0} is empty. */
@@ -108,6 +109,8 @@ struct scope {
     ARRAY(struct common_table *) common_tables;
     const char *clause;                        /* The one being bound, for messages: "WHERE". */
     struct aggregation *aggregation;           /* NULL where aggregates are not allowed. */
+    struct late_calls *late_calls;             /* NULL outside a SELECT's own clauses. */
+    struct common_table *recursive_table;      /* The one that it serves the definition of. */
     ARRAY(struct column_reference) references; /* To its columns, for messages. */
 };
 
@@ -116,6 +119,7 @@ struct target {
     const char *name;
     struct expr *expr;
     int location;
+    const PgQuery__Node *node; /* NULL if it was not written as an expression. */
 };
 
 struct target_list {

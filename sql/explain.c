@@ -93,18 +93,42 @@ static void print_aggregate(struct printer *printer, const struct plan_aggregate
     print_assigned(printer, " by ", &aggregate->keys);
 }
 
+static void print_order(struct printer *printer, const char *prefix, const struct order_key *keys,
+                        uint32_t count) {
+    for (uint32_t i = 0; i < count; i++) {
+        print_column(printer, i == 0 ? prefix : ", ", keys[i].column);
+        if (keys[i].descending)
+            buffer_text(printer->out, " DESC");
+        if (keys[i].nulls_first != keys[i].descending)
+            buffer_text(printer->out, keys[i].nulls_first ? " NULLS FIRST" : " NULLS LAST");
+    }
+}
+
 static void print_sort(struct printer *printer, const struct plan_node *node) {
     if (node->sort.limit == NO_LIMIT)
         buffer_text(printer->out, "Sort");
     else
         buffer_format(printer->out, "Top %" PRIu64, node->sort.limit);
-    for (uint32_t i = 0; i < node->sort.keys.count; i++) {
-        const struct order_key *key = &node->sort.keys.items[i];
-        print_column(printer, i == 0 ? " by " : ", ", key->column);
-        if (key->descending)
-            buffer_text(printer->out, " DESC");
-        if (key->nulls_first != key->descending)
-            buffer_text(printer->out, key->nulls_first ? " NULLS FIRST" : " NULLS LAST");
+    print_order(printer, " by ", node->sort.keys.items, node->sort.keys.count);
+}
+
+static void print_window(struct printer *printer, const struct plan_window *window) {
+    for (uint32_t i = 0; i < window->calls.count; i++)
+        print_column(printer, i == 0 ? "Window " : ", ", window->calls.items[i].column);
+    print_columns(printer, " for each ", &window->partition);
+    print_order(printer, " ordered by ", window->order.items, window->order.count);
+}
+
+static void print_series(struct printer *printer, const struct generator_list *generators) {
+    for (uint32_t i = 0; i < generators->count; i++) {
+        const struct generator *generator = &generators->items[i];
+        print_column(printer, i == 0 ? "Generate " : ", ", generator->column);
+        for (uint32_t k = 0; k < generator->arguments.count; k++)
+            print_expr(printer,
+                       k == 0   ? " from "
+                       : k == 1 ? " to "
+                                : " by ",
+                       generator->arguments.items[k]);
     }
 }
 
@@ -147,9 +171,17 @@ static void print_operator(struct printer *printer, const struct plan_node *node
         buffer_text(printer->out, node->values.row_count == 0 ? "No rows" : "Values");
         break;
     case PLAN_SERIES:
-        print_expr(printer, "Series from ", node->series.start);
-        print_expr(printer, " to ", node->series.stop);
-        print_expr(printer, " by ", node->series.step);
+        print_series(printer, &node->generators);
+        break;
+    case PLAN_WINDOW:
+        print_window(printer, &node->window);
+        break;
+    case PLAN_RECURSION:
+        buffer_text(printer->out,
+                    node->recursion.is_distinct ? "Recursive union" : "Recursive union all");
+        break;
+    case PLAN_WORKING_ROWS:
+        buffer_text(printer->out, "Rows of the last round");
         break;
     case PLAN_SYSTEM_VIEW:
         buffer_format(printer->out, "System view %s.%s", node->system_view.view->schema,

@@ -1,5 +1,6 @@
 #include "sql/logical.h"
 
+#include "engine/expr/function.h"
 #include "sql/exprs.h"
 
 uint32_t column_table_add(struct column_table *columns, struct arena *arena, const char *name,
@@ -66,6 +67,85 @@ struct logical *logical_scan(struct arena *arena, struct column_table *columns,
 struct logical *logical_one_row(struct arena *arena) {
     struct logical *node = logical_new(arena, LOGICAL_VALUES, NULL);
     node->values.row_count = 1;
+    return node;
+}
+
+bool logical_is_one_row(const struct logical *node) {
+    return node->kind == LOGICAL_VALUES && node->values.row_count == 1 && node->columns.count == 0;
+}
+
+struct logical *logical_series(struct arena *arena, struct logical *child,
+                               struct generator_list generators) {
+    struct logical *node = logical_new(arena, LOGICAL_SERIES, child);
+    node->generators = generators;
+    ARRAY_FOR_EACH (generator, &generators)
+        ARRAY_PUSH(arena, &node->columns, generator->column);
+    return node;
+}
+
+struct logical *logical_window(struct arena *arena, struct logical *child,
+                               struct plan_window window) {
+    struct logical *node = logical_new(arena, LOGICAL_WINDOW, child);
+    node->window = window;
+    ARRAY_FOR_EACH (call, &window.calls)
+        ARRAY_PUSH(arena, &node->columns, call->column);
+    return node;
+}
+
+struct logical *logical_rank(struct arena *arena, struct column_table *columns,
+                             struct logical *child, struct plan_window window,
+                             enum window_kind kind, struct expr **out) {
+    uint32_t column = column_table_add(columns, arena, kind == WINDOW_RANK ? "rank" : "row_number",
+                                       type_of(TYPE_INT8));
+    ARRAY_PUSH(arena, &window.calls, {.kind = kind, .column = column});
+    *out = column_table_expr(columns, arena, column);
+    return logical_window(arena, child, window);
+}
+
+struct order_list logical_order(const struct logical *node) {
+    while (node->kind == LOGICAL_PROJECT || node->kind == LOGICAL_FILTER ||
+           node->kind == LOGICAL_LIMIT)
+        node = node->children.items[0];
+    struct order_list order = {0};
+    if (node->kind == LOGICAL_SORT) /* With no spare capacity, so that adding to it copies it. */
+        order = (struct order_list){node->sort_keys.items, node->sort_keys.count, 0};
+    return order;
+}
+
+static struct expr *subtract(struct arena *arena, struct expr *left, struct expr *right) {
+    struct expr *call = expr_new(arena, EXPR_CALL, type_of(TYPE_INT8));
+    call->function = function_find("-", (enum type_id[]){TYPE_INT8, TYPE_INT8}, 2);
+    call->arguments = expr_list_of(arena, left, right);
+    return call;
+}
+
+struct logical *logical_limit_each(struct arena *arena, struct column_table *columns,
+                                   const struct logical *limit, struct id_list partition,
+                                   bool keeps_ties) {
+    struct logical *node = limit->children.items[0];
+    struct plan_window window = {.partition = partition, .order = logical_order(node)};
+    struct expr *number, *count = limit->limit.count;
+    struct expr *offset = limit->limit.offset ? expr_or_zero(arena, limit->limit.offset) : NULL;
+    struct expr_list filters = {0};
+    node = logical_rank(arena, columns, node, window, WINDOW_ROW_NUMBER, &number);
+    if (offset)
+        ARRAY_PUSH(arena, &filters, expr_compare(arena, COMPARE_GREATER, number, offset));
+    if (keeps_ties)
+        node = logical_rank(arena, columns, node, window, WINDOW_RANK, &number);
+    if (count) {
+        count = expr_coalesce(arena, count, expr_integer(arena, TYPE_INT8, INT64_MAX));
+        ARRAY_PUSH(arena, &filters,
+                   expr_compare(arena, COMPARE_LESS_EQUAL,
+                                offset ? subtract(arena, number, offset) : number, count));
+    }
+    if (count && keeps_ties)
+        ARRAY_PUSH(arena, &filters,
+                   expr_compare(arena, COMPARE_GREATER, count, expr_integer(arena, TYPE_INT8, 0)));
+    node = logical_filter(arena, node, filters);
+    if (window.order.count == 0)
+        return node;
+    node = logical_new(arena, LOGICAL_SORT, node);
+    node->sort_keys = window.order;
     return node;
 }
 

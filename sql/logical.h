@@ -1,6 +1,7 @@
 /* sql/logical.h: a query as a tree of relational operators, before it is placed on modules.
  * The tree lives in the statement's arena. Every column is made by exactly one node, and a node
- * passes on its children's columns, except that an aggregate and an append give only their own. */
+ * passes on its children's columns, except that an aggregate, an append and a recursion give only
+ * their own. */
 #pragma once
 
 #include "engine/plan.h"
@@ -33,10 +34,14 @@ enum logical_kind {
     LOGICAL_SORT,
     LOGICAL_LIMIT,
     LOGICAL_APPEND,
+    LOGICAL_WINDOW,
+    LOGICAL_RECURSION, /* These two as in struct plan_node. */
+    LOGICAL_WORKING_ROWS,
 };
 
 struct shared_tree {
     struct logical *root; /* It reads no column from outside. */
+    uint32_t recursion;   /* What tree_outer_recursion gives. If not 0, it runs for each reader. */
     /* The planner's notes. */
     bool is_unnested;
     uint32_t number, reader_count;
@@ -50,10 +55,6 @@ struct logical_join {
     bool is_dependent; /* The right side may read the left side's columns. */
 };
 
-struct order_list {
-    ARRAY_FIELDS(struct order_key);
-};
-
 struct aggregate_list {
     ARRAY_FIELDS(struct aggregate);
 };
@@ -63,13 +64,14 @@ struct logical_aggregate {
     struct aggregate_list aggregates;
     /* It has no keys, but its parent treats a missing row like the row for no input. */
     bool may_omit_empty;
-    bool needs_order; /* AGGREGATE_ANY must see the first row of the sort below. */
+    bool needs_order; /* It must see its rows in the order of the sort below. */
 };
 
 struct logical {
     enum logical_kind kind;
     ARRAY(struct logical *) children;
-    /* What a leaf, a series or an append makes. A scan has one for each of the table's columns. */
+    /* What it makes, unless it is a projection, an aggregate or a join. A scan has one for each
+     * of the table's columns. */
     struct id_list columns;
     /* The planner's notes. */
     double rows;              /* Estimated; 0 until it is. */
@@ -83,9 +85,10 @@ struct logical {
             uint32_t row_count;
             struct expr_list cells; /* Row by row. */
         } values;
-        struct {
-            struct expr *start, *stop, *step;
-        } series;
+        struct generator_list generators;
+        struct plan_window window;
+        struct plan_recursion recursion; /* Its columns are the node's. */
+        uint32_t working_rows;           /* The recursion's number. */
         const struct system_view *system_view;
         struct {
             struct shared_tree *tree;
@@ -114,8 +117,10 @@ enum subquery_kind {
 struct subquery {
     enum subquery_kind kind;
     struct logical *root;
-    struct expr *value;  /* A scalar one's result, or the test that ANY applies to each row. */
-    struct expr *result; /* The planner's: what stands for it, once it is a join. */
+    struct expr *value; /* A scalar one's result, or the test that ANY applies to each row. */
+    /* The planner's: what stands for it once it is a join, and the join if it has a guard. */
+    struct expr *result;
+    struct logical *guarded_join;
 };
 
 /* A whole query. If its root is a sort, perhaps under projections and limits, rows are in order. */
@@ -139,6 +144,23 @@ struct logical *logical_scan(struct arena *arena, struct column_table *columns,
                              const struct table_def *table);
 /* One row of no columns. */
 struct logical *logical_one_row(struct arena *arena);
+bool logical_is_one_row(const struct logical *node);
+
+/* child may be NULL. */
+struct logical *logical_series(struct arena *arena, struct logical *child,
+                               struct generator_list generators);
+struct logical *logical_window(struct arena *arena, struct logical *child,
+                               struct plan_window window);
+/* Adds a window with one call that has no argument, whose bigint is *out. */
+struct logical *logical_rank(struct arena *arena, struct column_table *columns,
+                             struct logical *child, struct plan_window window,
+                             enum window_kind kind, struct expr **out);
+/* The order that the tree's rows are in, by the sort at its top. Empty if there is none. */
+struct order_list logical_order(const struct logical *node);
+/* What a limit node keeps, but for each partition, and with bounds that may read columns. */
+struct logical *logical_limit_each(struct arena *arena, struct column_table *columns,
+                                   const struct logical *limit, struct id_list partition,
+                                   bool keeps_ties);
 
 /* Groups by the columns, and gives the new column for each in *out. */
 struct logical *logical_distinct(struct arena *arena, struct column_table *columns,

@@ -28,9 +28,8 @@ struct slot_list logical_slots(struct arena *arena, struct logical *node) {
         add_list(arena, &slots, &node->values.cells);
         break;
     case LOGICAL_SERIES:
-        add_slot(arena, &slots, &node->series.start);
-        add_slot(arena, &slots, &node->series.stop);
-        add_slot(arena, &slots, &node->series.step);
+        ARRAY_FOR_EACH (generator, &node->generators)
+            add_list(arena, &slots, &generator->arguments);
         break;
     case LOGICAL_FILTER:
         add_list(arena, &slots, &node->filters);
@@ -55,6 +54,9 @@ struct slot_list logical_slots(struct arena *arena, struct logical *node) {
     case LOGICAL_SHARED:
     case LOGICAL_SORT:
     case LOGICAL_APPEND:
+    case LOGICAL_WINDOW:
+    case LOGICAL_RECURSION:
+    case LOGICAL_WORKING_ROWS:
         break;
     }
     return slots;
@@ -66,6 +68,13 @@ bool node_is_volatile(struct arena *arena, struct logical *node) {
         if (expr_is_volatile(**slot))
             return true;
     return false;
+}
+
+bool tree_is_volatile(struct arena *arena, struct logical *root) {
+    ARRAY_FOR_EACH (child, &root->children)
+        if (tree_is_volatile(arena, *child))
+            return true;
+    return node_is_volatile(arena, root);
 }
 
 struct expr *expr_rewrite(struct rewriter *rewriter, struct expr *expr) {
@@ -205,8 +214,7 @@ bool expr_reads_any(const struct expr *expr, struct column_set columns) {
 static void add_given_columns(struct arena *arena, const struct logical *node,
                               struct column_set *set) {
     add_made_columns(arena, node, set);
-    if (node->children.count == 0 || node->kind == LOGICAL_AGGREGATE ||
-        node->kind == LOGICAL_APPEND)
+    if (node->children.count == 0 || node_hides_children(node))
         return;
     add_given_columns(arena, logical_left(node), set);
     if (node->kind == LOGICAL_JOIN && join_gives_right(node->join.kind))
@@ -224,4 +232,18 @@ struct column_set tree_free_columns(struct arena *arena, struct logical *root) {
     add_read_and_made(arena, root, &read, &made);
     column_set_remove_all(&read, made);
     return read;
+}
+
+uint32_t tree_outer_recursion(const struct logical *root) {
+    if (root->kind == LOGICAL_WORKING_ROWS)
+        return root->working_rows;
+    if (root->kind == LOGICAL_SHARED)
+        return root->shared.tree->recursion;
+    uint32_t outermost = 0;
+    ARRAY_FOR_EACH (child, &root->children) {
+        uint32_t number = tree_outer_recursion(*child);
+        if (number != 0 && (outermost == 0 || number < outermost))
+            outermost = number;
+    }
+    return root->kind == LOGICAL_RECURSION && outermost == root->recursion.number ? 0 : outermost;
 }

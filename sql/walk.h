@@ -12,6 +12,7 @@ struct slot_list {
 struct slot_list logical_slots(struct arena *arena, struct logical *node);
 
 bool node_is_volatile(struct arena *arena, struct logical *node);
+bool tree_is_volatile(struct arena *arena, struct logical *root);
 
 struct rewriter {
     struct arena *arena;
@@ -41,6 +42,15 @@ bool expr_reads_any(const struct expr *expr, struct column_set columns);
 struct column_set logical_columns(struct arena *arena, const struct logical *node);
 /* The columns that the tree reads but does not make. */
 struct column_set tree_free_columns(struct arena *arena, struct logical *root);
+
+/* The outermost recursion around the tree whose working rows it reads, or 0. */
+uint32_t tree_outer_recursion(const struct logical *root);
+
+/* Whether the node gives only the columns that it makes. */
+static inline bool node_hides_children(const struct logical *node) {
+    return node->kind == LOGICAL_AGGREGATE || node->kind == LOGICAL_APPEND ||
+           node->kind == LOGICAL_RECURSION;
+}
 
 /* Whether a join of this kind passes on the columns of its right side. */
 static inline bool join_gives_right(enum join_kind kind) {

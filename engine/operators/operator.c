@@ -14,6 +14,9 @@ static const struct op_class *const classes[] = {
     [PLAN_AGGREGATE] = &aggregate_class,
     [PLAN_SORT] = &sort_class,
     [PLAN_LIMIT] = &limit_class,
+    [PLAN_WINDOW] = &window_class,
+    [PLAN_RECURSION] = &recursion_class,
+    [PLAN_WORKING_ROWS] = &working_rows_class,
     [PLAN_APPEND] = &append_class,
 };
 

@@ -71,7 +71,7 @@ struct op {
 
 extern const struct op_class scan_class, receive_class, values_class, series_class,
     system_view_class, filter_class, project_class, join_class, aggregate_class, sort_class,
-    limit_class, append_class;
+    limit_class, append_class, window_class, recursion_class, working_rows_class;
 
 struct op *op_create(struct worker *worker, const struct plan_node *node);
 /* Readies it and its children for a task. */

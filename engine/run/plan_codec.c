@@ -127,6 +127,36 @@ static void code_aggregate(struct codec *codec, struct plan_aggregate *plan) {
     CODE_FLAG(codec, plan->is_partial);
 }
 
+static void code_order_key(struct codec *codec, struct order_key *key) {
+    CODE_COLUMN(codec, key->column);
+    CODE_FLAG(codec, key->descending);
+    CODE_FLAG(codec, key->nulls_first);
+}
+
+static void code_frame(struct codec *codec, struct frame *frame) {
+    CODE_BELOW(codec, frame->unit, FRAME_GROUPS + 1);
+    CODE_BELOW(codec, frame->exclusion, EXCLUDE_TIES + 1);
+    for (uint32_t side = 0; side < 2; side++) {
+        CODE_BELOW(codec, frame->bounds[side].kind, BOUND_FOLLOWING + 1);
+        CODE_COLUMN(codec, frame->bounds[side].offset);
+        CODE_COLUMN(codec, frame->bounds[side].key);
+        CODE_COLUMN(codec, frame->bounds[side].edge);
+    }
+}
+
+static void code_window(struct codec *codec, struct plan_window *window) {
+    code_columns(codec, &window->partition);
+    CODE_EACH (codec, key, &window->order)
+        code_order_key(codec, key);
+    CODE_EACH (codec, call, &window->calls) {
+        CODE_BELOW(codec, call->kind, WINDOW_AGGREGATE + 1);
+        CODE_BELOW(codec, call->aggregate, AGGREGATE_KIND_COUNT);
+        code_columns(codec, &call->arguments);
+        code_frame(codec, &call->frame);
+        CODE_COLUMN(codec, call->column);
+    }
+}
+
 static void code_details(struct codec *codec, struct plan_node *node) {
     switch (node->kind) {
     case PLAN_SCAN:
@@ -141,12 +171,18 @@ static void code_details(struct codec *codec, struct plan_node *node) {
         code_exprs(codec, &node->values.cells);
         break;
     case PLAN_SERIES:
-        CODE_COLUMN(codec, node->series.column);
-        code_expr(codec, &node->series.start);
-        code_expr(codec, &node->series.stop);
-        code_expr(codec, &node->series.step);
+        CODE_EACH (codec, generator, &node->generators) {
+            CODE_BELOW(codec, generator->kind, GENERATOR_ORDINALS + 1);
+            CODE_COLUMN(codec, generator->column);
+            code_exprs(codec, &generator->arguments);
+        }
         break;
     case PLAN_SYSTEM_VIEW:
+    case PLAN_RECURSION:
+    case PLAN_WORKING_ROWS:
+        break;
+    case PLAN_WINDOW:
+        code_window(codec, &node->window);
         break;
     case PLAN_FILTER:
         code_exprs(codec, &node->filters);
@@ -161,11 +197,8 @@ static void code_details(struct codec *codec, struct plan_node *node) {
         code_aggregate(codec, &node->aggregate);
         break;
     case PLAN_SORT:
-        CODE_EACH (codec, key, &node->sort.keys) {
-            CODE_COLUMN(codec, key->column);
-            CODE_FLAG(codec, key->descending);
-            CODE_FLAG(codec, key->nulls_first);
-        }
+        CODE_EACH (codec, key, &node->sort.keys)
+            code_order_key(codec, key);
         code_u64(codec, &node->sort.limit);
         break;
     case PLAN_LIMIT:

@@ -45,7 +45,7 @@ static bool is_missing_function(const char *name) {
     static const char *const names[] = {
         "age",
         "currval",
-        "generate_series",
+
         "nextval",
         "setval",
         "to_char",
@@ -106,9 +106,9 @@ static int bind_fields(struct binder *binder, struct scope *scope, const PgQuery
         PROPAGATE(bind_operands(binder, scope, node->row_expr->args, node->row_expr->n_args,
                                 &fields, err));
         ARRAY_FOR_EACH (field, &fields)
-            ARRAY_PUSH(
-                binder->arena, out,
-                {arena_format(binder->arena, "f%u", out->count + 1), field->expr, field->location});
+            ARRAY_PUSH(binder->arena, out,
+                       {arena_format(binder->arena, "f%u", out->count + 1), field->expr,
+                        field->location, NULL});
         return 0;
     }
     PgQuery__Node star = {.node_case = PG_QUERY__NODE__NODE_A_STAR};
@@ -177,19 +177,21 @@ int bind_call(struct binder *binder, struct scope *scope, const PgQuery__FuncCal
     const char *schema =
         call->n_funcname > 1 ? node_string(call->funcname[call->n_funcname - 2]) : CATALOG_SCHEMA;
     bool is_builtin = strcmp(schema, CATALOG_SCHEMA) == 0;
-    if (call->over)
-        return FAIL_UNSUPPORTED(err, call->location, "a window function");
+    if (call->over || (is_builtin && is_window_name(name)))
+        return bind_window_call(binder, scope, call, name, out, err);
     if (call->func_variadic)
         return FAIL_UNSUPPORTED(err, call->location, "VARIADIC");
     if (is_builtin && is_aggregate_name(name))
         return bind_aggregate(binder, scope, call, name, out, err);
-    if (is_builtin && (is_missing_function(name) || is_set_function(name)))
+    if (is_builtin && is_missing_function(name))
         return FAIL_AT(err, call->location, SQLSTATE_UNSUPPORTED,
                        "function %s is not supported here", name);
     if (aggregate_syntax_in(call))
         return FAIL_AT(err, call->location, SQLSTATE_WRONG_OBJECT_TYPE,
                        "%s specified, but %s is not an aggregate function",
                        aggregate_syntax_in(call), name);
+    if (returns_set(name))
+        return bind_set_result(binder, scope, call, name, out, err);
 
     struct operand_list operands = {0};
     PROPAGATE(bind_arguments(binder, scope, call, name, &operands, err));

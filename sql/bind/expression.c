@@ -270,10 +270,6 @@ static int refuse(const PgQuery__Node *node, struct error *err) {
     case PG_QUERY__NODE__NODE_ROW_EXPR:
         feature = "a row as a value";
         break;
-    case PG_QUERY__NODE__NODE_GROUPING_FUNC:
-    case PG_QUERY__NODE__NODE_GROUPING_SET:
-        feature = "GROUPING SETS, ROLLUP or CUBE";
-        break;
     case PG_QUERY__NODE__NODE_NAMED_ARG_EXPR:
         feature = "a named argument";
         break;
@@ -301,6 +297,8 @@ static int dispatch(struct binder *binder, struct scope *scope, const PgQuery__N
         return bind_call(binder, scope, node->func_call, out, err);
     case PG_QUERY__NODE__NODE_SQLVALUE_FUNCTION:
         return bind_value_function(binder, node->sqlvalue_function, out, err);
+    case PG_QUERY__NODE__NODE_GROUPING_FUNC:
+        return bind_grouping_call(binder, scope, node->grouping_func, out, err);
     case PG_QUERY__NODE__NODE_SUB_LINK:
         return bind_subquery(binder, scope, node->sub_link, out, err);
     case PG_QUERY__NODE__NODE_TYPE_CAST:

@@ -1,19 +1,27 @@
 /* GROUP BY: makes the aggregate's node, and has the expressions above it read the groups. */
-#include "sql/bind/internal.h"
+#include "sql/bind/clauses.h"
 
 struct grouping {
     struct rewriter rewriter;
     struct binder *binder;
     const struct scope *scope;
     struct column_set inputs;
+    const struct group_clause *clause;
     struct assignment_list keys;
     const struct expr *ungrouped; /* The first column that may not be read. */
 };
 
+/* Whether every set has the column as a key. */
 static bool is_key(const struct grouping *grouping, uint32_t column) {
-    ARRAY_FOR_EACH (key, &grouping->keys)
-        if (key->expr->kind == EXPR_COLUMN && key->expr->column == column)
+    const struct group_clause *clause = grouping->clause;
+    for (uint32_t i = 0; i < clause->keys.count; i++) {
+        bool is_in_all =
+            clause->keys.items[i]->kind == EXPR_COLUMN && clause->keys.items[i]->column == column;
+        ARRAY_FOR_EACH (set, &clause->sets)
+            is_in_all &= column_set_has(*set, i);
+        if (is_in_all)
             return true;
+    }
     return false;
 }
 
@@ -51,10 +59,11 @@ static uint32_t add_key(struct binder *binder, struct assignment_list *keys, str
 
 static struct expr *read_groups(struct rewriter *rewriter, struct expr *expr) {
     struct grouping *grouping = CONTAINER_OF(rewriter, struct grouping, rewriter);
-    if (expr->kind == EXPR_CONSTANT || expr->kind == EXPR_PARAMETER)
+    bool is_fixed = expr->kind == EXPR_CONSTANT || expr->kind == EXPR_PARAMETER;
+    if (is_fixed && grouping->clause->sets.count == 1)
         return expr;
     ARRAY_FOR_EACH (key, &grouping->keys)
-        if (expr_equal(key->expr, expr))
+        if (is_fixed ? key->expr == expr : expr_equal(key->expr, expr))
             return bind_column_expr(grouping->binder, key->column);
     if (expr->kind != EXPR_COLUMN || !column_set_has(grouping->inputs, expr->column))
         return NULL;
@@ -130,25 +139,34 @@ static struct logical *group_twice(struct binder *binder, const struct assignmen
     return logical_project(arena, upper, fixes);
 }
 
+struct logical *group_by_keys(struct binder *binder, const struct assignment_list *keys,
+                              const struct aggregation *aggregation, struct logical *tree) {
+    if (aggregation->distinct.count > 0)
+        return group_twice(binder, keys, aggregation, tree);
+    tree = logical_new(binder->arena, LOGICAL_AGGREGATE, tree);
+    tree->aggregate.keys = *keys;
+    tree->aggregate.aggregates = aggregation->plain;
+    ARRAY_FOR_EACH (aggregate, &aggregation->plain)
+        tree->aggregate.needs_order |=
+            aggregate->kind == AGGREGATE_CONCAT && logical_order(logical_left(tree)).count > 0;
+    return tree;
+}
+
 int bind_grouping(struct binder *binder, struct scope *scope, struct aggregation *aggregation,
-                  const struct expr_list *keys, const struct slot_list *exprs,
+                  const struct group_clause *clause, const struct slot_list *exprs,
                   struct logical **tree, struct error *err) {
     struct grouping grouping = {.rewriter = {binder->arena, read_groups},
                                 .binder = binder,
                                 .scope = scope,
+                                .clause = clause,
                                 .inputs = logical_columns(binder->arena, *tree)};
-    ARRAY_FOR_EACH (key, keys)
+    PROPAGATE(check_grouping_calls(clause, scope->late_calls, err));
+    ARRAY_FOR_EACH (key, &clause->keys)
         add_key(binder, &grouping.keys, *key);
     ARRAY_FOR_EACH (slot, exprs)
         **slot = expr_rewrite(&grouping.rewriter, **slot);
     if (grouping.ungrouped)
         return fail_ungrouped(&grouping, err);
-    if (aggregation->distinct.count > 0) {
-        *tree = group_twice(binder, &grouping.keys, aggregation, *tree);
-        return 0;
-    }
-    *tree = logical_new(binder->arena, LOGICAL_AGGREGATE, *tree);
-    (*tree)->aggregate.keys = grouping.keys;
-    (*tree)->aggregate.aggregates = aggregation->plain;
+    *tree = group_by_sets(binder, clause, &grouping.keys, aggregation, scope->late_calls, *tree);
     return 0;
 }

@@ -31,6 +31,11 @@ struct common_table {
     struct scope scope;       /* What the definition can see. */
     struct shared_tree *tree; /* NULL if it reads outer columns: each reader then binds it anew. */
     struct bound_select select;
+    enum { COMMON_UNBOUND, COMMON_BINDING, COMMON_IN_STEP, COMMON_BOUND } state;
+    /* While the last term of its UNION is bound, which may read it once. */
+    struct target_list first_targets;
+    uint32_t recursion_number;
+    struct logical *reader;
 };
 
 /* The aggregates that a SELECT has met so far. */
@@ -194,10 +199,14 @@ const char *value_function_name(const PgQuery__SQLValueFunction *node);
 
 MUST_CHECK int bind_subquery(struct binder *binder, struct scope *scope,
                              const PgQuery__SubLink *link, struct expr **out, struct error *err);
+/* A row's comparison with the one row of a subquery. */
+MUST_CHECK int bind_row_subquery(struct binder *binder, struct scope *scope,
+                                 const PgQuery__AExpr *node, const char *name, struct expr **out,
+                                 struct error *err);
 struct expr *subquery_expr(struct binder *binder, enum subquery_kind kind, struct logical *root,
                            struct expr *value);
 
-/* aggregate.c and grouping.c */
+/* aggregate.c */
 
 bool is_aggregate_name(const char *name);
 MUST_CHECK int bind_aggregate(struct binder *binder, struct scope *scope,
@@ -219,11 +228,36 @@ MUST_CHECK int bind_aggregate_into(struct binder *binder, struct scope *scope,
 MUST_CHECK int bind_array_agg(struct binder *binder, struct aggregation *aggregation,
                               struct expr *value, const struct order_list *order, struct expr **out,
                               struct error *err);
-/* Groups *tree by the keys, and makes each of the expressions read the groups. */
-MUST_CHECK int bind_grouping(struct binder *binder, struct scope *scope,
-                             struct aggregation *aggregation, const struct expr_list *keys,
-                             const struct slot_list *exprs, struct logical **tree,
-                             struct error *err);
+
+/* window.c, generator.c and grouping_sets.c. See clauses.h. */
+
+bool is_window_name(const char *name);
+MUST_CHECK int bind_window_call(struct binder *binder, struct scope *scope,
+                                const PgQuery__FuncCall *call, const char *name, struct expr **out,
+                                struct error *err);
+bool returns_set(const char *name);
+MUST_CHECK int bind_set_result(struct binder *binder, struct scope *scope,
+                               const PgQuery__FuncCall *call, const char *name, struct expr **out,
+                               struct error *err);
+/* Adds one table to the scope. */
+MUST_CHECK int bind_table_function(struct binder *binder, struct scope *scope,
+                                   const PgQuery__RangeFunction *node, struct logical **out,
+                                   struct error *err);
+MUST_CHECK int bind_grouping_call(struct binder *binder, struct scope *scope,
+                                  const PgQuery__GroupingFunc *node, struct expr **out,
+                                  struct error *err);
+
+/* common_table.c */
+
+/* In the scope or around it; or NULL. */
+struct common_table *find_common_table(const struct scope *scope, const char *name);
+MUST_CHECK int read_common_table(struct binder *binder, struct common_table *common, int location,
+                                 struct bound_select *out, struct error *err);
+/* Binds the right side of a set operation, whose left is terms[0]. Sets *recursion_number if it
+ * is the step of a recursion. */
+MUST_CHECK int bind_last_term(struct binder *binder, struct scope *scope,
+                              const PgQuery__SelectStmt *select, struct query_block terms[2],
+                              uint32_t *recursion_number, struct error *err);
 
 /* scope.c */
 
@@ -268,6 +302,11 @@ MUST_CHECK int bind_set_operation(struct binder *binder, struct scope *scope,
 MUST_CHECK int bind_target_reference(struct binder *binder, struct scope *scope,
                                      const PgQuery__Node *node, struct target_list *targets,
                                      uint32_t shown_count, uint32_t *position, struct error *err);
+/* The name of a column that has no AS. */
+const char *expression_name(const PgQuery__Node *node);
+/* Sets all of the key but its column. */
+MUST_CHECK int bind_direction(const PgQuery__SortBy *item, struct order_key *key,
+                              struct error *err);
 /* The keys' columns are positions in targets. */
 MUST_CHECK int bind_order(struct binder *binder, struct scope *scope,
                           const PgQuery__SelectStmt *select, struct target_list *targets,

@@ -209,6 +209,8 @@ int bind_operator_node(struct binder *binder, struct scope *scope, const PgQuery
     PROPAGATE(bind_catalog_name(node->name, node->n_name, node->location, &name, err));
     switch (node->kind) {
     case KIND(OP):
+        if (node->lexpr && NODE_IS(node->lexpr, ROW_EXPR) && NODE_IS(node->rexpr, SUB_LINK))
+            return bind_row_subquery(binder, scope, node, name, out, err);
         if (node->lexpr && NODE_IS(node->lexpr, ROW_EXPR) && NODE_IS(node->rexpr, ROW_EXPR))
             return bind_rows(binder, scope, node, name, out, err);
         return bind_plain(binder, scope, node, name, out, err);

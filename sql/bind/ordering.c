@@ -1,19 +1,30 @@
 /* The clauses that end a query: ORDER BY, LIMIT, OFFSET and FOR UPDATE. */
 #include "sql/bind/internal.h"
 
+int bind_direction(const PgQuery__SortBy *item, struct order_key *key, struct error *err) {
+    key->descending = item->sortby_dir == PG_QUERY__SORT_BY_DIR__SORTBY_DESC;
+    if (item->sortby_dir == PG_QUERY__SORT_BY_DIR__SORTBY_USING) {
+        const char *name;
+        PROPAGATE(bind_catalog_name(item->use_op, item->n_use_op, item->location, &name, err));
+        key->descending = strcmp(name, ">") == 0;
+        if (!key->descending && strcmp(name, "<") != 0)
+            return FAIL_AT(err, item->location, SQLSTATE_WRONG_OBJECT_TYPE,
+                           "operator %s is not a valid ordering operator", name);
+    }
+    key->nulls_first = item->sortby_nulls == PG_QUERY__SORT_BY_NULLS__SORTBY_NULLS_DEFAULT
+                           ? key->descending
+                           : item->sortby_nulls == PG_QUERY__SORT_BY_NULLS__SORTBY_NULLS_FIRST;
+    return 0;
+}
+
 int bind_order(struct binder *binder, struct scope *scope, const PgQuery__SelectStmt *select,
                struct target_list *targets, uint32_t shown_count, struct order_list *out,
                struct error *err) {
     scope->clause = "ORDER BY";
     for (size_t i = 0; i < select->n_sort_clause; i++) {
         const PgQuery__SortBy *item = select->sort_clause[i]->sort_by;
-        if (item->sortby_dir == PG_QUERY__SORT_BY_DIR__SORTBY_USING)
-            return FAIL_UNSUPPORTED(err, item->location, "ORDER BY ... USING");
-        struct order_key key = {.descending =
-                                    item->sortby_dir == PG_QUERY__SORT_BY_DIR__SORTBY_DESC};
-        key.nulls_first = item->sortby_nulls == PG_QUERY__SORT_BY_NULLS__SORTBY_NULLS_DEFAULT
-                              ? key.descending
-                              : item->sortby_nulls == PG_QUERY__SORT_BY_NULLS__SORTBY_NULLS_FIRST;
+        struct order_key key;
+        PROPAGATE(bind_direction(item, &key, err));
         PROPAGATE(bind_target_reference(binder, scope, item->node, targets, shown_count,
                                         &key.column, err));
         ARRAY_PUSH(binder->arena, out, key);
@@ -36,29 +47,33 @@ static int bind_bound(struct binder *binder, struct scope *scope, const PgQuery_
     if (!node)
         return 0;
     struct operand operand;
+    uint32_t references = scope->references.count;
     scope->clause = clause;
     PROPAGATE(bind_operand(binder, scope, node, &operand, err));
     PROPAGATE(coerce_to_construct(binder, &operand, TYPE_INT8, clause, err));
-    if (expr_has_subquery(operand.expr))
-        return FAIL_AT(err, operand.location, SQLSTATE_UNSUPPORTED,
-                       "a subquery in %s is not supported", clause);
-    if (!expr_reads_only(operand.expr, (struct column_set){0}))
+    if (scope->references.count > references)
         return FAIL_AT(err, operand.location, SQLSTATE_INVALID_COLUMN_REFERENCE,
                        "argument of %s must not contain variables", clause);
     *out = operand.expr;
     return 0;
 }
 
+static bool is_fixed(const struct expr *bound) {
+    return !bound || (!expr_has_subquery(bound) && expr_reads_only(bound, (struct column_set){0}));
+}
+
 int bind_limit(struct binder *binder, struct scope *scope, const PgQuery__SelectStmt *select,
                struct logical **tree, struct error *err) {
-    if (select->limit_option == PG_QUERY__LIMIT_OPTION__LIMIT_OPTION_WITH_TIES)
-        return FAIL_UNSUPPORTED(err, node_location(select->limit_count), "WITH TIES");
     if (!select->limit_count && !select->limit_offset)
         return 0;
-    *tree = logical_new(binder->arena, LOGICAL_LIMIT, *tree);
-    PROPAGATE(
-        bind_bound(binder, scope, select->limit_offset, "OFFSET", &(*tree)->limit.offset, err));
-    return bind_bound(binder, scope, select->limit_count, "LIMIT", &(*tree)->limit.count, err);
+    struct logical *node = *tree = logical_new(binder->arena, LOGICAL_LIMIT, *tree);
+    PROPAGATE(bind_bound(binder, scope, select->limit_offset, "OFFSET", &node->limit.offset, err));
+    PROPAGATE(bind_bound(binder, scope, select->limit_count, "LIMIT", &node->limit.count, err));
+    bool keeps_ties = select->limit_option == PG_QUERY__LIMIT_OPTION__LIMIT_OPTION_WITH_TIES;
+    if (keeps_ties || !is_fixed(node->limit.offset) || !is_fixed(node->limit.count))
+        *tree = logical_limit_each(binder->arena, &binder->columns, node, (struct id_list){0},
+                                   keeps_ties);
+    return 0;
 }
 
 static int lock_table(struct binder *binder, const struct scope_table *table,

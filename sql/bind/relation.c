@@ -116,67 +116,10 @@ static struct logical *read_system_view(struct binder *binder, struct scope *sco
     return node;
 }
 
-static int bind_common_query(struct binder *binder, struct common_table *common,
-                             struct bound_select *out, struct error *err) {
-    const PgQuery__CommonTableExpr *definition = common->definition;
-    PROPAGATE(bind_select(binder, &common->scope, definition->ctequery->select_stmt, out, err));
-    if (definition->n_aliascolnames > out->names.count)
-        return FAIL_AT(err, definition->location, SQLSTATE_INVALID_COLUMN_REFERENCE,
-                       "WITH query \"%s\" has %u columns available but %zu columns specified",
-                       definition->ctename, out->names.count, definition->n_aliascolnames);
-    for (size_t i = 0; i < definition->n_aliascolnames; i++)
-        out->names.items[i] = node_string(definition->aliascolnames[i]);
-    return 0;
-}
-
-static struct common_table *find_common_here(const struct scope *scope, const char *name) {
-    ARRAY_FOR_EACH (common, &scope->common_tables)
-        if (strcmp((*common)->definition->ctename, name) == 0)
-            return *common;
-    return NULL;
-}
-
-static int add_common_table(struct binder *binder, struct scope *scope,
-                            const PgQuery__CommonTableExpr *definition, struct error *err) {
-    if (!NODE_IS(definition->ctequery, SELECT_STMT))
-        return FAIL_UNSUPPORTED(err, definition->location, "a data-modifying statement in WITH");
-    if (definition->search_clause || definition->cycle_clause)
-        return FAIL_UNSUPPORTED(err, definition->location, "SEARCH or CYCLE");
-    if (find_common_here(scope, definition->ctename))
-        return FAIL_AT(err, definition->location, SQLSTATE_DUPLICATE_ALIAS,
-                       "WITH query name \"%s\" specified more than once", definition->ctename);
-    struct common_table *common = ARENA_NEW(binder->arena, struct common_table);
-    common->definition = definition;
-    common->scope = (struct scope){.outer = scope->outer, .common_tables = scope->common_tables};
-    PROPAGATE(bind_count_relation(binder, err));
-    PROPAGATE(bind_common_query(binder, common, &common->select, err));
-    if (column_set_is_empty(tree_free_columns(binder->arena, common->select.query.root))) {
-        common->tree = ARENA_NEW(binder->arena, struct shared_tree);
-        *common->tree = (struct shared_tree){.root = common->select.query.root};
-    }
-    ARRAY_PUSH(binder->arena, &scope->common_tables, common);
-    return 0;
-}
-
-int bind_with(struct binder *binder, struct scope *scope, const PgQuery__WithClause *with,
-              struct error *err) {
-    if (with && with->recursive)
-        return FAIL_UNSUPPORTED(err, with->location, "WITH RECURSIVE");
-    for (size_t i = 0; with && i < with->n_ctes; i++)
-        PROPAGATE(add_common_table(binder, scope, with->ctes[i]->common_table_expr, err));
-    return 0;
-}
-
-static int read_common_table(struct binder *binder, struct scope *scope,
-                             struct common_table *common, struct logical **out, struct error *err) {
-    struct bound_select select = common->select;
-    if (common->tree) {
-        select.query.root = logical_read_shared(binder->arena, &binder->columns, common->tree,
-                                                &select.query.results);
-        select.query.results = select.query.root->columns;
-    } else {
-        PROPAGATE(bind_common_query(binder, common, &select, err));
-    }
+static int bind_common(struct binder *binder, struct scope *scope, struct common_table *common,
+                       int location, struct logical **out, struct error *err) {
+    struct bound_select select;
+    PROPAGATE(read_common_table(binder, common, location, &select, err));
     add_results(binder, scope, common->definition->ctename, select.names.items,
                 &select.query.results);
     *out = select.query.root;
@@ -207,12 +150,10 @@ static void note_view_read(struct binder *binder, const PgQuery__RangeVar *name,
 
 static int bind_named(struct binder *binder, struct scope *scope, const PgQuery__RangeVar *name,
                       struct logical **out, struct error *err) {
-    for (const struct scope *level = scope; level && !is_set(name->schemaname);
-         level = level->outer) {
-        struct common_table *common = find_common_here(level, name->relname);
-        if (common)
-            return read_common_table(binder, scope, common, out, err);
-    }
+    struct common_table *common =
+        is_set(name->schemaname) ? NULL : find_common_table(scope, name->relname);
+    if (common)
+        return bind_common(binder, scope, common, name->location, out, err);
     const struct system_view *view = find_system_view(binder, name);
     if (view) {
         *out = read_system_view(binder, scope, view);
@@ -245,75 +186,6 @@ static int bind_derived(struct binder *binder, struct scope *scope,
     add_results(binder, scope, NULL, select.names.items, &select.query.results);
     *out = select.query.root;
     return 0;
-}
-
-static int bind_series(struct binder *binder, struct scope *scope, const PgQuery__FuncCall *call,
-                       const char *name, struct logical **out, struct error *err) {
-    struct operand_list bounds = {0};
-    PROPAGATE(bind_operands(binder, scope, call->args, call->n_args, &bounds, err));
-    if (bounds.count != 2 && bounds.count != 3)
-        return fail_undefined_function("generate_series", bounds.items, bounds.count,
-                                       call->location, err);
-    enum type_id type = TYPE_INT4;
-    ARRAY_FOR_EACH (bound, &bounds) {
-        if (!can_coerce(bound->expr->type.id, TYPE_INT8, CAST_IMPLICIT))
-            return FAIL_UNSUPPORTED(err, bound->location, "generate_series of other than integers");
-        if (bound->expr->type.id == TYPE_INT8)
-            type = TYPE_INT8;
-    }
-    if (bounds.count == 2)
-        ARRAY_PUSH(binder->arena, &bounds, {expr_integer(binder->arena, type, 1), -1});
-    bool is_fixed = true;
-    ARRAY_FOR_EACH (bound, &bounds) {
-        PROPAGATE(coerce(binder, bound, type_of(type), CAST_IMPLICIT, err));
-        is_fixed &=
-            !expr_has_subquery(bound->expr) && expr_reads_only(bound->expr, (struct column_set){0});
-    }
-    *out = logical_new(binder->arena, LOGICAL_SERIES,
-                       is_fixed ? NULL : logical_one_row(binder->arena));
-    (*out)->series.start = bounds.items[0].expr;
-    (*out)->series.stop = bounds.items[1].expr;
-    (*out)->series.step = bounds.items[2].expr;
-    ARRAY_PUSH(binder->arena, &(*out)->columns,
-               column_table_add(&binder->columns, binder->arena, name, type_of(type)));
-    add_results(binder, scope, name, &name, &(*out)->columns);
-    return 0;
-}
-
-/* Any other function gives one row. */
-static int bind_scalar(struct binder *binder, struct scope *scope, const PgQuery__Node *node,
-                       const char *name, struct logical **out, struct error *err) {
-    struct expr *expr;
-    struct assignment_list projections = {0};
-    struct id_list columns = {0};
-    PROPAGATE(bind_expr(binder, scope, node, &expr, err));
-    ARRAY_PUSH(binder->arena, &columns,
-               bind_column_for(binder, expr, name, (struct column_set){0}, &projections));
-    *out = logical_project(binder->arena, logical_one_row(binder->arena), projections);
-    add_results(binder, scope, name, &name, &columns);
-    return 0;
-}
-
-static int bind_table_function(struct binder *binder, struct scope *scope,
-                               const PgQuery__RangeFunction *node, struct logical **out,
-                               struct error *err) {
-    const PgQuery__Node *function = node->functions[0]->list->items[0];
-    int location = node_location(function);
-    if (node->ordinality || node->is_rowsfrom || node->n_coldeflist > 0)
-        return FAIL_UNSUPPORTED(err, location,
-                                "WITH ORDINALITY, ROWS FROM or a column definition list");
-    if (!NODE_IS(function, FUNC_CALL))
-        return FAIL_UNSUPPORTED(err, location, "this kind of function in FROM");
-    const PgQuery__FuncCall *call = function->func_call;
-    const char *called = node_string(call->funcname[call->n_funcname - 1]);
-    const char *name = node->alias ? node->alias->aliasname : called;
-    bool is_plain =
-        !call->over && !call->agg_filter && !call->agg_distinct && call->n_agg_order == 0;
-    binder->lateral_count++;
-    scope->clause = "functions in FROM";
-    if (is_plain && strcmp(called, "generate_series") == 0)
-        return bind_series(binder, scope, call, name, out, err);
-    return bind_scalar(binder, scope, function, name, out, err);
 }
 
 int bind_relation(struct binder *binder, struct scope *scope, const PgQuery__Node *node,

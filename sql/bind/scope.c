@@ -164,6 +164,12 @@ int bind_column_reference(struct binder *binder, struct scope *scope,
         while (owner && (match = match_in_scope(owner, name)).count == 0)
             owner = owner->outer;
     }
+    if (match.count == 0 && reference->n_fields == 1) {
+        owner = scope;
+        const struct scope_table *table = find_table(&owner, name);
+        if (table && table->is_scalar)
+            match = (struct match){table, table->columns.items, 1};
+    }
     if (match.count == 0)
         return fail_missing_column(scope, reference, name, err);
     if (match.count > 1)
@@ -182,7 +188,7 @@ static void expand(struct binder *binder, struct scope *scope, const struct scop
                    int location, struct target_list *out) {
     ARRAY_FOR_EACH (column, &table->columns)
         ARRAY_PUSH(binder->arena, out,
-                   {column->name, refer(binder, scope, table, column, location), location});
+                   {column->name, refer(binder, scope, table, column, location), location, NULL});
 }
 
 int bind_star(struct binder *binder, struct scope *scope, const PgQuery__ColumnRef *reference,

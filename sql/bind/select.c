@@ -1,5 +1,5 @@
 /* A SELECT, clause by clause. */
-#include "sql/bind/internal.h"
+#include "sql/bind/clauses.h"
 
 /* The clauses of one SELECT while they are bound. Keys are positions in the block's targets, of
  * which only the first shown_count are results. */
@@ -9,34 +9,12 @@ struct clauses {
     struct query_block block;
     uint32_t shown_count;
     struct aggregation aggregation;
-    struct expr_list group_keys;
+    struct late_calls late_calls;
+    struct group_clause groups;
     struct expr *having;
     struct order_list order;
     struct id_list distinct_keys;
 };
-
-static int add_group_key(struct binder *binder, struct clauses *clauses, const PgQuery__Node *node,
-                         struct error *err) {
-    if (NODE_IS(node, GROUPING_SET) &&
-        node->grouping_set->kind == PG_QUERY__GROUPING_SET_KIND__GROUPING_SET_EMPTY)
-        return 0;
-    if (NODE_IS(node, ROW_EXPR)) {
-        for (size_t i = 0; i < node->row_expr->n_args; i++)
-            PROPAGATE(add_group_key(binder, clauses, node->row_expr->args[i], err));
-        return 0;
-    }
-    uint32_t position;
-    struct target_list *targets = &clauses->block.targets;
-    PROPAGATE(bind_target_reference(binder, clauses->scope, node, targets, clauses->shown_count,
-                                    &position, err));
-    const struct target *target = &targets->items[position];
-    if (column_set_overlaps(expr_column_set(binder->arena, target->expr),
-                            clauses->aggregation.columns))
-        return FAIL_AT(err, target->location, SQLSTATE_GROUPING_ERROR,
-                       "aggregate functions are not allowed in GROUP BY");
-    ARRAY_PUSH(binder->arena, &clauses->group_keys, target->expr);
-    return 0;
-}
 
 static bool is_distinct_on(const PgQuery__SelectStmt *select) {
     return select->n_distinct_clause > 0 &&
@@ -72,35 +50,39 @@ static int bind_distinct(struct binder *binder, struct clauses *clauses, struct 
             return FAIL_AT(err, targets->items[key->column].location,
                            SQLSTATE_INVALID_COLUMN_REFERENCE,
                            "for SELECT DISTINCT, ORDER BY expressions must appear in select list");
-    for (uint32_t i = 0; i < clauses->shown_count; i++) {
+    for (uint32_t i = 0; i < clauses->shown_count; i++)
         PROPAGATE(
             coerce_to_known(binder, &targets->items[i].expr, targets->items[i].location, err));
-        ARRAY_PUSH(binder->arena, &clauses->distinct_keys, i);
-    }
     return 0;
 }
 
+static void apply_distinct(struct binder *binder, struct query_block *block, uint32_t shown_count) {
+    struct id_list keys = {0}, made;
+    for (uint32_t i = 0; i < shown_count; i++)
+        ARRAY_PUSH(binder->arena, &keys, block->targets.items[i].expr->column);
+    block->root = logical_distinct(binder->arena, &binder->columns, block->root, &keys, &made);
+    for (uint32_t i = 0; i < shown_count; i++)
+        block->targets.items[i].expr = bind_column_expr(binder, made.items[i]);
+}
+
 /* Keeps the first row of each group. */
-static void apply_distinct(struct binder *binder, struct clauses *clauses) {
+static void apply_distinct_on(struct binder *binder, struct clauses *clauses) {
     struct arena *arena = binder->arena;
     struct query_block *block = &clauses->block;
-    bool needs_order = is_distinct_on(clauses->select) && clauses->order.count > 0;
-    if (needs_order)
-        block_sort(binder, block, &clauses->order);
-    block->root = logical_new(arena, LOGICAL_AGGREGATE, block->root);
-    struct logical_aggregate *aggregate = &block->root->aggregate;
-    aggregate->needs_order = needs_order;
-    for (uint32_t i = 0; i < block->targets.count; i++) {
-        struct expr **expr = &block->targets.items[i].expr;
-        if ((*expr)->type.id == TYPE_UNKNOWN)
-            continue;
-        uint32_t column = column_table_copy(&binder->columns, arena, (*expr)->column);
-        if (id_list_find(&clauses->distinct_keys, i) >= 0)
-            ARRAY_PUSH(arena, &aggregate->keys, {column, *expr});
-        else
-            ARRAY_PUSH(arena, &aggregate->aggregates, {AGGREGATE_ANY, *expr, column});
-        *expr = bind_column_expr(binder, column);
-    }
+    struct plan_window window = {0};
+    ARRAY_FOR_EACH (key, &clauses->distinct_keys)
+        id_list_add(arena, &window.partition, block->targets.items[*key].expr->column);
+    ARRAY_FOR_EACH (key, &clauses->order)
+        if (id_list_find(&clauses->distinct_keys, key->column) < 0)
+            ARRAY_PUSH(arena, &window.order,
+                       {block->targets.items[key->column].expr->column, key->descending,
+                        key->nulls_first});
+    struct expr *number;
+    block->root =
+        logical_rank(arena, &binder->columns, block->root, window, WINDOW_ROW_NUMBER, &number);
+    struct expr *is_first =
+        expr_compare(arena, COMPARE_EQUAL, number, expr_integer(arena, TYPE_INT8, 1));
+    block->root = logical_filter(arena, block->root, expr_list_of(arena, is_first, NULL));
 }
 
 static bool is_grouped(const struct clauses *clauses) {
@@ -108,18 +90,86 @@ static bool is_grouped(const struct clauses *clauses) {
            !column_set_is_empty(clauses->aggregation.columns);
 }
 
+static struct column_set columns_of_all(struct arena *arena, const struct expr_list *exprs) {
+    struct column_set columns = {0};
+    ARRAY_FOR_EACH (expr, exprs)
+        expr_add_columns(arena, *expr, &columns);
+    return columns;
+}
+
+/* What is computed from the groups cannot also go into them. */
+static int check_group_inputs(struct arena *arena, const struct clauses *clauses,
+                              struct column_set keys, struct error *err) {
+    const struct late_calls *calls = &clauses->late_calls;
+    const struct aggregate_list *lists[] = {&clauses->aggregation.plain,
+                                            &clauses->aggregation.distinct};
+    struct column_set arguments = {0};
+    for (size_t i = 0; i < ARRAY_COUNT(lists); i++)
+        ARRAY_FOR_EACH (aggregate, lists[i])
+            if (aggregate->argument)
+                expr_add_columns(arena, aggregate->argument, &arguments);
+    if (column_set_overlaps(keys, clauses->aggregation.columns))
+        return FAIL(err, SQLSTATE_GROUPING_ERROR,
+                    "aggregate functions are not allowed in GROUP BY");
+    if (column_set_overlaps(keys, calls->window_columns))
+        return FAIL(err, SQLSTATE_WINDOWING_ERROR, "window functions are not allowed in GROUP BY");
+    if (column_set_overlaps(arguments, calls->window_columns))
+        return FAIL(err, SQLSTATE_GROUPING_ERROR,
+                    "aggregate function calls cannot contain window function calls");
+    if (column_set_overlaps(arguments, generator_columns(arena, &calls->generators)))
+        return FAIL(err, SQLSTATE_UNSUPPORTED,
+                    "aggregate function calls cannot contain set-returning function calls");
+    return 0;
+}
+
+/* Applies the generators that the expressions read. They may not read what comes later. */
+static int generate_for(struct binder *binder, struct clauses *clauses,
+                        const struct expr_list *exprs, struct column_set later, struct error *err) {
+    struct arena *arena = binder->arena;
+    if (clauses->late_calls.generators.count == 0)
+        return 0;
+    clauses->block.root = apply_generators(binder, &clauses->late_calls.generators,
+                                           columns_of_all(arena, exprs), clauses->block.root);
+    if (column_set_overlaps(tree_free_columns(arena, clauses->block.root), later))
+        return FAIL(
+            err, SQLSTATE_GROUPING_ERROR,
+            "a set-returning function in a key cannot read an aggregate or a window function");
+    return 0;
+}
+
 static int apply_grouping(struct binder *binder, struct clauses *clauses, struct error *err) {
+    struct late_calls *calls = &clauses->late_calls;
+    struct column_set later = column_set_copy(binder->arena, calls->window_columns);
+    column_set_add_all(binder->arena, &later, clauses->aggregation.columns);
+    PROPAGATE(check_group_inputs(binder->arena, clauses,
+                                 columns_of_all(binder->arena, &clauses->groups.keys), err));
+    PROPAGATE(generate_for(binder, clauses, &clauses->groups.keys, later, err));
     struct slot_list exprs = {0};
     ARRAY_FOR_EACH (target, &clauses->block.targets)
         ARRAY_PUSH(binder->arena, &exprs, &target->expr);
+    ARRAY_FOR_EACH (input, &calls->window_inputs)
+        ARRAY_PUSH(binder->arena, &exprs, input);
+    ARRAY_FOR_EACH (generator, &calls->generators)
+        ARRAY_FOR_EACH (argument, &generator->arguments)
+            ARRAY_PUSH(binder->arena, &exprs, argument);
     if (clauses->having)
         ARRAY_PUSH(binder->arena, &exprs, &clauses->having);
-    PROPAGATE(bind_grouping(binder, clauses->scope, &clauses->aggregation, &clauses->group_keys,
-                            &exprs, &clauses->block.root, err));
+    PROPAGATE(bind_grouping(binder, clauses->scope, &clauses->aggregation, &clauses->groups, &exprs,
+                            &clauses->block.root, err));
     struct expr_list filters = {0};
     if (clauses->having)
         conjuncts_add(binder->arena, &filters, clauses->having);
     clauses->block.root = logical_filter(binder->arena, clauses->block.root, filters);
+    return 0;
+}
+
+static int apply_late_calls(struct binder *binder, struct clauses *clauses, struct error *err) {
+    struct late_calls *calls = &clauses->late_calls;
+    struct logical **root = &clauses->block.root;
+    PROPAGATE(generate_for(binder, clauses, &calls->window_inputs, calls->window_columns, err));
+    *root = apply_windows(binder, calls, *root);
+    *root = apply_generators(binder, &calls->generators,
+                             generator_columns(binder->arena, &calls->generators), *root);
     return 0;
 }
 
@@ -133,14 +183,18 @@ static int bind_outputs(struct binder *binder, struct clauses *clauses, struct e
     const PgQuery__SelectStmt *select = clauses->select;
     struct scope *scope = clauses->scope;
     struct target_list *targets = &clauses->block.targets;
+    struct late_calls *calls = scope->late_calls = &clauses->late_calls;
+    if (select->having_clause) {
+        scope->clause = "HAVING";
+        PROPAGATE(
+            bind_condition(binder, scope, select->having_clause, "HAVING", &clauses->having, err));
+    }
+    calls->allows_windows = calls->allows_sets = true;
     binder->allows_effects = !scope->outer && has_only_targets(select);
     PROPAGATE(
         bind_targets(binder, scope, select->target_list, select->n_target_list, targets, err));
     binder->allows_effects = false;
     clauses->shown_count = targets->count;
-    if (select->having_clause)
-        PROPAGATE(
-            bind_condition(binder, scope, select->having_clause, "HAVING", &clauses->having, err));
     PROPAGATE(
         bind_order(binder, scope, select, targets, clauses->shown_count, &clauses->order, err));
     return select->n_distinct_clause > 0 ? bind_distinct(binder, clauses, err) : 0;
@@ -149,7 +203,7 @@ static int bind_outputs(struct binder *binder, struct clauses *clauses, struct e
 static int bind_plain_select(struct binder *binder, struct scope *scope,
                              const PgQuery__SelectStmt *select, struct query_block *out,
                              struct error *err) {
-    struct clauses clauses = {.select = select, .scope = scope};
+    struct clauses clauses = {.select = select, .scope = scope, .late_calls = {.select = select}};
     struct query_block *block = &clauses.block;
     PROPAGATE(
         bind_from(binder, scope, select->from_clause, select->n_from_clause, &block->root, err));
@@ -159,21 +213,29 @@ static int bind_plain_select(struct binder *binder, struct scope *scope,
     int rc = bind_outputs(binder, &clauses, err);
     scope->aggregation = NULL;
     PROPAGATE(rc);
+    clauses.late_calls.allows_windows = false;
+    PROPAGATE(bind_group_clause(binder, scope, select, &block->targets, clauses.shown_count,
+                                &clauses.groups, err));
+    clauses.late_calls.allows_sets = false;
     PROPAGATE(bind_where(binder, scope, select->where_clause, &block->root, err));
-    scope->clause = "GROUP BY";
-    for (size_t i = 0; i < select->n_group_clause; i++)
-        PROPAGATE(add_group_key(binder, &clauses, select->group_clause[i], err));
 
+    bool has_late_calls =
+        clauses.late_calls.windows.count + clauses.late_calls.generators.count > 0;
     if (is_grouped(&clauses))
         PROPAGATE(apply_grouping(binder, &clauses, err));
+    PROPAGATE(apply_late_calls(binder, &clauses, err));
+    scope->late_calls = NULL;
     block_project(binder, block);
-    if (select->n_distinct_clause > 0)
-        apply_distinct(binder, &clauses);
+    if (is_distinct_on(select))
+        apply_distinct_on(binder, &clauses);
+    else if (select->n_distinct_clause > 0)
+        apply_distinct(binder, block, clauses.shown_count);
     block_sort(binder, block, &clauses.order);
     block->targets.count = clauses.shown_count;
     *out = *block;
     return bind_locking(binder, scope, select,
-                        is_grouped(&clauses) || select->n_distinct_clause > 0, err);
+                        is_grouped(&clauses) || select->n_distinct_clause > 0 || has_late_calls,
+                        err);
 }
 
 /* VALUES and set operations, whose ORDER BY sees only their results. */
@@ -203,8 +265,7 @@ static int bind_clauses(struct binder *binder, struct scope *scope,
                         struct error *err) {
     if (select->into_clause)
         return FAIL_UNSUPPORTED(err, select->into_clause->rel->location, "SELECT INTO");
-    if (select->n_window_clause > 0)
-        return FAIL_UNSUPPORTED(err, node_location(select->window_clause[0]), "WINDOW");
+    PROPAGATE(check_window_names(select, err));
     PROPAGATE(bind_with(binder, scope, select->with_clause, err));
     if (select->n_values_lists > 0 || select->larg)
         PROPAGATE(bind_compound(binder, scope, select, out, err));

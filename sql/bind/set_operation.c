@@ -34,7 +34,7 @@ int bind_values(struct binder *binder, struct scope *scope, const PgQuery__Selec
         const char *name = arena_format(arena, "column%u", i + 1);
         uint32_t column = column_table_add(&binder->columns, arena, name, type);
         ARRAY_PUSH(arena, &out->root->columns, column);
-        ARRAY_PUSH(arena, &out->targets, {name, bind_column_expr(binder, column), -1});
+        ARRAY_PUSH(arena, &out->targets, {name, bind_column_expr(binder, column), -1, NULL});
     }
     out->root->values.row_count = height;
     ARRAY_FOR_EACH (cell, &cells)
@@ -50,10 +50,11 @@ struct branch {
 
 static int bind_branches(struct binder *binder, struct scope *scope,
                          const PgQuery__SelectStmt *select, const char *name,
-                         struct query_block sides[2], struct type **types, struct error *err) {
+                         struct query_block sides[2], struct type **types,
+                         uint32_t *recursion_number, struct error *err) {
     PROPAGATE(bind_count_relation(binder, err));
     PROPAGATE(bind_block(binder, scope, select->larg, &sides[0], err));
-    PROPAGATE(bind_block(binder, scope, select->rarg, &sides[1], err));
+    PROPAGATE(bind_last_term(binder, scope, select, sides, recursion_number, err));
     uint32_t width = sides[0].targets.count;
     if (width != sides[1].targets.count)
         return FAIL_AT(err, sides[1].targets.count > 0 ? sides[1].targets.items[0].location : -1,
@@ -64,6 +65,13 @@ static int bind_branches(struct binder *binder, struct scope *scope,
         struct target *left = &sides[0].targets.items[i], *right = &sides[1].targets.items[i];
         struct operand pair[2] = {{left->expr, left->location}, {right->expr, right->location}};
         PROPAGATE(coerce_to_common(binder, pair, 2, name, &(*types)[i], err));
+        if (*recursion_number != 0 && ((*types)[i].id != left->expr->type.id ||
+                                       (*types)[i].modifier != left->expr->type.modifier))
+            return FAIL_AT(
+                err, left->location, SQLSTATE_DATATYPE_MISMATCH,
+                "recursive query column %u has type %s in non-recursive term but type %s overall",
+                i + 1, type_format(left->expr->type, binder->arena),
+                type_format((*types)[i], binder->arena));
         left->expr = pair[0].expr;
         right->expr = pair[1].expr;
     }
@@ -110,6 +118,21 @@ static struct branch make_union(struct binder *binder, struct branch left, struc
     for (uint32_t i = 0; i < targets->count; i++) {
         uint32_t column =
             column_table_add(&binder->columns, binder->arena, targets->items[i].name, types[i]);
+        ARRAY_PUSH(binder->arena, &result.root->columns, column);
+        ARRAY_PUSH(binder->arena, &result.columns, column);
+    }
+    return result;
+}
+
+static struct branch make_recursion(struct binder *binder, struct branch first, struct branch step,
+                                    struct plan_recursion recursion) {
+    struct branch result = {.root = logical_new(binder->arena, LOGICAL_RECURSION, first.root)};
+    ARRAY_PUSH(binder->arena, &result.root->children, step.root);
+    recursion.sources[0] = first.columns;
+    recursion.sources[1] = step.columns;
+    result.root->recursion = recursion;
+    ARRAY_FOR_EACH (source, &first.columns) {
+        uint32_t column = column_table_copy(&binder->columns, binder->arena, *source);
         ARRAY_PUSH(binder->arena, &result.root->columns, column);
         ARRAY_PUSH(binder->arena, &result.columns, column);
     }
@@ -163,10 +186,11 @@ static struct branch make_counted(struct binder *binder, struct branch left, str
         count_where(binder, groups, expr_not(arena, bind_column_expr(binder, side)));
 
     uint32_t copy = column_table_add(&binder->columns, arena, "copy", type_of(TYPE_INT8));
-    struct logical *series = logical_new(arena, LOGICAL_SERIES, groups);
-    series->series.start = series->series.step = expr_integer(arena, TYPE_INT8, 1);
-    series->series.stop = in_left;
-    ARRAY_PUSH(arena, &series->columns, copy);
+    struct expr *one = expr_integer(arena, TYPE_INT8, 1);
+    struct generator_list copies = {0};
+    ARRAY_PUSH(arena, &copies, {GENERATOR_RANGE, copy, expr_list_of(arena, one, in_left)});
+    ARRAY_PUSH(arena, &copies.items[0].arguments, one);
+    struct logical *series = logical_series(arena, groups, copies);
     struct expr *is_kept = expr_compare(arena, is_except ? COMPARE_GREATER : COMPARE_LESS_EQUAL,
                                         bind_column_expr(binder, copy), in_right);
     result.root = logical_filter(arena, series, expr_list_of(arena, is_kept, NULL));
@@ -181,16 +205,19 @@ int bind_set_operation(struct binder *binder, struct scope *scope,
     const char *name = is_union ? "UNION" : is_except ? "EXCEPT" : "INTERSECT";
     struct query_block sides[2];
     struct type *types;
-    PROPAGATE(bind_branches(binder, scope, select, name, sides, &types, err));
+    struct plan_recursion recursion = {.is_distinct = !select->all};
+    PROPAGATE(bind_branches(binder, scope, select, name, sides, &types, &recursion.number, err));
     struct branch left = branch_of(binder, &sides[0]), right = branch_of(binder, &sides[1]);
     struct branch result;
-    if (is_union)
+    if (recursion.number != 0)
+        result = make_recursion(binder, left, right, recursion);
+    else if (is_union)
         result = make_union(binder, left, right, &sides[0].targets, types);
     else if (select->all)
         result = make_counted(binder, left, right, &sides[0].targets, types, is_except);
     else
         result = make_match(binder, left, right, is_except ? JOIN_ANTI : JOIN_SEMI);
-    if (!select->all)
+    if (!select->all && recursion.number == 0)
         result.root = logical_distinct(binder->arena, &binder->columns, result.root,
                                        &result.columns, &result.columns);
     *out = (struct query_block){result.root, sides[0].targets};

@@ -9,6 +9,8 @@ static const char *target_name(const PgQuery__ResTarget *target);
 static const char *subquery_name(const PgQuery__SubLink *link) {
     if (link->sub_link_type == PG_QUERY__SUB_LINK_TYPE__EXISTS_SUBLINK)
         return "exists";
+    if (link->sub_link_type == PG_QUERY__SUB_LINK_TYPE__ARRAY_SUBLINK)
+        return "array";
     if (link->sub_link_type != PG_QUERY__SUB_LINK_TYPE__EXPR_SUBLINK)
         return NULL;
     const PgQuery__SelectStmt *select = link->subselect->select_stmt;
@@ -34,6 +36,8 @@ static const char *strong_name(const PgQuery__Node *node) {
         return node->case_expr->defresult ? strong_name(node->case_expr->defresult) : NULL;
     case PG_QUERY__NODE__NODE_SUB_LINK:
         return subquery_name(node->sub_link);
+    case PG_QUERY__NODE__NODE_GROUPING_FUNC:
+        return "grouping";
     case PG_QUERY__NODE__NODE_COALESCE_EXPR:
         return "coalesce";
     case PG_QUERY__NODE__NODE_MIN_MAX_EXPR:
@@ -45,9 +49,8 @@ static const char *strong_name(const PgQuery__Node *node) {
     }
 }
 
-static const char *target_name(const PgQuery__ResTarget *target) {
-    const PgQuery__Node *node = target->val;
-    const char *name = target->name[0] != '\0' ? target->name : strong_name(node);
+const char *expression_name(const PgQuery__Node *node) {
+    const char *name = strong_name(node);
     if (name)
         return name;
     if (NODE_IS(node, TYPE_CAST)) {
@@ -55,6 +58,10 @@ static const char *target_name(const PgQuery__ResTarget *target) {
         return node_string(type->names[type->n_names - 1]);
     }
     return NODE_IS(node, CASE_EXPR) ? "case" : UNNAMED;
+}
+
+static const char *target_name(const PgQuery__ResTarget *target) {
+    return target->name[0] != '\0' ? target->name : expression_name(target->val);
 }
 
 int bind_targets(struct binder *binder, struct scope *scope, PgQuery__Node *const *items,
@@ -67,7 +74,8 @@ int bind_targets(struct binder *binder, struct scope *scope, PgQuery__Node *cons
         } else {
             struct expr *expr;
             PROPAGATE(bind_expr(binder, scope, target->val, &expr, err));
-            ARRAY_PUSH(binder->arena, out, {target_name(target), expr, target->location});
+            ARRAY_PUSH(binder->arena, out,
+                       {target_name(target), expr, target->location, target->val});
         }
         if (out->count > MAX_TARGETS)
             return FAIL(err, SQLSTATE_TOO_MANY_COLUMNS, "target lists can have at most %d entries",
@@ -104,6 +112,21 @@ static int find_by_position(const struct scope *scope, const PgQuery__AConst *co
     return 0;
 }
 
+/* Two subqueries are the same if they are written alike. Leaves *position alone if none is. */
+static int find_by_text(struct binder *binder, const PgQuery__Node *node,
+                        const struct target_list *targets, uint32_t *position, struct error *err) {
+    const char *wanted, *text;
+    PROPAGATE(deparse_expression(node, binder->arena, &wanted, err));
+    for (uint32_t i = targets->count; i-- > 0;) {
+        if (!targets->items[i].node || !expr_has_subquery(targets->items[i].expr))
+            continue;
+        PROPAGATE(deparse_expression(targets->items[i].node, binder->arena, &text, err));
+        if (strcmp(text, wanted) == 0)
+            *position = i;
+    }
+    return 0;
+}
+
 static int find_by_expression(struct binder *binder, struct scope *scope, const PgQuery__Node *node,
                               struct target_list *targets, int *found, struct error *err) {
     struct operand operand;
@@ -111,8 +134,10 @@ static int find_by_expression(struct binder *binder, struct scope *scope, const 
     uint32_t position = 0;
     while (position < targets->count && !expr_equal(targets->items[position].expr, operand.expr))
         position++;
+    if (position == targets->count && expr_has_subquery(operand.expr))
+        PROPAGATE(find_by_text(binder, node, targets, &position, err));
     if (position == targets->count)
-        ARRAY_PUSH(binder->arena, targets, {UNNAMED, operand.expr, operand.location});
+        ARRAY_PUSH(binder->arena, targets, {UNNAMED, operand.expr, operand.location, node});
     *found = (int)position;
     return 0;
 }

@@ -19,10 +19,7 @@ static struct flow distribute_series(struct distributor *distributor, const stru
         flow = leaf_at_gateway(distributor, node, PLAN_SERIES);
     else
         flow_add(distributor, &flow, PLAN_SERIES)->estimated_rows = node->rows;
-    flow.node->series.column = node->columns.items[0];
-    flow.node->series.start = node->series.start;
-    flow.node->series.stop = node->series.stop;
-    flow.node->series.step = node->series.step;
+    flow.node->generators = node->generators;
     return flow;
 }
 
@@ -41,6 +38,21 @@ static struct flow read_shared(struct distributor *distributor, const struct log
     flow.node = receive;
     flow.partitioning = partitioning_rename(arena, &flow.partitioning, &renames, false);
     return flow;
+}
+
+/* A shared tree that changes with each round of a recursion is placed anew for each reader. */
+static int repeat_shared(struct distributor *distributor, const struct logical *node,
+                         struct flow *out, struct error *err) {
+    struct assignment_list renames = {0};
+    PROPAGATE(distribute_node(distributor, node->shared.tree->root, NULL, out, err));
+    for (uint32_t i = 0; i < node->columns.count; i++)
+        if (column_set_has(node->needed, node->columns.items[i]) &&
+            node->columns.items[i] != node->shared.sources.items[i])
+            ARRAY_PUSH(distributor->arena, &renames,
+                       {node->columns.items[i],
+                        optimizer_column(distributor->optimizer, node->shared.sources.items[i])});
+    flow_project(distributor, out, renames);
+    return 0;
 }
 
 static void add_sort(struct distributor *distributor, struct flow *flow,
@@ -154,6 +166,12 @@ static struct flow place(struct distributor *distributor, const struct logical *
         flow = flow_gather(distributor, flow);
         add_sort(distributor, &flow, &node->sort_keys, NO_LIMIT);
         return flow;
+    case LOGICAL_WINDOW:
+        return distribute_window(distributor, node, flow);
+    case LOGICAL_RECURSION:
+        return distribute_recursion(distributor, node, inputs);
+    case LOGICAL_WORKING_ROWS:
+        return distribute_working_rows(distributor, node);
     case LOGICAL_LIMIT:
     case LOGICAL_APPEND:
         break;
@@ -169,6 +187,8 @@ int distribute_node(struct distributor *distributor, struct logical *node,
         return distribute_limit(distributor, node, out, err);
     if (node->kind == LOGICAL_APPEND)
         return distribute_append(distributor, node, out, err);
+    if (node->kind == LOGICAL_SHARED && node->shared.tree->recursion != 0)
+        return repeat_shared(distributor, node, out, err);
     struct flow inputs[2] = {0};
     for (uint32_t i = 0; i < node->children.count; i++)
         PROPAGATE(distribute_node(distributor, node->children.items[i], node, &inputs[i], err));
@@ -207,11 +227,14 @@ static struct expr_list shared_keys(struct distributor *distributor, const struc
     return keys;
 }
 
-static int distribute_shared(struct distributor *distributor, const struct shared_tree *tree,
+static int distribute_shared(struct distributor *distributor, struct shared_tree *tree,
                              struct error *err) {
     struct flow flow;
     struct expr_list keys = {0};
     estimate_rows(distributor->optimizer, tree->root);
+    tree->recursion = tree_outer_recursion(tree->root);
+    if (tree->recursion != 0)
+        return 0;
     PROPAGATE(distribute_node(distributor, tree->root, NULL, &flow, err));
     if (!flow.is_at_gateway && tree->root->rows > MAX_BROADCAST_SHARED_ROWS)
         keys = shared_keys(distributor, tree->root, &flow);

@@ -65,10 +65,15 @@ struct partitioning partitioning_rename(struct arena *arena,
                                         const struct partitioning *partitioning,
                                         const struct assignment_list *assignments, bool keeps_old);
 
-/* scan.c, join.c and aggregate.c. They take the flows of the node's children. */
+/* Each has its own file, and takes the flows of the node's children. */
 struct flow distribute_scan(struct distributor *distributor, const struct logical *node);
 struct flow distribute_join(struct distributor *distributor, const struct logical *node,
                             struct flow left, struct flow right);
+struct flow distribute_window(struct distributor *distributor, const struct logical *node,
+                              struct flow input);
+struct flow distribute_recursion(struct distributor *distributor, const struct logical *node,
+                                 const struct flow terms[2]);
+struct flow distribute_working_rows(struct distributor *distributor, const struct logical *node);
 /* parent may be NULL. */
 struct flow distribute_aggregate(struct distributor *distributor, const struct logical *node,
                                  const struct logical *parent, struct flow input);

@@ -110,6 +110,12 @@ static void drop_repeats(struct joining *joining) {
 }
 
 static struct join_choice choose(const struct joining *joining) {
+    /* In a recursion's step, a table that is built from the other side serves every round. */
+    enum join_kind kind = joining->node->join.kind;
+    bool right_changes = tree_outer_recursion(logical_right(joining->node)) != 0;
+    if (right_changes || tree_outer_recursion(logical_left(joining->node)) != 0)
+        return (struct join_choice){.method = METHOD_AT_GATEWAY,
+                                    .build_side = !right_changes || kind != JOIN_INNER};
     struct optimizer *optimizer = joining->distributor->optimizer;
     struct join_question question = {.kind = joining->node->join.kind,
                                      .rows = joining->node->rows,

@@ -9,7 +9,8 @@ struct chooser {
 
 static bool gives_child_columns(const struct plan_node *node, uint32_t child) {
     if (node->kind != PLAN_JOIN)
-        return node->kind != PLAN_AGGREGATE && node->kind != PLAN_APPEND;
+        return node->kind != PLAN_AGGREGATE && node->kind != PLAN_APPEND &&
+               node->kind != PLAN_RECURSION;
     enum join_kind kind = node->join.kind;
     return child == 0 ? kind != JOIN_RIGHT_SEMI && kind != JOIN_RIGHT_ANTI : join_gives_right(kind);
 }
@@ -22,8 +23,10 @@ static void add_assigned(struct arena *arena, const struct assignment_list *list
 
 static void add_columns(struct arena *arena, const struct plan_node *node, struct column_set *set) {
     column_set_add_list(arena, set, &node->outputs);
-    if (node->kind == PLAN_SERIES)
-        column_set_add(arena, set, node->series.column);
+    for (uint32_t i = 0; node->kind == PLAN_SERIES && i < node->generators.count; i++)
+        column_set_add(arena, set, node->generators.items[i].column);
+    for (uint32_t i = 0; node->kind == PLAN_WINDOW && i < node->window.calls.count; i++)
+        column_set_add(arena, set, node->window.calls.items[i].column);
     if (node->kind == PLAN_PROJECT)
         add_assigned(arena, &node->projections, set);
     if (node->kind == PLAN_JOIN && node->join.kind == JOIN_MARK)
@@ -68,9 +71,18 @@ static void add_read_by_node(struct arena *arena, const struct plan_node *node,
         add_read_by_all(arena, &node->scan.filters, set);
         break;
     case PLAN_SERIES:
-        add_read(arena, node->series.start, set);
-        add_read(arena, node->series.stop, set);
-        add_read(arena, node->series.step, set);
+        ARRAY_FOR_EACH (generator, &node->generators)
+            add_read_by_all(arena, &generator->arguments, set);
+        break;
+    case PLAN_WINDOW: {
+        struct id_list inputs = {0};
+        window_add_inputs(&node->window, arena, &inputs);
+        column_set_add_list(arena, set, &inputs);
+        break;
+    }
+    case PLAN_RECURSION:
+        column_set_add_list(arena, set, &node->recursion.sources[0]);
+        column_set_add_list(arena, set, &node->recursion.sources[1]);
         break;
     case PLAN_FILTER:
         add_read_by_all(arena, &node->filters, set);
@@ -153,6 +165,8 @@ static void narrow_lists(struct chooser *chooser, struct plan_node *node, const 
         keep_cells(arena, node, all->count, &positions);
     } else if (node->kind == PLAN_SYSTEM_VIEW) {
         node->system_view.view_columns = positions;
+    } else if (node->kind == PLAN_WORKING_ROWS) {
+        node->working_rows.positions = positions;
     } else if (node->kind == PLAN_APPEND) {
         ARRAY_FOR_EACH (sources, &node->append_sources) {
             *sources = items_at(arena, sources, &positions);

@@ -2,6 +2,7 @@
  * "Unnesting Arbitrary Queries". The domain is the distinct values of the outer columns that the
  * right side reads. It is pushed down the right side, which then works on all those values at once
  * and carries them up, to be joined back to the left side. */
+#include "engine/expr/function.h"
 #include "sql/optimize/optimizer.h"
 #include "sql/parse.h"
 
@@ -10,8 +11,10 @@ struct domain {
     struct logical *join;
     struct column_set outer_set;
     struct id_list outer;
+    bool must_be_exact;       /* The right side may not work on values that the left lacks. */
     struct shared_tree *tree; /* Made when it is first read. */
     struct id_list tree_columns;
+    uint32_t recursion; /* Whose working rows carry the domain, while its step is being given it. */
 };
 
 /* A tree that has been given the domain, and its column for each outer one. */
@@ -31,17 +34,50 @@ static bool node_reads(struct arena *arena, struct logical *node, struct column_
     return false;
 }
 
+static bool carries_domain(const struct domain *domain, const struct logical *node) {
+    ARRAY_FOR_EACH (child, &node->children)
+        if (carries_domain(domain, *child))
+            return true;
+    return node->kind == LOGICAL_WORKING_ROWS && node->working_rows == domain->recursion;
+}
+
 static bool is_correlated(const struct domain *domain, struct logical *node) {
     ARRAY_FOR_EACH (child, &node->children)
         if (is_correlated(domain, *child))
             return true;
-    return node_reads(domain->optimizer->arena, node, domain->outer_set);
+    return (node->children.count == 0 && carries_domain(domain, node)) ||
+           node_reads(domain->optimizer->arena, node, domain->outer_set);
 }
 
 static struct shared_tree *share(struct arena *arena, struct logical *root) {
     struct shared_tree *tree = ARENA_NEW(arena, struct shared_tree);
-    tree->root = root;
+    *tree = (struct shared_tree){.root = root, .recursion = tree_outer_recursion(root)};
     return tree;
+}
+
+/* Filters a reader of the left side by the join's conditions that read no more than that. */
+static struct logical *drop_unjoinable(struct domain *domain, struct logical *reader) {
+    struct optimizer *optimizer = domain->optimizer;
+    struct arena *arena = optimizer->arena;
+    struct column_set left = logical_columns(arena, logical_left(domain->join));
+    struct expr_list filters = {0};
+    struct assignment_list renames = {0};
+    struct id_list read = {0};
+    ARRAY_FOR_EACH (condition, &domain->join->join.conditions) {
+        if (expr_reads_only(*condition, left) && !expr_is_volatile(*condition)) {
+            ARRAY_PUSH(arena, &filters, *condition);
+            expr_columns(*condition, arena, &read);
+        }
+    }
+    ARRAY_FOR_EACH (source, &read) {
+        uint32_t column = column_table_copy(optimizer->columns, arena, *source);
+        ARRAY_PUSH(arena, &reader->shared.sources, *source);
+        ARRAY_PUSH(arena, &reader->columns, column);
+        ARRAY_PUSH(arena, &renames, {*source, optimizer_column(optimizer, column)});
+    }
+    ARRAY_FOR_EACH (filter, &filters)
+        *filter = expr_substitute(arena, *filter, &renames);
+    return logical_filter(arena, reader, filters);
 }
 
 /* The join's left side becomes a shared tree, which both the join and the domain read. */
@@ -56,8 +92,9 @@ static void make_domain(struct domain *domain) {
     domain->join->children.items[0] = reader;
 
     struct logical *outer = logical_read_shared(arena, columns, left, &domain->outer);
-    domain->tree = share(
-        arena, logical_distinct(arena, columns, outer, &outer->columns, &domain->tree_columns));
+    struct id_list keys = {outer->columns.items, outer->columns.count, 0};
+    domain->tree = share(arena, logical_distinct(arena, columns, drop_unjoinable(domain, outer),
+                                                 &keys, &domain->tree_columns));
 }
 
 static struct carrier read_domain(struct domain *domain) {
@@ -194,52 +231,74 @@ static int push_into_aggregate(struct domain *domain, struct logical *node, stru
     return 0;
 }
 
-static bool is_absent_or(const struct expr *bound, int64_t value) {
-    return !bound || (bound->kind == EXPR_CONSTANT &&
-                      (bound->constant.is_null || bound->constant.integer == value));
-}
-
-/* LIMIT 1 is the first row of each group. */
 static int push_into_limit(struct domain *domain, struct logical *node, struct carrier *out,
                            struct error *err) {
     struct optimizer *optimizer = domain->optimizer;
-    struct arena *arena = optimizer->arena;
-    if (!is_absent_or(node->limit.offset, 0) || !is_absent_or(node->limit.count, 1))
-        return FAIL_UNSUPPORTED(err, -1,
-                                "OFFSET, or a LIMIT other than 1, in a correlated subquery");
-    struct id_list given = column_set_list(arena, logical_columns(arena, node));
     PROPAGATE(push_domain(domain, logical_left(node), out, err));
-    if (!node->limit.count || node->limit.count->constant.is_null)
-        return 0;
-    struct logical *first = logical_new(arena, LOGICAL_AGGREGATE, out->root);
-    struct assignment_list renames = {0};
-    first->aggregate.needs_order = true;
-    ARRAY_FOR_EACH (column, &given) {
-        uint32_t copy = column_table_copy(optimizer->columns, arena, *column);
-        ARRAY_PUSH(arena, &first->aggregate.aggregates,
-                   {AGGREGATE_ANY, optimizer_column(optimizer, *column), copy});
-        ARRAY_PUSH(arena, &renames, {*column, optimizer_column(optimizer, copy)});
+    node->children.items[0] = out->root;
+    out->root = logical_limit_each(optimizer->arena, optimizer->columns, node, out->columns, false);
+    return 0;
+}
+
+static int push_into_window(struct domain *domain, struct logical *node, struct carrier *out,
+                            struct error *err) {
+    PROPAGATE(push_domain(domain, logical_left(node), out, err));
+    put_on_top(domain, node, out);
+    ARRAY_FOR_EACH (column, &out->columns)
+        id_list_add(domain->optimizer->arena, &node->window.partition, *column);
+    return 0;
+}
+
+/* Makes the node give a new column for each outer one. */
+static struct carrier add_outer_columns(struct domain *domain, struct logical *node) {
+    struct optimizer *optimizer = domain->optimizer;
+    struct carrier carrier = {.root = node};
+    ARRAY_FOR_EACH (outer, &domain->outer) {
+        uint32_t column = column_table_copy(optimizer->columns, optimizer->arena, *outer);
+        ARRAY_PUSH(optimizer->arena, &node->columns, column);
+        ARRAY_PUSH(optimizer->arena, &carrier.columns, column);
     }
-    group_by_domain(optimizer, first, &out->columns);
-    out->root = logical_project(arena, first, renames);
+    return carrier;
+}
+
+static int push_into_branch(struct domain *domain, struct logical **branch, struct id_list *sources,
+                            struct error *err) {
+    struct carrier carrier;
+    PROPAGATE(push_domain(domain, *branch, &carrier, err));
+    *branch = carrier.root;
+    ARRAY_FOR_EACH (column, &carrier.columns)
+        ARRAY_PUSH(domain->optimizer->arena, sources, *column);
+    return 0;
+}
+
+static bool hides_working_rows(const struct logical *node) {
+    ARRAY_FOR_EACH (child, &node->children)
+        if (hides_working_rows(*child))
+            return true;
+    return node->kind == LOGICAL_SHARED && node->shared.tree->recursion != 0;
+}
+
+/* The first term takes the domain, and the working rows then bring it to each round. */
+static int push_into_recursion(struct domain *domain, struct logical *node, struct carrier *out,
+                               struct error *err) {
+    struct logical **terms = node->children.items;
+    if (carries_domain(domain, node) || hides_working_rows(terms[1]))
+        return FAIL_UNSUPPORTED(err, -1, "a WITH inside a correlated recursive query");
+    uint32_t enclosing = domain->recursion;
+    PROPAGATE(push_into_branch(domain, &terms[0], &node->recursion.sources[0], err));
+    domain->recursion = node->recursion.number;
+    PROPAGATE(push_into_branch(domain, &terms[1], &node->recursion.sources[1], err));
+    domain->recursion = enclosing;
+    *out = add_outer_columns(domain, node);
     return 0;
 }
 
 static int push_into_append(struct domain *domain, struct logical *node, struct carrier *out,
                             struct error *err) {
-    struct optimizer *optimizer = domain->optimizer;
-    for (uint32_t i = 0; i < node->children.count; i++) {
-        PROPAGATE(push_domain(domain, node->children.items[i], out, err));
-        node->children.items[i] = out->root;
-        ARRAY_FOR_EACH (column, &out->columns)
-            ARRAY_PUSH(optimizer->arena, &node->append_sources.items[i], *column);
-    }
-    *out = (struct carrier){.root = node};
-    ARRAY_FOR_EACH (outer, &domain->outer) {
-        uint32_t column = column_table_copy(optimizer->columns, optimizer->arena, *outer);
-        ARRAY_PUSH(optimizer->arena, &node->columns, column);
-        ARRAY_PUSH(optimizer->arena, &out->columns, column);
-    }
+    for (uint32_t i = 0; i < node->children.count; i++)
+        PROPAGATE(push_into_branch(domain, &node->children.items[i], &node->append_sources.items[i],
+                                   err));
+    *out = add_outer_columns(domain, node);
     return 0;
 }
 
@@ -272,8 +331,10 @@ static int push_into_join(struct domain *domain, struct logical *node, struct ca
     if (node->join.kind == JOIN_FULL)
         return push_into_full_join(domain, node, out, err);
     struct logical **sides = node->children.items;
-    if (node->join.kind == JOIN_INNER && !node->join.is_dependent &&
-        !is_correlated(domain, sides[0])) {
+    bool can_swap = node->join.kind == JOIN_INNER && !node->join.is_dependent;
+    if (!can_swap && carries_domain(domain, sides[1]))
+        return FAIL_UNSUPPORTED(err, -1, "a lateral recursive reference in a correlated query");
+    if (can_swap && (!is_correlated(domain, sides[0]) || carries_domain(domain, sides[1]))) {
         struct logical *left = sides[0];
         sides[0] = sides[1];
         sides[1] = left;
@@ -301,14 +362,21 @@ static int push_domain(struct domain *domain, struct logical *node, struct carri
         return push_into_aggregate(domain, node, out, err);
     case LOGICAL_LIMIT:
         return push_into_limit(domain, node, out, err);
+    case LOGICAL_WINDOW:
+        return push_into_window(domain, node, out, err);
+    case LOGICAL_RECURSION:
+        return push_into_recursion(domain, node, out, err);
+    case LOGICAL_WORKING_ROWS:
+        *out = add_outer_columns(domain, node);
+        return 0;
     case LOGICAL_APPEND:
         return push_into_append(domain, node, out, err);
     case LOGICAL_JOIN:
         return push_into_join(domain, node, out, err);
     default:
         ASSERT(node->children.count == 1);
-        if (node->kind != LOGICAL_FILTER || is_correlated(domain, logical_left(node)) ||
-            !replace_domain(domain, node, out))
+        if (node->kind != LOGICAL_FILTER || domain->must_be_exact ||
+            is_correlated(domain, logical_left(node)) || !replace_domain(domain, node, out))
             PROPAGATE(push_domain(domain, logical_left(node), out, err));
         put_on_top(domain, node, out);
         return 0;
@@ -355,17 +423,79 @@ static void lift_filters(struct domain *domain, struct logical *node, bool lifts
     node->filters = kept;
 }
 
+/* A function in FROM that reads the left side can simply run for each of its rows. */
+static bool run_series_for_each_row(struct arena *arena, struct logical *join) {
+    struct logical **slot = &join->children.items[1];
+    while ((*slot)->kind == LOGICAL_FILTER || (*slot)->kind == LOGICAL_PROJECT ||
+           ((*slot)->kind == LOGICAL_SERIES && (*slot)->children.count > 0))
+        slot = &(*slot)->children.items[0];
+    if (join->join.kind != JOIN_INNER || !logical_is_one_row(*slot))
+        return false;
+    *slot = logical_left(join);
+    *join = *logical_filter(arena, logical_right(join), join->join.conditions);
+    return true;
+}
+
+/* Overflow aside, which is too rare to pay for. */
+static bool may_well_fail(const struct expr *expr) {
+    ARRAY_FOR_EACH (argument, &expr->arguments)
+        if (may_well_fail(*argument))
+            return true;
+    if (expr->kind == EXPR_CAST)
+        return type_is_string(expr_left(expr)->type.id) && !type_is_string(expr->type.id);
+    return expr->kind == EXPR_CALL && !strchr("+-*|~!", expr->function->name[0]);
+}
+
+/* Whether something that is computed from the correlated rows may fail, or differs each time. */
+static bool must_be_exact(const struct domain *domain, struct logical *node) {
+    struct arena *arena = domain->optimizer->arena;
+    if (!is_correlated(domain, node))
+        return false;
+    if (node->kind == LOGICAL_RECURSION || node_is_volatile(arena, node) ||
+        (node->kind == LOGICAL_JOIN && node->join.kind == JOIN_SINGLE))
+        return true;
+    struct slot_list slots = logical_slots(arena, node);
+    ARRAY_FOR_EACH (slot, &slots)
+        if (node->kind != LOGICAL_FILTER && may_well_fail(**slot))
+            return true;
+    ARRAY_FOR_EACH (child, &node->children)
+        if (must_be_exact(domain, *child))
+            return true;
+    return false;
+}
+
+/* Equal values that differ, such as 1.0 and 1.00, are kept apart by their text. */
+static void add_spellings(struct domain *domain) {
+    struct optimizer *optimizer = domain->optimizer;
+    struct arena *arena = optimizer->arena;
+    struct assignment_list spellings = {0};
+    ARRAY_FOR_EACH (outer, &domain->outer) {
+        struct expr *value = optimizer_column(optimizer, *outer);
+        if (value->type.id == TYPE_INTERVAL ||
+            (value->type.id == TYPE_NUMERIC && value->type.modifier == NO_MODIFIER))
+            ARRAY_PUSH(arena, &spellings,
+                       {column_table_add(optimizer->columns, arena, "spelling", type_of(TYPE_TEXT)),
+                        expr_cast(arena, value, type_of(TYPE_TEXT))});
+    }
+    ARRAY_FOR_EACH (spelling, &spellings)
+        ARRAY_PUSH(arena, &domain->outer, spelling->column);
+    domain->join->children.items[0] = logical_project(arena, logical_left(domain->join), spellings);
+}
+
 static int decorrelate_join(struct optimizer *optimizer, struct logical *join, struct error *err) {
     struct arena *arena = optimizer->arena;
     struct domain domain = {optimizer, join,
                             .outer_set = logical_columns(arena, logical_left(join))};
     join->join.is_dependent = false;
-    lift_filters(&domain, logical_right(join),
-                 only_filters_are_correlated(&domain, logical_right(join)));
+    domain.must_be_exact = must_be_exact(&domain, logical_right(join));
+    if (!domain.must_be_exact)
+        lift_filters(&domain, logical_right(join),
+                     only_filters_are_correlated(&domain, logical_right(join)));
     domain.outer_set = tree_free_columns(arena, logical_right(join));
     domain.outer = column_set_list(arena, domain.outer_set);
     if (domain.outer.count == 0)
         return 0;
+    add_spellings(&domain);
     struct carrier right;
     PROPAGATE(push_domain(&domain, logical_right(join), &right, err));
     join->children.items[1] = right.root;
@@ -384,5 +514,7 @@ int decorrelate(struct optimizer *optimizer, struct logical **node, bool *has_ch
     }
     *has_changed = true;
     PROPAGATE(decorrelate(optimizer, &join->children.items[0], has_changed, err));
+    if (run_series_for_each_row(optimizer->arena, join))
+        return 0;
     return decorrelate_join(optimizer, join, err);
 }

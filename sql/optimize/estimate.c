@@ -10,6 +10,8 @@
 #define NULL_SHARE 0.05
 #define OTHER_SHARE 0.25
 #define MIN_ANTI_SHARE 0.1
+#define UNKNOWN_ELEMENTS 10.0
+#define UNKNOWN_ROUNDS 10.0
 #define UNKNOWN_ROWS 100.0
 #define DATE_PART_VALUES 30.0
 #define TEXT_WIDTH 3.0
@@ -179,13 +181,23 @@ static bool is_known(const struct expr *expr) {
     return expr && expr->kind == EXPR_CONSTANT && !expr->constant.is_null;
 }
 
-static double estimate_series(const struct logical *node) {
-    const struct expr *start = node->series.start, *stop = node->series.stop,
-                      *step = node->series.step;
-    if (!is_known(start) || !is_known(stop) || !is_known(step) || step->constant.integer == 0)
+static double estimate_generator(const struct generator *generator) {
+    if (generator->kind != GENERATOR_RANGE)
+        return generator->kind == GENERATOR_ARRAY ? UNKNOWN_ELEMENTS : 1;
+    const struct expr *start = generator->arguments.items[0], *stop = generator->arguments.items[1],
+                      *step = generator->arguments.items[2];
+    if (!is_known(start) || !is_known(stop) || !is_known(step) || !type_is_integer(step->type.id) ||
+        step->constant.integer == 0)
         return UNKNOWN_ROWS;
     return 1 + (double)(stop->constant.integer - start->constant.integer) /
                    (double)step->constant.integer;
+}
+
+static double estimate_series(const struct logical *node) {
+    double rows = 1;
+    ARRAY_FOR_EACH (generator, &node->generators)
+        rows = fmax(rows, estimate_generator(generator));
+    return rows;
 }
 
 static double estimate_shared(struct optimizer *optimizer, const struct logical *node) {
@@ -219,6 +231,11 @@ static double estimate_node(struct optimizer *optimizer, const struct logical *n
         return set_all_unique(optimizer, node, node->values.row_count);
     case LOGICAL_SERIES:
         return fmax(1, input_rows) * set_all_unique(optimizer, node, estimate_series(node));
+    case LOGICAL_WINDOW:
+        return set_all_unique(optimizer, node, input_rows);
+    case LOGICAL_RECURSION:
+        return set_all_unique(optimizer, node, input_rows * UNKNOWN_ROUNDS);
+    case LOGICAL_WORKING_ROWS:
     case LOGICAL_SYSTEM_VIEW:
         return set_all_unique(optimizer, node, UNKNOWN_ROWS);
     case LOGICAL_SHARED:

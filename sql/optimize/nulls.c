@@ -87,7 +87,9 @@ static bool column_is_never_null(const struct logical *node, uint32_t column) {
         return position >= 0 && (node->scan.table->columns.items[position].not_null ||
                                  filters_out_null(&node->scan.filters, column));
     case LOGICAL_SERIES:
-        return position >= 0;
+        if (position < 0)
+            return node->children.count > 0 && column_is_never_null(logical_left(node), column);
+        return node->generators.count == 1 && node->generators.items[0].kind == GENERATOR_RANGE;
     case LOGICAL_SHARED:
         return position >= 0 &&
                column_is_never_null(node->shared.tree->root, node->shared.sources.items[position]);
@@ -104,10 +106,13 @@ static bool column_is_never_null(const struct logical *node, uint32_t column) {
         return aggregate_never_gives_null(node, column);
     case LOGICAL_SORT:
     case LOGICAL_LIMIT:
+    case LOGICAL_WINDOW:
         return column_is_never_null(logical_left(node), column);
     case LOGICAL_VALUES:
     case LOGICAL_SYSTEM_VIEW:
     case LOGICAL_APPEND:
+    case LOGICAL_RECURSION:
+    case LOGICAL_WORKING_ROWS:
         break;
     }
     return false;

@@ -30,19 +30,12 @@ static void run_pass(struct optimizer *optimizer, pass_fn *pass) {
     optimizer->root = pass(optimizer, optimizer->root);
 }
 
-static bool is_volatile(struct arena *arena, struct logical *node) {
-    ARRAY_FOR_EACH (child, &node->children)
-        if (is_volatile(arena, *child))
-            return true;
-    return node_is_volatile(arena, node);
-}
-
 /* A tree with one reader takes the reader's place, where filters can reach into it. */
 static struct logical *merge_single_readers(struct optimizer *optimizer, struct logical *node) {
     ARRAY_FOR_EACH (child, &node->children)
         *child = merge_single_readers(optimizer, *child);
     if (node->kind != LOGICAL_SHARED || node->shared.tree->reader_count > 1 ||
-        is_volatile(optimizer->arena, node->shared.tree->root))
+        tree_is_volatile(optimizer->arena, node->shared.tree->root))
         return node;
     struct assignment_list renames = {0};
     for (uint32_t i = 0; i < node->columns.count; i++)

@@ -22,6 +22,17 @@ static void prune_aggregates(struct aggregate_list *list, struct column_set need
     list->count = kept;
 }
 
+static void prune_calls(struct logical *window) {
+    uint32_t kept = 0;
+    ARRAY_FOR_EACH (call, &window->window.calls) {
+        if (!column_set_has(window->needed, call->column))
+            continue;
+        window->columns.items[kept] = call->column;
+        window->window.calls.items[kept++] = *call;
+    }
+    window->columns.count = window->window.calls.count = kept;
+}
+
 static void add_needed_sources(struct arena *arena, const struct logical *node,
                                const struct id_list *sources, struct column_set *needed) {
     for (uint32_t i = 0; i < node->columns.count; i++)
@@ -39,10 +50,39 @@ static bool passes_order_on(const struct logical *node) {
 static bool is_idle(struct logical *node, bool order_matters) {
     if (node->kind == LOGICAL_PROJECT)
         prune_assignments(&node->projections, node->needed);
+    if (node->kind == LOGICAL_WINDOW)
+        prune_calls(node);
     if (node->kind == LOGICAL_JOIN && node->join.kind == JOIN_MARK)
         return !column_set_has(node->needed, node->join.mark_column);
     return (node->kind == LOGICAL_PROJECT && node->projections.count == 0) ||
+           (node->kind == LOGICAL_WINDOW && node->columns.count == 0) ||
            (node->kind == LOGICAL_SORT && !order_matters);
+}
+
+static bool needs_order(const struct logical *node) {
+    return node->kind == LOGICAL_LIMIT ||
+           (node->kind == LOGICAL_WINDOW && node->window.order.count == 0) ||
+           (node->kind == LOGICAL_AGGREGATE && node->aggregate.needs_order);
+}
+
+static struct column_set needed_below(struct arena *arena, struct logical *node) {
+    struct column_set below =
+        node_hides_children(node) ? (struct column_set){0} : column_set_copy(arena, node->needed);
+    struct slot_list slots = logical_slots(arena, node);
+    ARRAY_FOR_EACH (slot, &slots)
+        expr_add_columns(arena, **slot, &below);
+    for (uint32_t i = 0; node->kind == LOGICAL_SORT && i < node->sort_keys.count; i++)
+        column_set_add(arena, &below, node->sort_keys.items[i].column);
+    for (uint32_t i = 0; node->kind == LOGICAL_APPEND && i < node->children.count; i++)
+        add_needed_sources(arena, node, &node->append_sources.items[i], &below);
+    for (uint32_t i = 0; node->kind == LOGICAL_RECURSION && i < 2; i++)
+        column_set_add_list(arena, &below, &node->recursion.sources[i]);
+    if (node->kind == LOGICAL_WINDOW) {
+        struct id_list inputs = {0};
+        window_add_inputs(&node->window, arena, &inputs);
+        column_set_add_list(arena, &below, &inputs);
+    }
+    return below;
 }
 
 static struct logical *prune(struct pruning *pruning, struct logical *node,
@@ -59,19 +99,8 @@ static struct logical *prune(struct pruning *pruning, struct logical *node,
     if (node->children.count == 0)
         return node;
 
-    bool hides_children = node->kind == LOGICAL_AGGREGATE || node->kind == LOGICAL_APPEND;
-    struct column_set below =
-        hides_children ? (struct column_set){0} : column_set_copy(arena, needed);
-    struct slot_list slots = logical_slots(arena, node);
-    ARRAY_FOR_EACH (slot, &slots)
-        expr_add_columns(arena, **slot, &below);
-    for (uint32_t i = 0; node->kind == LOGICAL_SORT && i < node->sort_keys.count; i++)
-        column_set_add(arena, &below, node->sort_keys.items[i].column);
-    for (uint32_t i = 0; node->kind == LOGICAL_APPEND && i < node->children.count; i++)
-        add_needed_sources(arena, node, &node->append_sources.items[i], &below);
-
-    order_matters = node->kind == LOGICAL_LIMIT || (order_matters && passes_order_on(node)) ||
-                    (node->kind == LOGICAL_AGGREGATE && node->aggregate.needs_order);
+    struct column_set below = needed_below(arena, node);
+    order_matters = needs_order(node) || (order_matters && passes_order_on(node));
     for (uint32_t i = 0; i < node->children.count; i++)
         node->children.items[i] =
             prune(pruning, node->children.items[i], below, order_matters && i == 0);

@@ -87,6 +87,17 @@ static struct logical *push_into_aggregate(struct optimizer *optimizer, struct l
     return logical_filter(arena, node, filters);
 }
 
+static struct logical *push_into_window(struct optimizer *optimizer, struct logical *node,
+                                        struct expr_list filters) {
+    struct column_set keys = {0};
+    ARRAY_FOR_EACH (column, &node->window.partition)
+        if (equal_means_same(optimizer->columns->types.items[*column].id))
+            column_set_add(optimizer->arena, &keys, *column);
+    struct expr_list on_keys = take_movable(optimizer->arena, &filters, keys);
+    node->children.items[0] = push_down(optimizer, logical_left(node), on_keys);
+    return logical_filter(optimizer->arena, node, filters);
+}
+
 static struct logical *push_into_append(struct optimizer *optimizer, struct logical *node,
                                         struct expr_list filters) {
     struct arena *arena = optimizer->arena;
@@ -286,9 +297,14 @@ struct logical *push_down(struct optimizer *optimizer, struct logical *node,
         return push_into_aggregate(optimizer, node, filters);
     case LOGICAL_APPEND:
         return push_into_append(optimizer, node, filters);
+    case LOGICAL_WINDOW:
+        return push_into_window(optimizer, node, filters);
     case LOGICAL_LIMIT:
-        node->children.items[0] = push_filters(optimizer, logical_left(node));
+    case LOGICAL_RECURSION:
+        ARRAY_FOR_EACH (child, &node->children)
+            *child = push_filters(optimizer, *child);
         break;
+    case LOGICAL_WORKING_ROWS:
     case LOGICAL_VALUES:
     case LOGICAL_SYSTEM_VIEW:
     case LOGICAL_SHARED:

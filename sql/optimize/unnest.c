@@ -7,6 +7,7 @@ struct unnesting {
     struct rewriter rewriter;
     struct optimizer *optimizer;
     struct logical **input; /* Grows by a join for each subquery. */
+    struct expr *guard; /* Holds for the rows that reach this arm of a CASE or COALESCE; or NULL. */
 };
 
 #define MAX_INLINED_NODES 200
@@ -56,15 +57,30 @@ static bool gives_one_row(const struct logical *node) {
            (node->kind == LOGICAL_VALUES && node->values.row_count == 1);
 }
 
+/* The value is computed above the join, and so only for the rows that match. */
+static struct expr *join_single(struct unnesting *unnesting, struct logical *root,
+                                struct expr *value) {
+    struct optimizer *optimizer = unnesting->optimizer;
+    struct arena *arena = optimizer->arena;
+    if (value->kind != EXPR_COLUMN ||
+        !column_set_has(logical_columns(arena, root), value->column)) {
+        uint32_t found = column_table_add(optimizer->columns, arena, "found", type_of(TYPE_BOOL));
+        struct assignment_list projections = {0};
+        ARRAY_PUSH(arena, &projections, {found, expr_boolean(arena, true)});
+        root = logical_project(arena, root, projections);
+        value = expr_when(arena, optimizer_column(optimizer, found), value);
+    }
+    attach(unnesting, JOIN_SINGLE, root);
+    return value;
+}
+
 static struct expr *join_scalar(struct unnesting *unnesting, struct logical *root,
                                 struct expr *value) {
     struct optimizer *optimizer = unnesting->optimizer;
     struct expr *peeled_value = value;
     struct logical *peeled = peel(optimizer->arena, root, &peeled_value);
-    if (!gives_one_row(peeled)) {
-        attach(unnesting, JOIN_SINGLE, root);
-        return value;
-    }
+    if (!gives_one_row(peeled))
+        return join_single(unnesting, peeled, peeled_value);
     if (peeled->kind == LOGICAL_VALUES && peeled->columns.count == 0)
         return peeled_value;
     struct logical *join = attach(unnesting, JOIN_INNER, peeled);
@@ -103,25 +119,85 @@ static struct expr *join_mark(struct unnesting *unnesting, struct logical *root,
     return optimizer_column(optimizer, join->join.mark_column);
 }
 
+static void add_to_guard(struct unnesting *unnesting, struct expr *term) {
+    struct arena *arena = unnesting->rewriter.arena;
+    struct expr_list terms = {0};
+    if (expr_is_volatile(term))
+        return;
+    if (unnesting->guard)
+        conjuncts_add(arena, &terms, unnesting->guard);
+    ARRAY_PUSH(arena, &terms, term);
+    unnesting->guard = expr_junction(arena, EXPR_AND, terms);
+}
+
+/* Goes through the arms in order, with the guard that leads to each. */
+static struct expr *replace_in_arms(struct unnesting *unnesting, struct expr *expr) {
+    struct arena *arena = unnesting->rewriter.arena;
+    struct expr *around = unnesting->guard;
+    struct expr_list arms = {0};
+    for (uint32_t i = 0; i < expr->arguments.count; i++) {
+        struct expr *arm = expr_rewrite(&unnesting->rewriter, expr->arguments.items[i]);
+        struct expr *before = unnesting->guard;
+        ARRAY_PUSH(arena, &arms, arm);
+        if (expr->kind == EXPR_COALESCE) {
+            add_to_guard(unnesting, expr_is_null(arena, arm));
+        } else if (i + 1 < expr->arguments.count) {
+            add_to_guard(unnesting, arm);
+            ARRAY_PUSH(arena, &arms,
+                       expr_rewrite(&unnesting->rewriter, expr->arguments.items[++i]));
+            unnesting->guard = before;
+            add_to_guard(unnesting,
+                         expr_compare(arena, COMPARE_DISTINCT, arm, expr_boolean(arena, true)));
+        }
+    }
+    unnesting->guard = around;
+    return expr_with_arguments(arena, expr, arms);
+}
+
+/* With the guard as its condition, the join raises no error for rows that never ask its result. */
+static void apply_guard(struct unnesting *unnesting, struct subquery *subquery) {
+    struct logical *join = *unnesting->input;
+    if (!unnesting->guard || join->join.kind == JOIN_INNER ||
+        (!join->join.is_dependent && join->join.kind != JOIN_SINGLE))
+        return;
+    join->join.conditions = expr_list_of(unnesting->rewriter.arena, unnesting->guard, NULL);
+    subquery->guarded_join = join;
+}
+
+static struct expr *reuse_result(const struct unnesting *unnesting, struct subquery *subquery) {
+    struct logical *join = subquery->guarded_join;
+    if (join &&
+        (!unnesting->guard || !expr_equal(join->join.conditions.items[0], unnesting->guard))) {
+        join->join.conditions.count = 0;
+        subquery->guarded_join = NULL;
+    }
+    return subquery->result;
+}
+
 static struct expr *replace_subquery(struct rewriter *rewriter, struct expr *expr) {
     struct unnesting *unnesting = CONTAINER_OF(rewriter, struct unnesting, rewriter);
+    if (expr->kind == EXPR_CASE || expr->kind == EXPR_COALESCE)
+        return expr_has_subquery(expr) ? replace_in_arms(unnesting, expr) : expr;
     if (expr->kind != EXPR_SUBQUERY)
         return NULL;
     struct subquery *subquery = expr->subquery;
     if (subquery->result)
-        return subquery->result;
+        return reuse_result(unnesting, subquery);
     struct expr *value = subquery->value ? expr_rewrite(rewriter, subquery->value) : NULL;
     if (subquery->kind == SUBQUERY_ONCE)
         return subquery->result = compute(unnesting, value);
     struct logical *root = unnest_subqueries(unnesting->optimizer, subquery->root);
-    if (subquery->kind == SUBQUERY_SCALAR)
-        return subquery->result = join_scalar(unnesting, root, value);
-    return subquery->result = join_mark(unnesting, root, value);
+    const struct logical *before = *unnesting->input;
+    subquery->result = subquery->kind == SUBQUERY_SCALAR ? join_scalar(unnesting, root, value)
+                                                         : join_mark(unnesting, root, value);
+    if (*unnesting->input != before)
+        apply_guard(unnesting, subquery);
+    return subquery->result;
 }
 
 static struct expr *unnest_expr(struct optimizer *optimizer, struct expr *expr,
                                 struct logical **input) {
-    struct unnesting unnesting = {{optimizer->arena, replace_subquery}, optimizer, input};
+    struct unnesting unnesting = {{optimizer->arena, replace_subquery}, optimizer, input, NULL};
     return expr_rewrite(&unnesting.rewriter, expr);
 }
 

@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Iterator
 from random import Random
 
+from analytics import Analytics
 from harness import System
-from queries import Queries, Query
+from queries import Query
 from schema import random_tables
 from servers import Answer, Connection, Row, scratch_postgres
 
@@ -53,7 +54,7 @@ def compare(seed: int, count: int, postgres: Connection, omega: Connection) -> I
         postgres.create(table, "")
         omega.create(table, table.placement)
     postgres.execute("ANALYZE " + ", ".join(table.name for table in tables))
-    queries = Queries(random, tables)
+    queries = Analytics(random, tables)
     for number in range(1, count + 1):
         is_change = number % QUERIES_PER_CHANGE == 0
         query = queries.change() if is_change else queries.query()

@@ -14,6 +14,7 @@ MOST_RESULT_ROWS = 5000
 JOINS = ("JOIN", "JOIN", "JOIN", "LEFT JOIN", "LEFT JOIN", "RIGHT JOIN", "FULL JOIN", "CROSS JOIN")
 SET_OPERATIONS = ("UNION", "UNION ALL", "INTERSECT", "INTERSECT ALL", "EXCEPT", "EXCEPT ALL")
 AGGREGATES = {
+    Kind.BOOL: (("bool_and", Kind.BOOL), ("bool_or", Kind.BOOL)),
     Kind.INT: (("count", None), ("count", Kind.TEXT), ("count", Kind.INT), ("min", Kind.INT),
                ("max", Kind.INT)),
     Kind.NUMERIC: (("sum", Kind.NUMERIC), ("avg", Kind.NUMERIC), ("avg", Kind.INT),
@@ -68,7 +69,7 @@ class Queries:
         a, b = self.random.choice(pairs)
         return f"{a.name} = {b.name}"
 
-    def join(self, left: Relation, right: Relation) -> Relation:
+    def join(self, left: Relation, right: Relation, budget: int, depth: int) -> Relation:
         kind, columns = self.random.choice(JOINS), left.columns + right.columns
         conditions = []
         # PostgreSQL has no FULL JOIN without an equality.
@@ -76,25 +77,41 @@ class Queries:
             conditions += [self.equality(left.columns, right.columns)
                            for _ in range(self.random.choice((1, 1, 1, 2)))]
         if not conditions or self.chance(0.3):
-            conditions.append(Expressions(self.random, columns).condition())
+            depth = 0 if kind == "FULL JOIN" else depth
+            conditions.append(self.scope(columns, budget // (left.size * right.size), depth).condition())
         on = "" if kind == "CROSS JOIN" else f" ON {' AND '.join(conditions)}"
         return Relation(f"({left.sql} {kind} {right.sql}{on})", columns, left.size * right.size)
+
+    def lateral(self, left: Relation, budget: int, depth: int, outer: list[Column]) -> Relation:
+        alias = f"r{next(self.numbers)}"
+        inner = self.compound([Kind.INT] + self.kinds(2), budget, depth, left.columns + outer)
+        columns = left.columns + [Column(f"{alias}.{c.name}", c.kind) for c in inner.columns]
+        on = Expressions(self.random, columns).condition() if self.chance(0.3) else "true"
+        kind = self.random.choice(("JOIN", "LEFT JOIN"))
+        return Relation(f"({left.sql} {kind} LATERAL ({inner.sql}) {alias} ON {on})", columns,
+                        left.size * inner.size)
 
     def sources(self, budget: int, depth: int, outer: list[Column]) -> Relation:
         joined = self.source(budget, depth, outer)
         while budget // joined.size >= 7 and len(joined.columns) < 35 and self.chance(0.45):
+            if self.chance(0.1):
+                joined = self.lateral(joined, budget // joined.size, max(depth - 1, 0), outer)
+                continue
             sides = [joined, self.source(budget // joined.size, depth, outer)]
             self.random.shuffle(sides)
-            joined = self.join(*sides)
+            joined = self.join(sides[0], sides[1], budget, depth)
         return joined
 
-    def aggregate(self, scope: Expressions, kind: Kind) -> str:
-        if kind == Kind.BOOL:
-            return f"(count({scope.value(kind)}) > 2)"
+    def aggregate_call(self, scope: Expressions, kind: Kind, may_be_distinct: bool = True) -> str:
         name, of = self.random.choice(AGGREGATES.get(kind, (("min", kind), ("max", kind))))
-        if of is None:
-            return f"{name}(*)"
-        return f"{name}({'DISTINCT ' if self.chance(0.15) else ''}{scope.value(of)})"
+        distinct = "DISTINCT " if may_be_distinct and self.chance(0.15) else ""
+        call = f"{name}(*)" if of is None else f"{name}({distinct}{scope.value(of)})"
+        return f"{call} FILTER (WHERE {scope.condition()})" if self.chance(0.1) else call
+
+    def aggregate(self, scope: Expressions, kind: Kind) -> str:
+        if kind == Kind.BOOL and self.chance(0.5):
+            return f"(count({scope.value(kind)}) > 2)"
+        return self.aggregate_call(scope, kind)
 
     def subquery(self, around: Expressions, kind: Kind, budget: int, depth: int) -> str:
         outer = around.columns if self.chance(0.7) else []
@@ -113,16 +130,19 @@ class Queries:
         return Expressions(self.random, columns,
                            lambda around, kind: self.subquery(around, kind, budget, depth - 1))
 
+    def where(self, scope: Expressions, source: Relation, outer: list[Column]) -> str:
+        conditions = [scope.condition() for _ in range(self.random.choice((0, 0, 0, 1, 1, 2)))]
+        if any(column.kind == Kind.INT for column in outer) and self.chance(0.7):
+            conditions.append(self.equality(source.columns, outer))
+        return f" WHERE {' AND '.join(conditions)}" if conditions else ""
+
     def select(self, kinds: list[Kind], budget: int, depth: int, outer: list[Column],
                is_one_row: bool = False) -> Relation:
         source = self.sources(budget, depth, outer)
         scope = self.scope(source.columns + outer, budget // source.size, depth)
         # An aggregate of outer columns alone would belong to the outer query.
         own = Expressions(self.random, source.columns)
-        conditions = [scope.condition() for _ in range(self.random.choice((0, 0, 0, 1, 1, 2)))]
-        if any(column.kind == Kind.INT for column in outer) and self.chance(0.7):
-            conditions.append(self.equality(source.columns, outer))
-        tail = f" WHERE {' AND '.join(conditions)}" if conditions else ""
+        tail = self.where(scope, source, outer)
 
         if is_one_row or self.chance(0.4):
             is_key = [not is_one_row and self.chance(0.4) for _ in kinds]
@@ -145,7 +165,7 @@ class Queries:
         keys = [column.name + self.random.choice(orders) for column in relation.columns]
         self.random.shuffle(keys)
         offset = self.random.choice(("", "", " OFFSET 3"))
-        return f"{relation.sql} ORDER BY {', '.join(keys)} LIMIT {limit}{offset}"
+        return f"SELECT * FROM ({relation.sql}) o ORDER BY {', '.join(keys)} LIMIT {limit}{offset}"
 
     def compound(self, kinds: list[Kind], budget: int, depth: int, outer: list[Column]) -> Relation:
         first = self.select(kinds, budget, depth, outer)

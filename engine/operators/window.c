@@ -1,0 +1,221 @@
+/* Window functions. Holds and sorts a task's rows, then gives them in that order, with the results
+ * of the calls, which are computed a batch at a time. */
+#include "engine/operators/operator.h"
+#include "engine/operators/sliding.h"
+
+struct call_state {
+    const struct window_call *call;
+    const struct vector *arguments[WINDOW_MAX_ARGUMENTS];
+    struct frame_cursor cursor;
+    struct sliding slidings[FRAME_PARTS];
+};
+
+struct window {
+    struct op op;
+    struct id_list columns;
+    struct window_rows rows;
+    struct call_state *calls;
+    bool is_sorted;
+    uint32_t given;
+    struct window_place place;
+};
+
+static void window_init(struct op *op) {
+    struct window *window = (struct window *)op;
+    const struct plan_window *plan = &op->node->window;
+    struct arena *arena = &op->worker->arena;
+    window->columns = op_outputs_from(op, op->children[0]);
+    window_add_inputs(plan, arena, &window->columns);
+    window->rows = (struct window_rows){.plan = plan, .arena = {.budget = arena->budget}};
+    row_set_init(&window->rows.set, op_plan(op), &window->columns, arena->budget);
+    window->calls = ARENA_ARRAY(arena, struct call_state, plan->calls.count);
+    for (uint32_t i = 0; i < plan->calls.count; i++) {
+        const struct window_call *call = window->calls[i].call = &plan->calls.items[i];
+        for (uint32_t k = 0; k < MIN(call->arguments.count, WINDOW_MAX_ARGUMENTS); k++)
+            window->calls[i].arguments[k] =
+                window_rows_column(&window->rows, call->arguments.items[k]);
+        for (uint32_t part = 0; part < FRAME_PARTS; part++)
+            window->calls[i].slidings[part] =
+                (struct sliding){.kind = call->aggregate,
+                                 .type = op_column_type(op, call->column),
+                                 .arena = {.budget = arena->budget}};
+    }
+}
+
+static void window_rewind(struct op *op) {
+    struct window *window = (struct window *)op;
+    row_set_clear(&window->rows.set);
+    window->is_sorted = false;
+    window->given = 0;
+    window->place = (struct window_place){0};
+}
+
+static int take_input(struct window *window, struct error *err) {
+    struct op *child = window->op.children[0];
+    for (;;) {
+        PROPAGATE(op_next(child, err));
+        if (child->batch.count == 0)
+            break;
+        PROPAGATE(row_set_append(&window->rows.set, &child->batch, NULL, child->batch.count, err));
+    }
+    window->is_sorted = true;
+    if (window->rows.set.count == 0)
+        return 0;
+    PROPAGATE(window_rows_sort(&window->rows, err));
+    for (uint32_t i = 0; i < window->rows.plan->calls.count; i++) {
+        struct call_state *state = &window->calls[i];
+        PROPAGATE(frame_cursor_start(&state->cursor, &state->call->frame, &window->rows, err));
+        for (uint32_t part = 0; part < FRAME_PARTS; part++)
+            sliding_restart(&state->slidings[part], state->arguments[0], window->rows.order);
+    }
+    return 0;
+}
+
+static struct value argument_at(const struct window *window, const struct call_state *state,
+                                uint32_t argument, uint32_t position) {
+    return vector_get(state->arguments[argument], window->rows.order[position]);
+}
+
+/* The first buckets have one row more than the others. */
+static int find_bucket(struct value buckets, const struct window_place *place, struct value *out,
+                       struct error *err) {
+    if (buckets.is_null)
+        return 0;
+    if (buckets.integer <= 0)
+        return FAIL(err, SQLSTATE_INVALID_NTILE, "argument of ntile must be greater than zero");
+    uint32_t count = place->rows.end - place->rows.start, row = place->position - place->rows.start;
+    uint32_t size = count / (uint32_t)buckets.integer, larger = count % (uint32_t)buckets.integer;
+    *out = (struct value){
+        .integer = 1 + (row < larger * (size + 1) ? row / (size + 1) : (row - larger) / size)};
+    return 0;
+}
+
+static struct value find_neighbour(const struct window *window, const struct call_state *state,
+                                   const struct window_place *place) {
+    struct value distance = state->arguments[1] ? argument_at(window, state, 1, place->position)
+                                                : (struct value){.integer = 1};
+    if (distance.is_null)
+        return NULL_VALUE;
+    int128 position =
+        place->position + (state->call->kind == WINDOW_LAG ? -distance.integer : distance.integer);
+    if (position >= place->rows.start && position < place->rows.end)
+        return argument_at(window, state, 0, (uint32_t)position);
+    return state->arguments[2] ? argument_at(window, state, 2, place->position) : NULL_VALUE;
+}
+
+static int find_in_frame(const struct window *window, struct call_state *state,
+                         const struct window_place *place, struct value *out, struct error *err) {
+    struct span parts[FRAME_PARTS];
+    uint32_t part_count = frame_cursor_next(&state->cursor, &window->rows, place, parts);
+    struct value number = {.integer = state->call->kind == WINDOW_FIRST_VALUE};
+    for (uint32_t i = 0; state->call->kind == WINDOW_LAST_VALUE && i < part_count; i++)
+        number.integer += parts[i].end - parts[i].start;
+    if (state->call->kind == WINDOW_NTH_VALUE) {
+        number = argument_at(window, state, 1, place->position);
+        if (!number.is_null && number.integer <= 0)
+            return FAIL(err, SQLSTATE_INVALID_NTH_VALUE,
+                        "argument of nth_value must be greater than zero");
+    }
+    for (uint32_t i = 0; !number.is_null && number.integer > 0 && i < part_count; i++) {
+        if (number.integer <= parts[i].end - parts[i].start)
+            *out = argument_at(window, state, 0, parts[i].start + (uint32_t)number.integer - 1);
+        number.integer -= parts[i].end - parts[i].start;
+    }
+    return 0;
+}
+
+static int compute(const struct window *window, struct call_state *state,
+                   const struct window_place *place, struct value *out, struct error *err) {
+    struct span peers = window_peers(&window->rows, place);
+    uint32_t first = place->rows.start, count = place->rows.end - first;
+    *out = NULL_VALUE;
+    switch (state->call->kind) {
+    case WINDOW_ROW_NUMBER:
+        *out = (struct value){.integer = place->position - first + 1};
+        return 0;
+    case WINDOW_RANK:
+        *out = (struct value){.integer = peers.start - first + 1};
+        return 0;
+    case WINDOW_DENSE_RANK:
+        *out = (struct value){.integer = place->group - place->groups.start + 1};
+        return 0;
+    case WINDOW_PERCENT_RANK:
+        *out = (struct value){.real = (double)(peers.start - first) / MAX(count - 1, 1)};
+        return 0;
+    case WINDOW_CUME_DIST:
+        *out = (struct value){.real = (double)(peers.end - first) / count};
+        return 0;
+    case WINDOW_NTILE:
+        return find_bucket(argument_at(window, state, 0, first), place, out, err);
+    case WINDOW_LAG:
+    case WINDOW_LEAD:
+        *out = find_neighbour(window, state, place);
+        return 0;
+    case WINDOW_FIRST_VALUE:
+    case WINDOW_LAST_VALUE:
+    case WINDOW_NTH_VALUE:
+        return find_in_frame(window, state, place, out, err);
+    case WINDOW_AGGREGATE:
+        break;
+    }
+    UNREACHABLE();
+}
+
+static int aggregate_frames(struct window *window, struct call_state *state,
+                            const struct window_place *places, struct value *results,
+                            struct error *err) {
+    struct span parts[FRAME_PARTS], previous = {0};
+    for (uint32_t i = 0; i < window->op.batch.count; i++) {
+        uint32_t part_count = frame_cursor_next(&state->cursor, &window->rows, &places[i], parts);
+        if (i > 0 && part_count == 1 && parts[0].start == previous.start &&
+            parts[0].end == previous.end) {
+            results[i] = results[i - 1];
+            continue;
+        }
+        previous = parts[0];
+        results[i] = state->call->aggregate == AGGREGATE_COUNT ? (struct value){0} : NULL_VALUE;
+        for (uint32_t part = 0; part < part_count; part++)
+            PROPAGATE(sliding_add_span(&state->slidings[part], parts[part], &results[i],
+                                       &window->op.scratch, err));
+    }
+    return 0;
+}
+
+static int window_next(struct op *op, struct error *err) {
+    struct window *window = (struct window *)op;
+    if (!window->is_sorted)
+        PROPAGATE(take_input(window, err));
+    uint32_t count = op->batch.count = MIN(window->rows.set.count - window->given, VECTOR_ROWS);
+    if (count == 0)
+        return 0;
+    row_set_show(&window->rows.set, &op->batch, 0, window->rows.order + window->given);
+    struct window_place *places = arena_take(&op->scratch, count * sizeof *places);
+    for (uint32_t i = 0; i < count; i++) {
+        window_place_move(&window->place, &window->rows, window->given++);
+        places[i] = window->place;
+    }
+    struct value *results = arena_take(&op->scratch, count * sizeof *results);
+    for (uint32_t k = 0; k < window->rows.plan->calls.count; k++) {
+        struct call_state *state = &window->calls[k];
+        uint32_t column = state->call->column;
+        if (state->call->kind == WINDOW_AGGREGATE)
+            PROPAGATE(aggregate_frames(window, state, places, results, err));
+        for (uint32_t i = 0; state->call->kind != WINDOW_AGGREGATE && i < count; i++)
+            PROPAGATE(compute(window, state, &places[i], &results[i], err));
+        batch_set(&op->batch, column,
+                  vector_from_values(op_column_type(op, column), results, count, &op->scratch));
+    }
+    return 0;
+}
+
+static void window_release(struct op *op) {
+    struct window *window = (struct window *)op;
+    for (uint32_t i = 0; i < window->rows.plan->calls.count; i++)
+        for (uint32_t part = 0; part < FRAME_PARTS; part++)
+            arena_release(&window->calls[i].slidings[part].arena);
+    row_set_release(&window->rows.set);
+    arena_release(&window->rows.arena);
+}
+
+const struct op_class window_class = {sizeof(struct window), window_init, window_rewind,
+                                      window_next, window_release};

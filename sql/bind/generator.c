@@ -1,0 +1,209 @@
+/* Functions that return sets, in FROM and among the results. Each column is a generator: a range,
+ * or the elements of an array. */
+#include "sql/bind/clauses.h"
+#include "types/zone.h"
+
+#define SERIES "generate_series"
+
+bool returns_set(const char *name) {
+    return strcmp(name, SERIES) == 0 || is_set_function(name);
+}
+
+/* The type of the values, or TYPE_UNKNOWN if the bounds suit no series. */
+static enum type_id series_type(const struct operand_list *bounds) {
+    static const enum type_id types[] = {TYPE_INT4, TYPE_INT8, TYPE_NUMERIC, TYPE_TIMESTAMPTZ,
+                                         TYPE_TIMESTAMP};
+    bool has_timestamp = false, has_zone = false;
+    ARRAY_FOR_EACH (bound, bounds) {
+        has_timestamp |= bound->expr->type.id == TYPE_TIMESTAMP;
+        has_zone |= bound->expr->type.id == TYPE_TIMESTAMPTZ;
+    }
+    for (size_t i = 0; bounds->count >= 2 && bounds->count <= 3 && i < ARRAY_COUNT(types); i++) {
+        bool is_time = type_is_timestamp(types[i]), fits = !is_time || bounds->count == 3;
+        for (uint32_t k = 0; k < bounds->count; k++)
+            fits &= can_coerce(bounds->items[k].expr->type.id,
+                               is_time && k == 2 ? TYPE_INTERVAL : types[i], CAST_IMPLICIT);
+        if (fits && (types[i] != TYPE_TIMESTAMPTZ || has_zone || !has_timestamp))
+            return types[i];
+    }
+    return TYPE_UNKNOWN;
+}
+
+static int bind_series(struct binder *binder, struct scope *scope, const PgQuery__FuncCall *call,
+                       struct generator_list *out, struct error *err) {
+    struct operand_list bounds = {0};
+    PROPAGATE(bind_operands(binder, scope, call->args, call->n_args, &bounds, err));
+    enum type_id type = series_type(&bounds);
+    if (type == TYPE_UNKNOWN)
+        return fail_undefined_function(SERIES, bounds.items, bounds.count, call->location, err);
+    if (bounds.count == 2)
+        ARRAY_PUSH(binder->arena, &bounds, {expr_integer(binder->arena, type, 1), -1});
+    struct generator generator = {
+        GENERATOR_RANGE,
+        column_table_add(&binder->columns, binder->arena, NULL, type_of(type)),
+        {0}};
+    for (uint32_t i = 0; i < bounds.count; i++) {
+        enum type_id wanted = type_is_timestamp(type) && i == 2 ? TYPE_INTERVAL : type;
+        PROPAGATE(coerce(binder, &bounds.items[i], type_of(wanted), CAST_IMPLICIT, err));
+        ARRAY_PUSH(binder->arena, &generator.arguments, bounds.items[i].expr);
+    }
+    if (type == TYPE_TIMESTAMPTZ && binder->zone) {
+        const char *zone = arena_string(binder->arena, zone_name(binder->zone));
+        ARRAY_PUSH(binder->arena, &generator.arguments,
+                   expr_constant(binder->arena, type_of(TYPE_TEXT),
+                                 (struct value){.text = text_of(zone, strlen(zone))}));
+    }
+    ARRAY_PUSH(binder->arena, out, generator);
+    return 0;
+}
+
+/* Adds a generator for each of the call's columns. One that has no name of its own is left NULL. */
+static int bind_generators(struct binder *binder, struct scope *scope,
+                           const PgQuery__FuncCall *call, const char *name,
+                           struct generator_list *out, struct error *err) {
+    if (strcmp(name, SERIES) == 0)
+        return bind_series(binder, scope, call, out, err);
+    struct set_column_list columns = {0};
+    PROPAGATE(bind_set_call(binder, scope, call, &columns, err));
+    ARRAY_FOR_EACH (column, &columns)
+        ARRAY_PUSH(binder->arena, out,
+                   {GENERATOR_ARRAY,
+                    column_table_add(&binder->columns, binder->arena, column->name, column->type),
+                    expr_list_of(binder->arena, column->list, NULL)});
+    return 0;
+}
+
+static bool generators_equal(const struct generator *a, const struct generator *b) {
+    if (a->kind != b->kind || a->arguments.count != b->arguments.count)
+        return false;
+    for (uint32_t i = 0; i < a->arguments.count; i++)
+        if (!expr_equal(a->arguments.items[i], b->arguments.items[i]) ||
+            expr_is_volatile(a->arguments.items[i]))
+            return false;
+    return true;
+}
+
+int bind_set_result(struct binder *binder, struct scope *scope, const PgQuery__FuncCall *call,
+                    const char *name, struct expr **out, struct error *err) {
+    struct late_calls *calls = scope->late_calls;
+    if (!calls || !calls->allows_sets)
+        return FAIL_AT(err, call->location, SQLSTATE_UNSUPPORTED,
+                       "set-returning functions are not allowed in %s",
+                       scope->clause ? scope->clause : "this context");
+    struct generator_list made = {0};
+    PROPAGATE(bind_generators(binder, scope, call, name, &made, err));
+    if (made.count != 1)
+        return FAIL_AT(err, call->location, SQLSTATE_UNSUPPORTED,
+                       "%s returns several columns, so it is supported only in FROM", name);
+    binder->columns.names.items[made.items[0].column] = name;
+    uint32_t position = 0;
+    while (position < calls->generators.count &&
+           !generators_equal(&calls->generators.items[position], made.items))
+        position++;
+    if (position == calls->generators.count)
+        ARRAY_PUSH(binder->arena, &calls->generators, made.items[0]);
+    *out = bind_column_expr(binder, calls->generators.items[position].column);
+    return 0;
+}
+
+struct column_set generator_columns(struct arena *arena, const struct generator_list *generators) {
+    struct column_set columns = {0};
+    ARRAY_FOR_EACH (generator, generators)
+        column_set_add(arena, &columns, generator->column);
+    return columns;
+}
+
+static struct column_set columns_read(struct arena *arena, const struct generator *generator) {
+    struct column_set read = {0};
+    ARRAY_FOR_EACH (argument, &generator->arguments)
+        expr_add_columns(arena, *argument, &read);
+    return read;
+}
+
+/* Those that read no other run first, in step with each other, and so on outwards. */
+struct logical *apply_generators(struct binder *binder, struct generator_list *generators,
+                                 struct column_set wanted, struct logical *tree) {
+    struct arena *arena = binder->arena;
+    wanted = column_set_copy(arena, wanted);
+    for (uint32_t i = generators->count; i-- > 0;)
+        if (column_set_has(wanted, generators->items[i].column))
+            column_set_add_all(arena, &wanted, columns_read(arena, &generators->items[i]));
+    for (;;) {
+        struct column_set pending = generator_columns(arena, generators);
+        struct generator_list level = {0}, rest = {0};
+        ARRAY_FOR_EACH (generator, generators) {
+            bool is_ready = column_set_has(wanted, generator->column) &&
+                            !column_set_overlaps(columns_read(arena, generator), pending);
+            ARRAY_PUSH(arena, is_ready ? &level : &rest, *generator);
+        }
+        if (level.count == 0)
+            return tree;
+        *generators = rest;
+        tree = logical_series(arena, tree, level);
+    }
+}
+
+static const char *called_name(const PgQuery__Node *node) {
+    return NODE_IS(node, FUNC_CALL)
+               ? node_string(node->func_call->funcname[node->func_call->n_funcname - 1])
+               : NULL;
+}
+
+/* Any other function gives one row. */
+static int bind_item(struct binder *binder, struct scope *scope, const PgQuery__Node *node,
+                     struct generator_list *out, struct error *err) {
+    const char *name = called_name(node);
+    if (name && returns_set(name) && !node->func_call->over)
+        return bind_generators(binder, scope, node->func_call, name, out, err);
+    struct expr *value;
+    PROPAGATE(bind_expr(binder, scope, node, &value, err));
+    PROPAGATE(coerce_to_known(binder, &value, node_location(node), err));
+    ARRAY_PUSH(binder->arena, out,
+               {GENERATOR_ONE, column_table_add(&binder->columns, binder->arena, NULL, value->type),
+                expr_list_of(binder->arena, value, NULL)});
+    return 0;
+}
+
+static bool needs_input(const struct generator_list *generators) {
+    ARRAY_FOR_EACH (generator, generators)
+        ARRAY_FOR_EACH (argument, &generator->arguments)
+            if (expr_has_subquery(*argument) || !expr_reads_only(*argument, (struct column_set){0}))
+                return true;
+    return false;
+}
+
+int bind_table_function(struct binder *binder, struct scope *scope,
+                        const PgQuery__RangeFunction *node, struct logical **out,
+                        struct error *err) {
+    struct arena *arena = binder->arena;
+    struct generator_list generators = {0};
+    binder->lateral_count++;
+    scope->clause = "functions in FROM";
+    for (size_t i = 0; i < node->n_functions; i++) {
+        const PgQuery__List *item = node->functions[i]->list;
+        if (node->n_coldeflist > 0 || NODE_IS(item->items[1], LIST))
+            return FAIL_UNSUPPORTED(err, node_location(item->items[0]), "a column definition list");
+        PROPAGATE(bind_item(binder, scope, item->items[0], &generators, err));
+        bool takes_alias = node->alias && node->n_functions == 1 && generators.count == 1;
+        ARRAY_FOR_EACH (generator, &generators) {
+            const char **name = &binder->columns.names.items[generator->column];
+            if (!*name)
+                *name = takes_alias ? node->alias->aliasname : expression_name(item->items[0]);
+        }
+    }
+    if (node->ordinality)
+        ARRAY_PUSH(arena, &generators,
+                   {GENERATOR_ORDINALS,
+                    column_table_add(&binder->columns, arena, "ordinality", type_of(TYPE_INT8)),
+                    {0}});
+    *out =
+        logical_series(arena, needs_input(&generators) ? logical_one_row(arena) : NULL, generators);
+    struct scope_table *table =
+        scope_add(binder, scope, expression_name(node->functions[0]->list->items[0]));
+    table->is_scalar = generators.count == 1;
+    ARRAY_FOR_EACH (generator, &generators)
+        ARRAY_PUSH(arena, &table->columns,
+                   {binder->columns.names.items[generator->column],
+                    bind_column_expr(binder, generator->column)});
+    return 0;
+}
