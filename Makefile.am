@@ -4,6 +4,8 @@ AM_CPPFLAGS = -I$(srcdir) -D_GNU_SOURCE $(DEPS_CFLAGS) $(JEMALLOC_CFLAGS)
 # Hidden visibility keeps libpg_query, which exports PostgreSQL's names, from calling ours.
 AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden -Wall -Wextra -Wconversion -Wshadow \
 	-Wstrict-prototypes $(WERROR_FLAGS) $(SANITIZER_FLAGS)
+# For base/embed.h.
+AM_CFLAGS += -Wa,-I$(srcdir)
 AM_LDFLAGS = -pthread $(SANITIZER_FLAGS)
 ARFLAGS = cr
 
@@ -41,6 +43,7 @@ include sql/ddl/sources.am
 include sql/dml/sources.am
 include server/sources.am
 include server/activity/sources.am
+include server/status/sources.am
 include server/admin/sources.am
 include client/sources.am
 include bench/sources.am

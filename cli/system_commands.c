@@ -53,6 +53,12 @@ static int run_up(struct arguments *arguments, struct error *err) {
     fprintf(stderr, "The system in %s is up: %u module%s in %u cluster%s, from port %u.\n", folder,
             modules, modules == 1 ? "" : "s", clusters, clusters == 1 ? "" : "s",
             config->modules.items[0].client_port);
+    const struct module_config *shown = config->modules.items;
+    while (shown->standing == STANDING_REMOVED)
+        shown++;
+    if (shown->status_port != 0)
+        fprintf(stderr, "Its status page is http://%s:%u/, for the user and password in its URL.\n",
+                shown->host, shown->status_port);
 out:
     local_close(&system);
     return rc;

@@ -43,7 +43,7 @@ struct connection *connection_create(struct module_parts *parts, struct clients 
     connection->txn = txn_create(parts->txn_service);
     connection->keyed_cache = keyed_cache_create(&parts->system);
     connection->arena.budget = &parts->budget;
-    connection->last_work = NEW_ARRAY(struct module_work, parts->config->modules.count);
+    connection->last_work = NEW_ARRAY(struct module_work, parts->config->modules.capacity);
     connection->interrupt.check = check_interrupt;
     connection->statement_deadline_ms = NO_DEADLINE;
     connection->is_idle = true;

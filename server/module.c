@@ -14,7 +14,6 @@
 #include "base/log.h"
 #include "base/loop.h"
 #include "cluster/replica.h"
-#include "server/activity/activity.h"
 #include "server/allocator.h"
 #include "server/client_port.h"
 #include "server/clients.h"
@@ -22,6 +21,7 @@
 #include "server/disk_lock.h"
 #include "server/disk_marks.h"
 #include "server/parts.h"
+#include "server/status/status.h"
 #include "txn/service.h"
 
 enum {
@@ -39,7 +39,8 @@ struct module {
     struct config *config, later_config;
     const char *config_path;
     struct disk_lock disk_lock;
-    int client_port, signals;
+    int client_port, status_port, signals;
+    struct status_server *status_server; /* It takes its port over. */
     struct replica_wait retirement;
     struct completion *retired;
 };
@@ -64,6 +65,7 @@ static void stop_in_order(struct module *module, struct clients *clients) {
     alarm(STOP_TIMEOUT_S);
     shutdown(module->client_port, SHUT_RDWR);
     clients_stop(clients, STOP_GRACE_MS);
+    status_server_stop(module->status_server);
     struct io *io = module->parts.io;
     struct error err;
     if (io_call(io, start_draining, module, &err) != 0 ||
@@ -106,11 +108,20 @@ static void accept_client(struct module *module, struct clients *clients) {
         usleep(RETRY_INTERVAL_US);
 }
 
+static void start_status_server(struct module *module) {
+    struct error err;
+    if (module->status_port >= 0 &&
+        status_server_start(&module->parts, module->status_port, &module->status_server, &err) != 0)
+        log_line(LOG_ERROR, "%s", err.message);
+    module->status_port = -1;
+}
+
 static void *run_doorkeeper(void *argument) {
     struct module *module = argument;
     pthread_setname_np(pthread_self(), "doorkeeper");
     struct clients *clients = clients_create(&module->parts);
     reread_config(module); /* It may have changed before this process could be found to signal. */
+    start_status_server(module);
     struct pollfd waits[] = {{.fd = module->signals, .events = POLLIN},
                              {.fd = module->client_port, .events = POLLIN}};
     for (uint64_t check_ms = 0; waits[0].revents == 0 || !take_signal(module);) {
@@ -145,19 +156,23 @@ static int prepare_process(struct module *module, struct error *err) {
 
 static void close_module(struct module *module) {
     parts_close(&module->parts);
-    activity_destroy(module->parts.activity);
     module->parts = (struct module_parts){0};
     if (module->client_port >= 0)
         close(module->client_port);
-    module->client_port = -1;
+    if (module->status_port >= 0)
+        close(module->status_port);
+    module->client_port = module->status_port = -1;
     disk_lock_release(&module->disk_lock);
 }
 
 static int open_module(struct module *module, const struct config *config, uint32_t number,
                        struct error *err) {
-    PROPAGATE(disk_lock_acquire(&config->modules.items[number], &module->disk_lock, err));
+    const struct module_config *own = &config->modules.items[number];
+    PROPAGATE(disk_lock_acquire(own, &module->disk_lock, err));
     PROPAGATE(disk_marks_check(config, number, err));
-    PROPAGATE(client_port_open(&config->modules.items[number], &module->client_port, err));
+    PROPAGATE(client_port_open(own->host, own->client_port, &module->client_port, err));
+    if (own->status_port != 0)
+        PROPAGATE(client_port_open(own->host, own->status_port, &module->status_port, err));
     return parts_open(&module->parts, config, number, err);
 }
 
@@ -190,7 +205,8 @@ int module_run(struct config *config, const char *path, const char *name, struct
     int number = config_find_module(config, name);
     if (number < 0)
         return FAIL(err, SQLSTATE_CONFIG_ERROR, "the configuration has no module \"%s\"", name);
-    struct module module = {.config = config, .config_path = path, .client_port = -1};
+    struct module module = {
+        .config = config, .config_path = path, .client_port = -1, .status_port = -1};
     PROPAGATE(prepare_process(&module, err));
 
     int rc = 0;

@@ -78,6 +78,7 @@ static void create_services(struct module_parts *parts) {
                                               .store = parts->store,
                                               .get_statistics = store_statistics,
                                               .release_statistics = statistics_release};
+    parts->activity = activity_create();
     system_install(parts);
 
     uint8_t salt[SCRAM_SALT_SIZE];
@@ -126,5 +127,6 @@ void parts_close(struct module_parts *parts) {
     net_destroy(parts->net);
     disk_close(parts->disk);
     loop_destroy(parts->io);
+    activity_destroy(parts->activity);
     arena_release(&parts->arena);
 }

@@ -13,7 +13,6 @@ void system_install(struct module_parts *parts) {
                                             .view_count = ARRAY_COUNT(views),
                                             .functions = system_functions,
                                             .function_count = system_function_count};
-    parts->activity = activity_create();
     rpc_handle(parts->rpc, QUESTION_QUERIES, answer_queries, parts);
     rpc_handle(parts->rpc, QUESTION_QUERY_WORK, answer_query_work, parts);
     rpc_handle(parts->rpc, QUESTION_CONNECTIONS, answer_connections, parts);
