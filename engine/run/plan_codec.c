@@ -120,7 +120,7 @@ static void code_join(struct codec *codec, struct plan_join *join) {
 static void code_aggregate(struct codec *codec, struct plan_aggregate *plan) {
     code_assignments(codec, &plan->keys);
     CODE_EACH (codec, aggregate, &plan->aggregates) {
-        CODE_BELOW(codec, aggregate->kind, AGGREGATE_ANY + 1);
+        CODE_BELOW(codec, aggregate->kind, AGGREGATE_KIND_COUNT);
         code_optional_expr(codec, &aggregate->argument);
         CODE_COLUMN(codec, aggregate->column);
     }

@@ -36,6 +36,10 @@ static const char *strong_name(const PgQuery__Node *node) {
         return node->case_expr->defresult ? strong_name(node->case_expr->defresult) : NULL;
     case PG_QUERY__NODE__NODE_SUB_LINK:
         return subquery_name(node->sub_link);
+    case PG_QUERY__NODE__NODE_A_ARRAY_EXPR:
+        return "array";
+    case PG_QUERY__NODE__NODE_A_INDIRECTION:
+        return strong_name(node->a_indirection->arg);
     case PG_QUERY__NODE__NODE_GROUPING_FUNC:
         return "grouping";
     case PG_QUERY__NODE__NODE_COALESCE_EXPR:
