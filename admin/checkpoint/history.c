@@ -38,19 +38,28 @@ static void apply(void *context, const struct log_entry *entry) {
             memcmp(checkpoints->history[i].data, entry->body.data, entry->body.size) == 0)
             return;
     remember(checkpoints, entry->body);
+    struct arena arena = {0};
+    struct reader in = reader_of(entry->body);
+    struct checkpoint_record record = checkpoint_record_decode(&in, &arena);
+    if (record.is_scheduled)
+        checkpoints->scheduled_wall_us = record.taken_wall_us;
+    arena_release(&arena);
 }
 
 static void save(void *context, struct buffer *out) {
     const struct checkpoints *checkpoints = context;
     buffer_varint(out, HISTORY_FORMAT);
+    buffer_u64(out, (uint64_t)checkpoints->scheduled_wall_us);
     for (uint32_t i = 0; i < checkpoints->history_count; i++)
         buffer_bytes(out, checkpoints->history[i].data, checkpoints->history[i].size);
 }
 
-static void load(void *checkpoints, struct reader *in) {
+static void load(void *context, struct reader *in) {
+    struct checkpoints *checkpoints = context;
     forget_all(checkpoints);
     if (reader_varint(in) != HISTORY_FORMAT)
         in->failed = true;
+    checkpoints->scheduled_wall_us = (int64_t)reader_u64(in);
     while (in->left > 0 && !in->failed)
         remember(checkpoints, reader_bytes(in));
 }
@@ -58,6 +67,18 @@ static void load(void *checkpoints, struct reader *in) {
 void checkpoints_history(const struct checkpoints *checkpoints, struct buffer *out) {
     for (uint32_t i = 0; i < checkpoints->history_count; i++)
         buffer_put(out, checkpoints->history[i].data, checkpoints->history[i].size);
+}
+
+bool checkpoints_are_due(const struct checkpoints *checkpoints, uint64_t interval_us) {
+    const struct admin_parts *parts = &checkpoints->parts;
+    if (!replica_is_coordinator(parts->replica))
+        return false;
+    struct id_list clusters = admin_clusters(parts, NULL);
+    bool is_first = id_list_find(&clusters, admin_own_cluster(parts)) == 0;
+    free(clusters.items);
+    /* A time in the future, as after the clock was set back, counts as long ago. */
+    return is_first &&
+           (uint64_t)(io_wall_us(parts->io) - checkpoints->scheduled_wall_us) >= interval_us;
 }
 
 static void note_logged(struct replica_wait *wait, const struct error *failure) {

@@ -40,6 +40,7 @@ struct checkpoints {
 
     struct buffer history[HISTORY_SIZE]; /* Records, oldest first. */
     uint32_t history_count;
+    int64_t scheduled_wall_us; /* Of the last scheduled one. */
     struct list notes;
 };
 

@@ -5,15 +5,20 @@
 
 struct connection;
 
-/* Gives up the connection's mutexes. */
+/* Gives up the connection's mutexes, and any checkpoint that it has begun. */
 void connection_release_admin(struct connection *connection);
 
 typedef int admin_function(void *context, const struct value *arguments, struct arena *arena,
                            struct value *out, struct error *err);
 admin_function call_mutex_lock, call_mutex_unlock;
+admin_function call_checkpoint_begin, call_checkpoint_read, call_checkpoint_end;
 
 /* clang-format off */
-#define ADMIN_FUNCTION_ROWS                                                      \
-    {"omega", "mutex_lock", 1, {TYPE_TEXT}, TYPE_VOID, true, call_mutex_lock},   \
-    {"omega", "mutex_unlock", 1, {TYPE_TEXT}, TYPE_BOOL, true, call_mutex_unlock}
+#define ADMIN_FUNCTION_ROWS                                                                   \
+    {"omega", "mutex_lock", 1, {TYPE_TEXT}, TYPE_VOID, true, call_mutex_lock},                \
+    {"omega", "mutex_unlock", 1, {TYPE_TEXT}, TYPE_BOOL, true, call_mutex_unlock},            \
+    {"omega", "checkpoint_begin", 0, {0}, TYPE_TEXT, true, call_checkpoint_begin},            \
+    {"omega", "checkpoint_read", 3, {TYPE_INT4, TYPE_INT4, TYPE_INT8}, TYPE_TEXT, true,       \
+     call_checkpoint_read},                                                                   \
+    {"omega", "checkpoint_end", 0, {0}, TYPE_VOID, true, call_checkpoint_end}
 /* clang-format on */

@@ -18,13 +18,14 @@ struct connection_mutex {
     struct link link;
 };
 
-struct mutex_wait {
-    struct connection *connection;
-    uint64_t deadline_ms;
-};
+struct connection_wait connection_wait_begin(struct connection *connection) {
+    int32_t timeout_ms = setting(&connection->settings, SETTING_LOCK_TIMEOUT)->number;
+    return (struct connection_wait){
+        connection, timeout_ms > 0 ? monotonic_ms() + (uint64_t)timeout_ms : NO_DEADLINE};
+}
 
-static int check_wait(void *context, struct error *err) {
-    const struct mutex_wait *wait = context;
+int connection_wait_check(void *context, struct error *err) {
+    const struct connection_wait *wait = context;
     if (monotonic_ms() >= wait->deadline_ms)
         return FAIL(err, SQLSTATE_LOCK_NOT_AVAILABLE, "canceling statement due to lock timeout");
     struct pollfd client = {.fd = wait->connection->wire.socket, .events = POLLRDHUP};
@@ -43,10 +44,11 @@ static void end_connection(void *context) {
 
 int connection_take_mutex(struct connection *connection, const char *name, struct held_mutex **out,
                           struct error *err) {
-    int32_t timeout_ms = setting(&connection->settings, SETTING_LOCK_TIMEOUT)->number;
-    struct mutex_wait wait = {connection,
-                              timeout_ms > 0 ? monotonic_ms() + (uint64_t)timeout_ms : NO_DEADLINE};
-    struct mutex_owner owner = {check_wait, &wait, end_connection, connection};
+    if (connection_holds_mutex(connection, name))
+        return FAIL(err, SQLSTATE_WRONG_STATE, "this connection holds the mutex \"%s\" already",
+                    name);
+    struct connection_wait wait = connection_wait_begin(connection);
+    struct mutex_owner owner = {connection_wait_check, &wait, end_connection, connection};
     return mutexes_lock(connection->parts->admin->mutexes, name, &owner, out, err);
 }
 
@@ -55,6 +57,11 @@ static struct connection_mutex *find_mutex(const struct connection *connection, 
         if (strcmp(held_mutex_name(mutex->held), name) == 0)
             return mutex;
     return NULL;
+}
+
+bool connection_holds_mutex(const struct connection *connection, const char *name) {
+    return find_mutex(connection, name) ||
+           (connection->checkpoint && strcmp(name, MUTEX_SYSTEM_JOBS) == 0);
 }
 
 static int check_room(const struct connection *connection, struct error *err) {
