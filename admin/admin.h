@@ -2,11 +2,13 @@
 #pragma once
 
 #include "admin/checkpoints.h"
+#include "admin/clocks.h"
 
 struct admin {
     struct admin_parts parts;
     struct mutexes *mutexes;
     struct checkpoints *checkpoints;
+    struct clocks *clocks;
 };
 
 /* Copies parts. Called before replica_load and replica_start. */

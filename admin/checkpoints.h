@@ -15,8 +15,8 @@ void checkpoints_destroy(struct checkpoints *checkpoints);
 /* The latest that this cluster's modules started and that were copied whole, oldest first, as
  * checkpoint_record_encode writes them, one after another. On the communication thread. */
 void checkpoints_history(const struct checkpoints *checkpoints, struct buffer *out);
-/* Whether this module keeps the schedule, as the coordinator of the first cluster does, and the last
- * scheduled checkpoint is that old. On the communication thread. */
+/* Whether this module keeps the schedule, as the coordinator of the first cluster does, and the
+ * last scheduled checkpoint is that old. On the communication thread. */
 bool checkpoints_are_due(const struct checkpoints *checkpoints, uint64_t interval_us);
 
 /* ---- For threads that may wait ---- */

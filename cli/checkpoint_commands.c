@@ -1,5 +1,4 @@
 /* checkpoint and restore. */
-#include <inttypes.h>
 #include <time.h>
 
 #include "cli/command.h"
@@ -48,7 +47,7 @@ static int verify_folder(const char *folder, struct arena *arena, struct error *
         ARRAY_FOR_EACH (file, &manifest.files)
             bytes += file->size;
         printf("Checkpoint %u of %s is whole: %u files, %s.\n", *number, time_of(&manifest, arena),
-               manifest.files.count, display_bytes(arena, bytes));
+               manifest.files.count, display_bytes(arena, (double)bytes));
     }
     return has_failed ? FAIL(err, SQLSTATE_REPORTED, "the folder is damaged") : 0;
 }
@@ -61,15 +60,17 @@ static int run_checkpoint(struct arguments *arguments, struct error *err) {
     if (verified && arguments->operand_count == 0 && arguments->flags.count == 1)
         return verify_folder(verified, arena, err);
     if (verified || !copy.folder || arguments->operand_count == 0)
-        return FAIL(err, SQLSTATE_MISUSE, "give a TARGET and --to FOLDER, or --verify FOLDER alone");
+        return FAIL(err, SQLSTATE_MISUSE,
+                    "give a TARGET and --to FOLDER, or --verify FOLDER alone");
     copy.target = arguments->operands[0];
     PROPAGATE(arguments_count(arguments, "keep", 1, MOST_KEPT, &copy.keep, err));
     uint64_t start_us = monotonic_us();
     PROPAGATE(checkpoint_copy(&copy, err));
     const struct archive_totals *totals = &copy.totals;
     printf("Checkpoint %u is in %s: %u files, %s. Fetched %u of them, %s, in %.2f s.\n",
-           totals->number, copy.folder, totals->file_count, display_bytes(arena, totals->bytes),
-           totals->files_fetched, display_bytes(arena, totals->bytes_fetched),
+           totals->number, copy.folder, totals->file_count,
+           display_bytes(arena, (double)totals->bytes), totals->files_fetched,
+           display_bytes(arena, (double)totals->bytes_fetched),
            (double)(monotonic_us() - start_us) / 1e6);
     return 0;
 }

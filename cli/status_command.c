@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "cli/clock_warning.h"
 #include "cli/command.h"
 #include "client/connection.h"
 #include "client/grid.h"
@@ -17,6 +18,7 @@ struct status_row {
 
 struct status_rows {
     ARRAY_FIELDS(struct status_row);
+    struct module_clocks clocks;
 };
 
 static void read_folder(struct local_system *system, struct arena *arena,
@@ -28,6 +30,8 @@ static void read_folder(struct local_system *system, struct arena *arena,
         if (!config_has_module(&system->config, i))
             continue;
         bool answered = status->state != MODULE_DOWN;
+        if (status->knows_time)
+            ARRAY_PUSH(arena, &rows->clocks, {module->name, status->clock_offset_us});
         pid_t pid = local_pid(system, i);
         ARRAY_PUSH(arena, rows,
                    {.name = module->name,
@@ -50,6 +54,18 @@ static const char *text_in(struct arena *arena, const PGresult *result, int row,
 static int64_t number_in(const PGresult *result, int row, const char *name) {
     int column = PQfnumber(result, name);
     return PQgetisnull(result, row, column) ? UNKNOWN : result_integer(result, row, column);
+}
+
+static int read_clocks(PGconn *connection, struct arena *arena, struct module_clocks *clocks,
+                       struct error *err) {
+    PGresult *result = NULL;
+    PROPAGATE(connection_query(
+        connection, "SELECT module, offset_us FROM omega.clocks WHERE stratum > 0", &result, err));
+    for (int i = 0; i < PQntuples(result); i++)
+        ARRAY_PUSH(arena, clocks,
+                   {text_in(arena, result, i, "module"), number_in(result, i, "offset_us")});
+    PQclear(result);
+    return 0;
 }
 
 static int read_view(const char *url, struct arena *arena, struct status_rows *rows,
@@ -77,6 +93,7 @@ static int read_view(const char *url, struct arena *arena, struct status_rows *r
                     .epoch = number_in(result, i, "epoch"),
                     .applied_index = number_in(result, i, "applied_index")});
     }
+    TRY(read_clocks(connection, arena, &rows->clocks, err));
 out:
     PQclear(result);
     PQfinish(connection);
@@ -195,6 +212,8 @@ static int run_status(struct arguments *arguments, struct error *err) {
         print_json(&rows);
     else
         print_grid(&rows);
+    fflush(stdout);
+    fputs(clock_warnings(&rows.clocks, &arguments->arena), stderr);
     local_close(&system);
     return 0;
 }

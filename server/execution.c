@@ -1,5 +1,6 @@
 #include "server/execution.h"
 
+#include "admin/admin.h"
 #include "server/clock.h"
 #include "server/commands/commands.h"
 
@@ -30,7 +31,7 @@ static void begin_statement(struct execution *execution, bool only_reads) {
 
     struct transaction *transaction = &connection->transaction;
     transaction->statement_wall_us = transaction->statement_count > 1
-                                         ? io_wall_us(connection->parts->io)
+                                         ? clocks_now_us(connection->parts->admin->clocks)
                                          : transaction->started_wall_us;
     struct query_options *options = &connection->context.write.query_options;
     options->stealing = (enum stealing)setting(settings, SETTING_WORK_STEALING)->number;

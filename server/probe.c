@@ -33,6 +33,8 @@ void module_status_encode(struct buffer *out, const struct module_status *status
     buffer_u64(out, status->applied_index);
     buffer_u32(out, status->config_revision);
     buffer_u64(out, status->voters);
+    buffer_u8(out, status->knows_time);
+    buffer_u64(out, (uint64_t)status->clock_offset_us);
 }
 
 bool module_status_decode(struct bytes bytes, struct module_status *out) {
@@ -48,6 +50,8 @@ bool module_status_decode(struct bytes bytes, struct module_status *out) {
     out->applied_index = reader_u64(&in);
     out->config_revision = reader_u32(&in);
     out->voters = reader_u64(&in);
+    out->knows_time = reader_u8(&in) != 0;
+    out->clock_offset_us = (int64_t)reader_u64(&in);
     return version == STATUS_FORMAT_VERSION && reader_done(&in);
 }
 

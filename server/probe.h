@@ -19,6 +19,8 @@ struct module_status {
     uint32_t config_revision;
     uint64_t epoch, applied_index;
     uint64_t voters; /* As replica_voters gives them. */
+    bool knows_time;
+    int64_t clock_offset_us; /* The system's time, less its wall clock, if it knows that. */
 };
 
 /* "down", "catching_up" or "up". */

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "admin/admin.h"
 #include "server/connection.h"
 
 static void keep_savepoints(struct transaction *transaction, uint32_t count) {
@@ -33,7 +34,7 @@ void transaction_ensure(struct connection *connection) {
     if (transaction->state != TRANSACTION_NONE)
         return;
     transaction->state = TRANSACTION_IMPLICIT;
-    transaction->started_wall_us = io_wall_us(connection->parts->io);
+    transaction->started_wall_us = clocks_now_us(connection->parts->admin->clocks);
     transaction->statement_count = 0;
     transaction->has_claimed_request = false;
     connection_settings_begin(&connection->settings);

@@ -17,9 +17,9 @@ struct checkpoint_copy {
 MUST_CHECK int checkpoint_copy(struct checkpoint_copy *copy, struct error *err);
 
 struct restore_options {
-    const char *folder;        /* New or empty. */
-    uint16_t first_port;       /* 0 to choose. */
-    struct settings settings;  /* Of the new system. */
+    const char *folder;       /* New or empty. */
+    uint16_t first_port;      /* 0 to choose. */
+    struct settings settings; /* Of the new system. */
 };
 
 /* The checkpoint should have passed archive_verify. */

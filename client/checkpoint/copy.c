@@ -28,12 +28,15 @@ static int query_bytes(struct attempt *attempt, const char *sql, struct error *e
     size_t length = strlen(text);
     attempt->answer.size = 0;
     uint8_t *bytes = buffer_reserve(&attempt->answer, length);
-    int size = bytes && length >= 4 ? EVP_DecodeBlock(bytes, (const uint8_t *)text, (int)length) : -1;
+    int size =
+        bytes && length >= 4 ? EVP_DecodeBlock(bytes, (const uint8_t *)text, (int)length) : -1;
     if (size > 0)
-        attempt->answer.size = (size_t)(size - (text[length - 1] == '=') - (text[length - 2] == '='));
+        attempt->answer.size =
+            (size_t)(size - (text[length - 1] == '=') - (text[length - 2] == '='));
     PQclear(result);
     PROPAGATE(buffer_check(&attempt->answer, err));
-    return size > 0 ? 0 : FAIL(err, SQLSTATE_PROTOCOL_VIOLATION, "the module's answer is malformed");
+    return size > 0 ? 0
+                    : FAIL(err, SQLSTATE_PROTOCOL_VIOLATION, "the module's answer is malformed");
 }
 
 static int read_chunk(void *context, const struct chunk_order *order, struct file_chunk *out,

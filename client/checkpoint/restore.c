@@ -24,6 +24,7 @@ static int lay_out(const struct checkpoint_manifest *manifest,
         module->host = LOCAL_HOST;
         module->client_port = (uint16_t)port;
         module->peer_port = (uint16_t)(port + 1);
+        module->status_port = (uint16_t)(port + 2);
         port += LOCAL_PORTS_PER_MODULE;
         /* The cluster may still count on one that was about to leave. */
         if (module->standing == STANDING_LEAVING)

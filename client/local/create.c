@@ -160,6 +160,22 @@ static int make_empty_folder(const char *folder, struct arena *arena, struct err
     return 0;
 }
 
+int local_draft(const char *folder, struct config *config, const char *path, struct error *err) {
+    int rc = 0;
+    struct buffer text = {0};
+    struct arena *arena = &config->arena;
+    TRY(fill_randomly(&config->system_id, sizeof config->system_id, err));
+    local_format_config(config, &text);
+
+    TRY(make_empty_folder(folder, arena, err));
+    TRY(local_write_file(path, buffer_view(&text), err));
+    TRY(write_secret(arena_format(arena, "%s/" SECRET_FILE, folder), SECRET_BYTES, err));
+    TRY(write_secret(arena_format(arena, "%s/" PASSWORD_FILE, folder), PASSWORD_BYTES, err));
+out:
+    buffer_release(&text);
+    return rc;
+}
+
 int local_create(const char *folder, const struct local_design *design, struct error *err) {
     if (design->clusters * design->modules_per_cluster > CONFIG_MAX_MODULES)
         return FAIL(err, SQLSTATE_CONFIG_ERROR, "a system has at most %d modules",
@@ -169,22 +185,14 @@ int local_create(const char *folder, const struct local_design *design, struct e
 
     int rc = 0;
     struct config config = {0};
-    struct buffer text = {0};
     struct arena *arena = &config.arena;
     const char *unfinished = arena_format(arena, "%s/" UNFINISHED_CONFIG_FILE, folder);
     lay_out(design, &config);
-    TRY(fill_randomly(&config.system_id, sizeof config.system_id, err));
-    local_format_config(&config, &text);
-
-    TRY(make_empty_folder(folder, arena, err));
-    TRY(local_write_file(unfinished, buffer_view(&text), err));
-    TRY(write_secret(arena_format(arena, "%s/" SECRET_FILE, folder), SECRET_BYTES, err));
-    TRY(write_secret(arena_format(arena, "%s/" PASSWORD_FILE, folder), PASSWORD_BYTES, err));
+    TRY(local_draft(folder, &config, unfinished, err));
     TRY(vfs_rename(vfs_system(), unfinished, arena_format(arena, "%s/" LOCAL_CONFIG_FILE, folder),
                    err));
     TRY(vfs_sync_directory(vfs_system(), folder, err));
 out:
-    buffer_release(&text);
     config_release(&config);
     return rc;
 }

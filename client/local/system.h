@@ -49,6 +49,10 @@ MUST_CHECK int local_check_ports(uint32_t first, uint32_t count, struct error *e
 /* Makes the folder, which must be new or empty, with a configuration and fresh secrets. */
 MUST_CHECK int local_create(const char *folder, const struct local_design *design,
                             struct error *err);
+/* Part of local_create. Gives the configuration a new id, and writes it to the path, which is in
+ * the folder. The folder becomes a system when that file gets its usual name. */
+MUST_CHECK int local_draft(const char *folder, struct config *config, const char *path,
+                           struct error *err);
 /* Appends the text of an omega.conf that names the folder's secrets. */
 void local_format_config(const struct config *config, struct buffer *out);
 void local_format_module(const struct module_config *module, struct buffer *out);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "admin/admin.h"
 #include "server/clock.h"
 #include "server/connection.h"
 
@@ -47,7 +48,7 @@ void activity_join(struct connection *connection) {
     struct activity_entry *entry = &connection->activity;
     entry->query.pid = connection->id;
     entry->status = STATUS_IDLE;
-    entry->connected_wall_us = io_wall_us(connection->parts->io);
+    entry->connected_wall_us = clocks_now_us(connection->parts->admin->clocks);
     copy_text(entry->query.user, sizeof entry->query.user,
               setting(&connection->settings, SETTING_SESSION_AUTHORIZATION)->text);
     describe_client(connection);
@@ -70,7 +71,7 @@ void activity_begin(struct connection *connection, const char *text) {
     struct activity_entry *entry = &connection->activity;
     struct query_record *query = &entry->query;
     uint64_t now_us = monotonic_us();
-    int64_t wall_us = io_wall_us(connection->parts->io);
+    int64_t wall_us = clocks_now_us(connection->parts->admin->clocks);
     entry->row_count = NO_ROW_COUNT;
     entry->has_scanned = false;
 

@@ -32,16 +32,15 @@ static int compare_records(const void *one, const void *other) {
 
 static int gather_records(struct connection *connection, struct records *out, struct error *err) {
     struct module_parts *parts = connection->parts;
-    uint32_t module_count = parts->config->modules.count;
-    const struct question *questions =
+    struct question_list questions =
         questions_ask_all(parts, QUESTION_CHECKPOINTS, VIEW_TIMEOUT_US, &connection->arena);
-    for (uint32_t i = 0; i < module_count; i++) {
-        struct reader in = reader_of(questions[i].answer);
+    ARRAY_FOR_EACH (question, &questions) {
+        struct reader in = reader_of(question->answer);
         while (in.left > 0 && !in.failed) {
             struct checkpoint_record record = checkpoint_record_decode(&in, &connection->arena);
             add_record(out, &record, &connection->arena);
         }
-        PROPAGATE(question_check_answer(parts, &questions[i], &in, err));
+        PROPAGATE(question_check_answer(parts, question, &in, err));
     }
     if (out->count > 0)
         qsort(out->items, out->count, sizeof *out->items, compare_records);

@@ -3,8 +3,8 @@
 
 #include "server/system/system.h"
 
-extern const struct system_view checkpoints_view, checkpoint_messages_view;
-#define ADMIN_VIEWS &checkpoints_view, &checkpoint_messages_view
+extern const struct system_view checkpoints_view, checkpoint_messages_view, clocks_view;
+#define ADMIN_VIEWS &checkpoints_view, &checkpoint_messages_view, &clocks_view
 
 /* The context of each is the module's parts. */
-rpc_handler answer_checkpoints;
+rpc_handler answer_checkpoints, answer_clock;

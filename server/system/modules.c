@@ -1,12 +1,14 @@
 /* omega.modules and omega.last_query_work: a row for each module. */
 #include <unistd.h>
 
+#include "admin/admin.h"
 #include "cluster/replica.h"
 #include "server/system/cells.h"
 #include "server/system/questions.h"
 #include "server/system/system.h"
 
 static struct module_status read_status(const struct module_parts *parts) {
+    struct clock_status clock = clocks_status(parts->admin->clocks);
     return (struct module_status){
         .state = replica_is_caught_up(parts->replica) ? MODULE_UP : MODULE_CATCHING_UP,
         .is_coordinator = replica_is_coordinator(parts->replica),
@@ -18,6 +20,8 @@ static struct module_status read_status(const struct module_parts *parts) {
         .applied_index = replica_applied_index(parts->replica),
         .config_revision = config_revision(parts->config),
         .voters = replica_voters(parts->replica),
+        .knows_time = clock.stratum > 0,
+        .clock_offset_us = clock.offset_us,
     };
 }
 

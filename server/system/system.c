@@ -1,11 +1,12 @@
 #include "server/system/system.h"
 
 #include "server/activity/views.h"
+#include "server/admin/views.h"
 #include "server/system/questions.h"
 
 static const struct system_view *const views[] = {
     &elections_view,    &fragments_view, &last_query_work_view, &locks_view,       &modules_view,
-    &transactions_view, &queries_view,   &query_work_view,      &connections_view,
+    &transactions_view, &queries_view,   &query_work_view,      &connections_view, ADMIN_VIEWS,
 };
 
 void system_install(struct module_parts *parts) {
@@ -21,4 +22,6 @@ void system_install(struct module_parts *parts) {
     rpc_handle(parts->rpc, QUESTION_ELECTIONS, answer_elections, parts);
     rpc_handle(parts->rpc, QUESTION_FRAGMENT_SIZES, answer_fragment_sizes, parts);
     rpc_handle(parts->rpc, QUESTION_SCRUB, answer_scrub, parts);
+    rpc_handle(parts->rpc, QUESTION_CHECKPOINTS, answer_checkpoints, parts);
+    rpc_handle(parts->rpc, QUESTION_CLOCK, answer_clock, parts);
 }
