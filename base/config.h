@@ -10,7 +10,7 @@
 #include "base/settings.h"
 
 #define CONFIG_FORMAT 1
-#define CONFIG_MAX_MODULES 256
+#define CONFIG_MAX_MODULES 1024
 #define CONFIG_MAX_FRAGMENTS 4096
 
 /* A module only moves down this list. */

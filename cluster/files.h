@@ -28,6 +28,9 @@ struct files *files_create(struct rpc *rpc, const struct file_host *host);
 /* Accepts NULL. */
 void files_destroy(struct files *files);
 
+/* How much this module has copied from others since it started. */
+uint64_t files_fetched_bytes(const struct files *files);
+
 /* Each of these three copies the names, and always completes. */
 
 /* Makes the files, which this module holds, durable in the cluster: on every module that is up,

@@ -165,6 +165,7 @@ static void receive_chunk(struct rpc_call *call, const struct error *failure, st
     struct reader in = reader_of(reply);
     fetch->total = reader_u64(&in);
     if (!in.failed && (in.left > 0 || fetch->total == 0)) {
+        fetch->task.files->fetched_bytes += in.left;
         fetch->chunk.size = 0;
         buffer_put(&fetch->chunk, in.next, in.left);
         run_job(fetch, store_chunk, after_chunk);
@@ -228,6 +229,10 @@ static void choose_sources(struct fetch *fetch, uint32_t first) {
     ARRAY_FOR_EACH (member, &members)
         if (*member != self)
             id_list_add(&fetch->arena, &fetch->sources, *member);
+}
+
+uint64_t files_fetched_bytes(const struct files *files) {
+    return files->fetched_bytes;
 }
 
 static void start_fetch(struct files *files, const struct name_list *names, uint32_t source,

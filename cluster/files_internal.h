@@ -17,7 +17,7 @@ struct files {
     struct io *io;
     struct file_host host;
     struct list tasks;
-    uint64_t copies_started;
+    uint64_t copies_started, fetched_bytes;
 };
 
 void file_task_begin(struct files *files, struct file_task *task,

@@ -35,6 +35,7 @@ void module_status_encode(struct buffer *out, const struct module_status *status
     buffer_u64(out, status->voters);
     buffer_u8(out, status->knows_time);
     buffer_u64(out, (uint64_t)status->clock_offset_us);
+    buffer_u64(out, status->fetched_bytes);
 }
 
 bool module_status_decode(struct bytes bytes, struct module_status *out) {
@@ -52,6 +53,7 @@ bool module_status_decode(struct bytes bytes, struct module_status *out) {
     out->voters = reader_u64(&in);
     out->knows_time = reader_u8(&in) != 0;
     out->clock_offset_us = (int64_t)reader_u64(&in);
+    out->fetched_bytes = reader_u64(&in);
     return version == STATUS_FORMAT_VERSION && reader_done(&in);
 }
 

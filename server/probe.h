@@ -21,6 +21,7 @@ struct module_status {
     uint64_t voters; /* As replica_voters gives them. */
     bool knows_time;
     int64_t clock_offset_us; /* The system's time, less its wall clock, if it knows that. */
+    uint64_t fetched_bytes;  /* A rebuild makes progress long before it applies anything. */
 };
 
 /* "down", "catching_up" or "up". */

@@ -197,7 +197,8 @@ static uint64_t progress_of(const struct local_system *system) {
     uint64_t progress = 0;
     for (uint32_t i = 0; i < system->config.modules.count; i++)
         if (system->probes[i].status.state == MODULE_CATCHING_UP)
-            progress += 1 + system->probes[i].status.applied_index;
+            progress +=
+                1 + system->probes[i].status.applied_index + system->probes[i].status.fetched_bytes;
     return progress;
 }
 
@@ -208,7 +209,7 @@ static int start_and_wait(struct start *start, struct error *err) {
         local_probe(start->system);
         if (check_ready(start, err) == 0)
             return 0;
-        if (progress_of(start->system) > progress) {
+        if (progress_of(start->system) != progress) {
             progress = progress_of(start->system);
             progress_ms = monotonic_ms();
         }

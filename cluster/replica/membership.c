@@ -79,8 +79,16 @@ void membership_refresh(struct replica *replica) {
     arena_release(&arena);
 }
 
-static void apply_voters(void *replica, const struct log_entry *entry) {
+static void apply_voters(void *context, const struct log_entry *entry) {
+    struct replica *replica = context;
+    const struct electorate *applied = &replica->membership.applied;
+    uint64_t before = applied->voters | applied->old_pair;
     membership_note_applied(replica, entry);
+    uint64_t changed = before ^ (applied->voters | applied->old_pair);
+    for (uint32_t member = 0; member < replica->member_count; member++)
+        if (replica->role == ROLE_LEADER && (changed & member_bit(member)))
+            log_line(LOG_INFO, "%s has %s cluster %u", replica_member_name(replica, member),
+                     before & member_bit(member) ? "left" : "joined", replica->cluster);
 }
 
 static void save_voters(void *context, struct buffer *out) {
@@ -148,8 +156,6 @@ static void append_electorate(struct replica *replica, struct electorate elector
 
 static void change_voters(struct replica *replica, uint32_t member) {
     uint64_t voters = replica->membership.latest.voters;
-    log_line(LOG_INFO, "%s %s cluster %u", replica_member_name(replica, member),
-             is_voter(replica, member) ? "leaves" : "joins", replica->cluster);
     append_electorate(replica, (struct electorate){voters ^ member_bit(member),
                                                    voter_count(replica) == 2 ? voters : 0});
 }

@@ -19,6 +19,7 @@ static struct module_status read_status(const struct module_parts *parts) {
         .epoch = replica_epoch(parts->replica),
         .applied_index = replica_applied_index(parts->replica),
         .config_revision = config_revision(parts->config),
+        .fetched_bytes = files_fetched_bytes(parts->files),
         .voters = replica_voters(parts->replica),
         .knows_time = clock.stratum > 0,
         .clock_offset_us = clock.offset_us,
