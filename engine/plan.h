@@ -261,6 +261,10 @@ struct stage {
     bool in_one_cluster;
     enum exchange_kind exchange;
     struct id_list partition_keys; /* Among the root's outputs. */
+    /* The tags (types/hashing.h) of values of its one key that would swamp a fragment. Rows with
+     * those are dealt out over all fragments, or for the other side of the join copied to all. */
+    struct id_list hot_keys;
+    bool copies_hot_rows;
 };
 
 struct plan {

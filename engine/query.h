@@ -9,6 +9,7 @@
 #include "txn/snapshot.h"
 #include "types/vector.h"
 
+struct disk;
 struct engine;
 struct net;
 struct query;
@@ -23,6 +24,7 @@ struct engine_parts {
     struct rpc *rpc;
     struct replica *replica;
     struct store *store;
+    struct disk *disk;
     struct pool *pool;
     struct budget *budget;
     const struct config *config;
@@ -46,6 +48,7 @@ enum stealing { STEALING_OFF, STEALING_ON, STEALING_FORCED /* At every chance, f
 struct query_options {
     enum stealing stealing;
     enum isa isa;
+    bool forces_spills; /* At every chance, for tests. */
     struct interrupt *interrupt;
     void *connection;  /* For system views. */
     uint64_t query_id; /* What engine_report_progress calls it. */

@@ -35,6 +35,7 @@ static void begin_statement(struct execution *execution, bool only_reads) {
                                          : transaction->started_wall_us;
     struct query_options *options = &connection->context.write.query_options;
     options->stealing = (enum stealing)setting(settings, SETTING_WORK_STEALING)->number;
+    options->forces_spills = setting(settings, SETTING_SPILLING)->number;
     options->isa = setting(settings, SETTING_SIMD)->number ? isa_detect() : ISA_PORTABLE;
 
     bool is_local = setting(settings, SETTING_READ_CONSISTENCY)->number == READ_CONSISTENCY_LOCAL;

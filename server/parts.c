@@ -66,6 +66,7 @@ static void create_services(struct module_parts *parts) {
                                                          .rpc = parts->rpc,
                                                          .replica = parts->replica,
                                                          .store = parts->store,
+                                                         .disk = parts->disk,
                                                          .pool = parts->pool,
                                                          .budget = &parts->budget,
                                                          .config = parts->config,

@@ -124,6 +124,8 @@ static const struct definition {
                             "Names a transaction, so that it commits at most once.", KIND_TEXT},
     [SETTING_SIMD] = {"omega.simd", "on", "Whether kernels use vector instructions.", KIND_CHOICE,
                       BOOLEAN},
+    [SETTING_SPILLING] = {"omega.spilling", "needed", "When a statement's rows go to disk.",
+                          KIND_CHOICE, CHOICES({"needed", false}, {"forced", true})},
     [SETTING_WORK_STEALING] = {"omega.work_stealing", "on",
                                "Whether idle modules take work from busy ones.", KIND_CHOICE,
                                CHOICES(SPELLINGS_OF_ON(STEALING_ON), SPELLINGS_OF_OFF(STEALING_OFF),

@@ -150,6 +150,10 @@ static void print_exchange(struct printer *printer, uint32_t number) {
     const struct stage *stage = &printer->plan->stages.items[number];
     buffer_text(printer->out, exchanges[stage->exchange]);
     print_columns(printer, " on ", &stage->partition_keys);
+    if (stage->hot_keys.count > 0)
+        buffer_format(printer->out, ", %s %u hot key%s,",
+                      stage->copies_hot_rows ? "copying" : "spreading", stage->hot_keys.count,
+                      stage->hot_keys.count == 1 ? "" : "s");
     buffer_format(printer->out, " from stage %u, %s", number + 1,
                   printer->is_shown[number] ? "shown above" : kinds[stage->kind]);
     if (stage->is_pruned)

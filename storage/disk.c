@@ -19,6 +19,7 @@ struct disk {
     struct arena arena;
     const char *home;
     struct name_list folders; /* The one for our files in each directory. */
+    atomic_uint_fast64_t scratch_count;
 };
 
 struct file_name file_name_of(enum file_kind kind, uint64_t id) {
@@ -115,6 +116,15 @@ int disk_write_unsynced(struct disk *disk, const char *name, struct bytes conten
     int rc = file_write(file, 0, contents.data, contents.size, err);
     file_close(file);
     return rc;
+}
+
+int disk_open_scratch(struct disk *disk, struct file **out, struct error *err) {
+    char name[sizeof(struct file_name) + sizeof ".spill"], path[PATH_MAX];
+    /* It is named as a draft, so that the next start removes it if a crash comes first. */
+    snprintf(name, sizeof name, "%s.spill", file_name_of(FILE_STATE, disk->scratch_count++).text);
+    disk_locate(disk, name, path);
+    PROPAGATE(vfs_open(disk->vfs, path, FILE_CREATE, out, err));
+    return vfs_remove(disk->vfs, path, err);
 }
 
 int disk_open_file(struct disk *disk, const char *name, struct file **out, struct error *err) {

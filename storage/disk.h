@@ -40,6 +40,8 @@ MUST_CHECK int disk_write(struct disk *disk, const char *name, struct bytes cont
 /* Creates a file and syncs nothing: whoever logs its name makes it durable first. */
 MUST_CHECK int disk_write_unsynced(struct disk *disk, const char *name, struct bytes contents,
                                    struct error *err);
+/* A new, empty file that has no name, and so is gone once it is closed. */
+MUST_CHECK int disk_open_scratch(struct disk *disk, struct file **out, struct error *err);
 /* For reading. A missing file gives SQLSTATE_UNDEFINED_FILE. */
 MUST_CHECK int disk_open_file(struct disk *disk, const char *name, struct file **out,
                               struct error *err);

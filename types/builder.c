@@ -365,6 +365,11 @@ size_t builder_size(const struct builder *builder) {
     return builder->values_size + byte_arrays * builder->capacity + builder->text.size;
 }
 
+size_t builder_used_size(const struct builder *builder) {
+    return builder->count * layout_size(builder->vector.layout) + builder->text.size -
+           builder->text.left;
+}
+
 void builder_clear(struct builder *builder) {
     struct vector *vector = &builder->vector;
     free_bytes(builder, &vector->nulls);

@@ -22,6 +22,8 @@ MUST_CHECK int builder_append_value(struct builder *builder, const struct value 
                                     struct error *err);
 /* Bytes held. */
 size_t builder_size(const struct builder *builder);
+/* Those of them that its rows take. */
+size_t builder_used_size(const struct builder *builder);
 /* Empties it, and keeps its arrays for the next use. */
 void builder_clear(struct builder *builder);
 void builder_release(struct builder *builder);

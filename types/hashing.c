@@ -167,6 +167,13 @@ void vectors_hash(const struct vector *keys, uint32_t key_count, uint32_t count,
         out[i] = hash_mix(out[i]);
 }
 
+void vector_tags(const struct vector *values, uint32_t count, uint32_t *out) {
+    uint64_t hashes[VECTOR_ROWS];
+    vectors_hash(values, 1, count, hashes);
+    for (uint32_t i = 0; i < count; i++)
+        out[i] = (uint32_t)(hashes[i] >> 33);
+}
+
 /* Each aligned run of fragment_count keys is spread over all fragments, from a random one on. So
  * inside a fragment, the word without its low bits still identifies a key. */
 static inline uint32_t fragment_of_word(uint64_t word, uint32_t fragment_count) {

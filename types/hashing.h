@@ -14,6 +14,8 @@ uint32_t values_fragment(const struct type *types, const struct value *keys, uin
                          uint32_t fragment_count);
 void vectors_fragments(const struct vector *keys, uint32_t key_count, uint32_t count,
                        uint32_t fragment_count, uint32_t *out);
+/* A short hash of each of up to VECTOR_ROWS values, by which a plan can name some of them. */
+void vector_tags(const struct vector *values, uint32_t count, uint32_t *out);
 
 /* One word that the same bytes share. It is not yet well mixed. */
 static inline uint64_t text_word(const struct text *text) {

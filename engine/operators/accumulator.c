@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "engine/operators/merge.h"
+#include "base/codec.h"
 #include "types/datetime.h"
 #include "types/integers.h"
 #include "types/numeric.h"
@@ -242,10 +243,32 @@ static void add_integers(struct accumulator *accumulator, const struct accumulat
     }
 }
 
+/* False, with nothing added, if a sum is not finite: the rows must then show why. */
+static bool add_reals_in_lanes(double *sums, const struct accumulation *batch, const double *reals) {
+    double cells[(LANED_GROUPS + 1) * LANES], totals[LANED_GROUPS + 1];
+    for (uint32_t cell = 0; cell < (batch->group_count + 1) * LANES; cell++)
+        cells[cell] = -0.0;
+    for (uint32_t i = 0; i < batch->row_count; i++)
+        cells[batch->groups[i] * LANES + i % LANES] += reals[i];
+    for (uint32_t g = 1; g <= batch->group_count; g++) {
+        totals[g] = sums[g];
+        for (uint32_t lane = 0; lane < LANES; lane++)
+            totals[g] += cells[g * LANES + lane];
+        if (!isfinite(totals[g]))
+            return false;
+    }
+    memcpy(sums + 1, totals + 1, batch->group_count * sizeof *sums);
+    return true;
+}
+
 static int add_reals(struct accumulator *accumulator, const struct accumulation *batch,
                      const struct vector *argument, struct error *err) {
     double *sums = accumulator->states;
     const double *reals = argument->values;
+    /* A few rows are added in their order, so that they round as users can work out. */
+    if (batch->row_count > VECTOR_ROWS / 4 && batch->group_count <= LANED_GROUPS &&
+        add_reals_in_lanes(sums, batch, reals))
+        return 0;
     bool has_overflowed = false;
     for (uint32_t i = 0; i < batch->row_count; i++) {
         double earlier = sums[batch->groups[i]], sum = sums[batch->groups[i]] = earlier + reals[i];
@@ -298,14 +321,24 @@ static void drop_garbage(struct accumulator *accumulator) {
     accumulator->text_in_use = kept.size;
 }
 
+/* Sets the text against the best so far by its first four bytes alone. */
+static bool is_surely_worse(const struct text *text, const struct value *best, int better) {
+    uint32_t offered = load_be32((const uint8_t *)text->prefix);
+    return COMPARE(offered, load_be32((const uint8_t *)best->text.prefix)) == -better;
+}
+
 static int add_values(struct accumulator *accumulator, const struct accumulation *batch,
                       const struct vector *argument, struct error *err) {
     enum type_id type = accumulator->type;
     int better = accumulator->kind == AGGREGATE_MIN ? -1 : 1;
+    const struct text *texts = type == TYPE_TEXT || type == TYPE_VARCHAR
+                                   ? vector_flatten(argument, batch->row_count, batch->scratch).values
+                                   : NULL;
     for (uint32_t i = 0; i < batch->row_count; i++) {
-        if (batch->groups[i] == 0)
-            continue;
         struct value *state = (struct value *)accumulator->states + batch->groups[i];
+        if (batch->groups[i] == 0 ||
+            (texts && !state->is_null && is_surely_worse(&texts[i], state, better)))
+            continue;
         struct value value = vector_get(argument, i);
         if (aggregate_merges(accumulator->kind))
             PROPAGATE(state_merge(accumulator->kind, state, &value, &accumulator->text, err));
@@ -344,6 +377,11 @@ static struct accumulation without_nulls(const struct accumulation *batch, const
 static void mark_groups(struct accumulator *accumulator, const struct accumulation *batch,
                         const struct vector *argument) {
     uint8_t *marks = accumulator->marks, usual = argument->scale + 1;
+    uint32_t settled = 0;
+    while (settled < MIN(batch->group_count, LANED_GROUPS) && marks[settled + 1] >= usual)
+        settled++;
+    if (settled == batch->group_count)
+        return;
     if (batch->has_no_keys && !argument->display_scales) {
         if (!batch->mask || memchr(batch->mask, 1, batch->row_count))
             marks[1] = MAX(marks[1], usual);

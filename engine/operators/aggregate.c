@@ -1,6 +1,6 @@
 /* GROUP BY and aggregates. */
 #include "engine/operators/accumulator.h"
-#include "engine/operators/operator.h"
+#include "engine/spill/division.h"
 #include "types/integers.h"
 
 /* A partial aggregate passes its groups on once they take this much. */
@@ -23,6 +23,7 @@ struct aggregation {
     struct vector *results, *first_results;
     uint32_t first_count;
     struct measure *measures;
+    enum type_id *key_types;
     struct groups groups;
     struct grouping grouping;
     bool has_read_all, is_giving;
@@ -33,33 +34,43 @@ static const struct plan_aggregate *plan_of(const struct aggregation *aggregatio
     return &aggregation->op.node->aggregate;
 }
 
+static void make_states(struct aggregation *aggregation) {
+    struct op *op = &aggregation->op;
+    const struct plan_aggregate *plan = plan_of(aggregation);
+    bool is_by_fragment = op->worker->stage->kind != STAGE_AT_GATEWAY && !plan->is_partial;
+    groups_init(&aggregation->groups, aggregation->key_types, plan->keys.count,
+                is_by_fragment ? FREE_SLOTS_PER_FRAGMENT : FREE_SLOTS, op_isa(op), &op->budget);
+    for (uint32_t i = 0; i < plan->aggregates.count; i++) {
+        const struct aggregate *aggregate = &plan->aggregates.items[i];
+        struct measure *measure = &aggregation->measures[i];
+        enum type_id type = op_column_type(op, aggregate->column);
+        accumulator_init(&measure->accumulator, aggregate->kind, type, &op->budget);
+        builder_init(&measure->firsts, type, &op->budget);
+        measure->firsts.keeps_codes = true;
+    }
+}
+
 static void aggregate_init(struct op *op) {
     struct aggregation *aggregation = (struct aggregation *)op;
     const struct plan_aggregate *plan = plan_of(aggregation);
     struct arena *arena = &op->worker->arena;
     struct expr_list exprs = {0}, firsts = {0};
-    enum type_id *types = ARENA_ARRAY(arena, enum type_id, plan->keys.count);
+    aggregation->key_types = ARENA_ARRAY(arena, enum type_id, plan->keys.count);
     for (uint32_t k = 0; k < plan->keys.count; k++) {
         ARRAY_PUSH(arena, &exprs, plan->keys.items[k].expr);
-        types[k] = op_column_type(op, plan->keys.items[k].column);
+        aggregation->key_types[k] = op_column_type(op, plan->keys.items[k].column);
     }
-    bool is_by_fragment = op->worker->stage->kind != STAGE_AT_GATEWAY && !plan->is_partial;
-    groups_init(&aggregation->groups, types, plan->keys.count,
-                is_by_fragment ? FREE_SLOTS_PER_FRAGMENT : FREE_SLOTS, op_isa(op), arena->budget);
 
     aggregation->measures = ARENA_ARRAY(arena, struct measure, plan->aggregates.count);
     for (uint32_t i = 0; i < plan->aggregates.count; i++) {
         const struct aggregate *aggregate = &plan->aggregates.items[i];
         struct measure *measure = &aggregation->measures[i];
         struct expr_list *list = aggregate->kind == AGGREGATE_ANY ? &firsts : &exprs;
-        enum type_id type = op_column_type(op, aggregate->column);
         measure->argument = aggregate->argument ? list->count : NO_ARGUMENT;
         if (aggregate->argument)
             ARRAY_PUSH(arena, list, aggregate->argument);
-        accumulator_init(&measure->accumulator, aggregate->kind, type, arena->budget);
-        builder_init(&measure->firsts, type, arena->budget);
-        measure->firsts.keeps_codes = true;
     }
+    make_states(aggregation);
     aggregation->program = op_compile(op, exprs.items, exprs.count);
     aggregation->results = ARENA_ARRAY(arena, struct vector, exprs.count);
     aggregation->firsts_program = op_compile(op, firsts.items, firsts.count);
@@ -192,7 +203,7 @@ static bool is_too_large(const struct aggregation *aggregation) {
     for (uint32_t i = 0; i < plan_of(aggregation)->aggregates.count; i++)
         size += accumulator_size(&aggregation->measures[i].accumulator) +
                 aggregation->measures[i].firsts.text.size;
-    return size > PARTIAL_SIZE_LIMIT;
+    return size > PARTIAL_SIZE_LIMIT || !worker_has_room(aggregation->op.worker, 2 * size);
 }
 
 /* Reads until there are groups to give, or the task has ended. */
@@ -204,6 +215,9 @@ static int take_input(struct aggregation *aggregation, struct error *err) {
         if (child->batch.count > 0)
             PROPAGATE(take_batch(aggregation, child, err));
         aggregation->has_read_all = child->batch.count == 0;
+        if (!aggregation->has_read_all && !plan->is_partial && aggregation->groups.count > 1 &&
+            !op_has_room(op, 0) && !division_is_final(op))
+            return OUTGROWN;
         aggregation->is_giving = aggregation->has_read_all
                                      ? !plan->is_partial || !op_spans_tasks(op)
                                      : is_too_large(aggregation);
@@ -259,5 +273,10 @@ static void aggregate_release(struct op *op) {
     }
 }
 
-const struct op_class aggregate_class = {sizeof(struct aggregation), aggregate_init,
-                                         aggregate_rewind, aggregate_next, aggregate_release};
+static void aggregate_forget(struct op *op) {
+    aggregate_release(op);
+    make_states((struct aggregation *)op);
+    aggregate_rewind(op);
+}
+
+const struct op_class aggregate_class = {.size = sizeof(struct aggregation), .init = aggregate_init, .rewind = aggregate_rewind, .next = aggregate_next, .release = aggregate_release, .forget = aggregate_forget};

@@ -23,6 +23,8 @@ struct join {
     uint32_t first_hit, hit_count;
     uint32_t helping; /* Candidates that each row gets in the next round of an existence test. */
     uint8_t verdicts[VECTOR_ROWS];
+    struct builder carried; /* Of every probe row, from the earlier pieces of the build side. */
+    uint32_t carried_row;
 
     uint8_t *build_matched;
     uint32_t build_row;
@@ -35,6 +37,7 @@ static void join_init(struct op *op) {
     struct arena *arena = &op->worker->arena;
     join_build_init(&join->build);
     join->task_arena.budget = arena->budget;
+    builder_init(&join->carried, TYPE_INT2, arena->budget);
 
     struct expr **exprs = ARENA_ARRAY(arena, struct expr *, plan->keys.count);
     for (uint32_t k = 0; k < plan->keys.count; k++)
@@ -62,6 +65,13 @@ static void join_rewind(struct op *op) {
     ((struct join *)op)->phase = STARTING;
 }
 
+static void join_forget(struct op *op) {
+    struct join *join = (struct join *)op;
+    join_build_forget(&join->build);
+    builder_release(&join->carried);
+    join->phase = STARTING;
+}
+
 static enum join_kind kind_of(const struct join *join) {
     return join->build.op.node->join.kind;
 }
@@ -70,7 +80,9 @@ static int start(struct join *join, struct error *err) {
     PROPAGATE(join_build_ready(&join->build, err));
     enum join_kind kind = kind_of(join);
     uint32_t count = join->build.table->count;
-    join->phase = count == 0 && join_drops_unmatched(join->build.table->join) ? DONE : READING;
+    bool is_empty = count == 0 && join->build.piece == 0;
+    join->phase = is_empty && join_drops_unmatched(join->build.table->join) ? DONE : READING;
+    join->carried_row = 0;
     if (kind >= JOIN_RIGHT) {
         arena_reset(&join->task_arena);
         if (!(join->build_matched = arena_alloc(&join->task_arena, count, err)))
@@ -249,6 +261,11 @@ static int test_pairs(struct join *join, const struct pairs *pairs, struct error
     return 0;
 }
 
+static int fail_second_match(struct error *err) {
+    return FAIL(err, SQLSTATE_CARDINALITY_VIOLATION,
+                "more than one row returned by a subquery used as an expression");
+}
+
 static int pair_up(struct join *join, struct error *err) {
     enum join_kind kind = kind_of(join);
     if (join->first_hit >= join->hit_count) {
@@ -264,8 +281,7 @@ static int pair_up(struct join *join, struct error *err) {
 
     for (uint32_t i = 0; kind != JOIN_INNER && i < pairs.count; i++) {
         if (kind == JOIN_SINGLE && join->verdicts[pairs.probe_rows[i]] == MATCHED)
-            return FAIL(err, SQLSTATE_CARDINALITY_VIOLATION,
-                        "more than one row returned by a subquery used as an expression");
+            return fail_second_match(err);
         join->verdicts[pairs.probe_rows[i]] = MATCHED;
     }
     for (uint32_t i = 0; kind >= JOIN_RIGHT && i < pairs.count; i++)
@@ -275,23 +291,48 @@ static int pair_up(struct join *join, struct error *err) {
     return 0;
 }
 
+/* `IN` cannot tell that a row has no match where either side has a NULL. */
+static void doubt_nulls(struct join *join, uint32_t count) {
+    const struct join_table *table = join->build.table;
+    if (table->count == 0 || !(table->has_null_key || join->keys[0].nulls))
+        return;
+    for (uint32_t i = 0; i < count; i++)
+        if (join->verdicts[i] == UNMATCHED &&
+            (table->has_null_key || vector_is_null(&join->keys[0], i)))
+            join->verdicts[i] = UNKNOWN;
+}
+
 static void show_marks(struct join *join, uint32_t count) {
     struct op *op = &join->build.op;
-    const struct join_table *table = join->build.table;
     struct vector marks = vector_allocate(TYPE_BOOL, LAYOUT_I8, count, &op->scratch);
     marks.min = 0;
     marks.max = 1;
-    bool is_in = table->join->is_in && table->count > 0;
-    if (join->test || (is_in && (table->has_null_key || join->keys[0].nulls)))
+    if (memchr(join->verdicts, UNKNOWN, count))
         marks.nulls = arena_take(&op->scratch, count);
     for (uint32_t i = 0; i < count; i++)
         ((uint8_t *)marks.values)[i] = join->verdicts[i] == MATCHED;
     for (uint32_t i = 0; marks.nulls && i < count; i++)
-        marks.nulls[i] = join->verdicts[i] == UNKNOWN ||
-                         (is_in && join->verdicts[i] == UNMATCHED &&
-                          (table->has_null_key || vector_is_null(&join->keys[0], i)));
+        marks.nulls[i] = join->verdicts[i] == UNKNOWN;
     show_probe_rows(join, &join->probe_outputs, NULL, count);
-    batch_set(&op->batch, table->join->mark_column, marks);
+    batch_set(&op->batch, op->node->join.mark_column, marks);
+}
+
+/* Joins the batch's verdicts with those of the earlier pieces, and keeps them for the later ones. */
+static int carry_verdicts(struct join *join, uint32_t count, struct error *err) {
+    if (join->build.piece == 0) {
+        struct vector verdicts = {join->verdicts, .max = UNKNOWN, .layout = LAYOUT_I8};
+        return builder_append(&join->carried, &verdicts, NULL, count, err);
+    }
+    uint8_t *carried = (uint8_t *)join->carried.vector.values + join->carried_row;
+    join->carried_row += count;
+    for (uint32_t i = 0; i < count; i++) {
+        if (kind_of(join) == JOIN_SINGLE && carried[i] == MATCHED && join->verdicts[i] == MATCHED)
+            return fail_second_match(err);
+        if (carried[i] == MATCHED || join->verdicts[i] == UNMATCHED)
+            join->verdicts[i] = carried[i];
+        carried[i] = join->verdicts[i];
+    }
+    return 0;
 }
 
 /* Lists the rows whose flag, 0 or 1, is the wanted one. Changes the flags. */
@@ -303,18 +344,27 @@ static uint32_t *list_flagged(struct op *op, uint8_t *flags, bool wanted, uint32
     return rows;
 }
 
-static void end_batch(struct join *join) {
+static int end_batch(struct join *join, struct error *err) {
     struct op *op = &join->build.op;
     enum join_kind kind = kind_of(join);
     uint32_t count = op->children[0]->batch.count;
     join->phase = READING;
+    if (kind == JOIN_INNER || (kind >= JOIN_RIGHT && kind != JOIN_FULL))
+        return 0;
+    if (op->node->join.is_in)
+        doubt_nulls(join, count);
+    if (join->build.piece > 0 || join->build.has_more_pieces)
+        PROPAGATE(carry_verdicts(join, count, err));
+    if (join->build.has_more_pieces)
+        return 0;
     if (kind == JOIN_MARK) {
         show_marks(join, count);
-    } else if (kind != JOIN_INNER && (kind < JOIN_RIGHT || kind == JOIN_FULL)) {
-        const uint32_t *rows = list_flagged(op, join->verdicts, kind == JOIN_SEMI, &count);
-        show_probe_rows(join, &join->probe_outputs, rows, count);
-        show_nulls(op, &join->build.table->payload_ids);
+        return 0;
     }
+    const uint32_t *rows = list_flagged(op, join->verdicts, kind == JOIN_SEMI, &count);
+    show_probe_rows(join, &join->probe_outputs, rows, count);
+    show_nulls(op, &join->build.table->payload_ids);
+    return 0;
 }
 
 static void give_build_rows(struct join *join) {
@@ -349,13 +399,17 @@ static int join_next(struct op *op, struct error *err) {
             PROPAGATE(pair_up(join, err));
             break;
         case ENDING_BATCH:
-            end_batch(join);
+            PROPAGATE(end_batch(join, err));
             break;
         case ENDING_BUILD:
             give_build_rows(join);
             break;
         case DONE:
-            return 0;
+            if (!join->build.has_more_pieces)
+                return 0;
+            op_rewind(op->children[0]);
+            join->phase = STARTING;
+            break;
         }
     }
     return 0;
@@ -363,8 +417,8 @@ static int join_next(struct op *op, struct error *err) {
 
 static void join_release(struct op *op) {
     join_build_release(&((struct join *)op)->build);
+    builder_release(&((struct join *)op)->carried);
     arena_release(&((struct join *)op)->task_arena);
 }
 
-const struct op_class join_class = {sizeof(struct join), join_init, join_rewind, join_next,
-                                    join_release};
+const struct op_class join_class = {.size = sizeof(struct join), .init = join_init, .rewind = join_rewind, .next = join_next, .release = join_release, .forget = join_forget};

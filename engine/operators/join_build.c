@@ -4,9 +4,13 @@
 #include <stdlib.h>
 
 #include "engine/operators/scan.h"
+#include "engine/spill/division.h"
+
+#define INDEX_SIZE_PER_ROW 20
 
 struct shared_build {
     struct join_table table;
+    struct budget budget;
     enum { BUILD_UNCLAIMED, BUILD_RUNNING, BUILD_DONE, BUILD_FAILED } state;
     struct error err;
 };
@@ -58,7 +62,9 @@ static struct shared_build *shared_build_of(struct shared_builds *builds,
     struct shared_build *shared = builds->by_node[node->id];
     if (!shared) {
         shared = builds->by_node[node->id] = NEW(struct shared_build);
-        join_table_init(&shared->table, builds->plan, node, builds->budget);
+        shared->budget.parent = builds->budget;
+        shared->budget.limit = SIZE_MAX;
+        join_table_init(&shared->table, builds->plan, node, &shared->budget);
     }
     pthread_mutex_unlock(&builds->lock);
     return shared;
@@ -114,12 +120,12 @@ void join_build_init(struct join_build *build) {
     struct worker *worker = op->worker;
     const struct plan_join *join = &op->node->join;
     if (worker->stage->kind != STAGE_AT_GATEWAY && join->kind < JOIN_RIGHT &&
-        !plan_reads_by_fragment(op_plan(op), op->node->children.items[1])) {
+ !worker->inputs->is_frugal &&        !plan_reads_by_fragment(op_plan(op), op->node->children.items[1])) {
         build->shared = shared_build_of(worker->inputs->builds, op->node);
         build->table = &build->shared->table;
     } else {
         build->table = &build->own_table;
-        join_table_init(build->table, op_plan(op), op->node, worker->arena.budget);
+        join_table_init(build->table, op_plan(op), op->node, &op->budget);
     }
 
     struct expr **exprs = ARENA_ARRAY(&worker->arena, struct expr *, join->keys.count);
@@ -134,15 +140,34 @@ void join_build_init(struct join_build *build) {
     build->keys = ARENA_ARRAY(&worker->arena, struct vector, join->keys.count);
 }
 
+static bool has_room(const struct join_build *build) {
+    const struct join_table *table = build->table;
+    return worker_has_room(build->op.worker,
+                           table->arena.budget->used + (size_t)table->count * INDEX_SIZE_PER_ROW);
+}
+
+/* To divide a table for each unit would take for ever, so the statement starts over, frugally. */
+static int outgrow(const struct join_build *build, struct error *err) {
+    if (build->shared || build->op.worker->stage->kind == STAGE_BY_UNIT)
+        return FAIL(err, SQLSTATE_OUT_OF_MEMORY, "a join's table does not fit in memory");
+    return OUTGROWN;
+}
+
 static int fill_table(struct join_build *build, struct error *err) {
     struct op *op = &build->op, *source = op->children[1];
-    op_rewind(source);
-    for (;;) {
+    if (build->piece == 0)
+        op_rewind(source);
+    for (build->has_more_pieces = false; !build->has_more_pieces;) {
         PROPAGATE(op_next(source, err));
         if (source->batch.count == 0)
             break;
         PROPAGATE(program_run(build->program, &source->batch, build->keys, err));
         PROPAGATE(join_table_append(build->table, &source->batch, build->keys, err));
+        if (has_room(build))
+            continue;
+        if (!division_is_final(op))
+            return outgrow(build, err);
+        build->has_more_pieces = true;
     }
     bool is_one_fragment = !build->shared && op->worker->stage->kind != STAGE_AT_GATEWAY;
     return join_table_index(build->table, op_isa(op),
@@ -189,11 +214,21 @@ int join_build_ready(struct join_build *build, struct error *err) {
         return build->is_built ? 0 : build_shared(build, true, err);
     if (build->is_built && build->fragment == fragment)
         return 0;
-    join_table_clear(build->table);
+    build->piece += build->has_more_pieces;
+    if (build->has_more_pieces)
+        join_table_free_memory(build->table);
+    else
+        join_table_clear(build->table);
     PROPAGATE(fill_table(build, err));
-    build->is_built = true;
+    build->is_built = !build->op.division;
     build->fragment = fragment;
     return 0;
+}
+
+void join_build_forget(struct join_build *build) {
+    join_table_free_memory(build->table);
+    build->is_built = build->has_more_pieces = false;
+    build->piece = 0;
 }
 
 void join_build_release(struct join_build *build) {

@@ -18,12 +18,17 @@ struct join_build {
     struct join_table own_table;
     bool is_built;
     uint32_t fragment;
+    /* Rows that cannot be divided and do not fit are taken a piece at a time. */
+    uint32_t piece;
+    bool has_more_pieces;
     struct program *program;
     struct vector *keys;
 };
 
 /* Also lends the table's key filters to the scans below the join. */
 void join_build_init(struct join_build *build);
-/* Makes the table right for the task, waiting if another thread is building it. */
+/* Makes the table right for the task, waiting if another thread is building it; or fills it with
+ * the next piece. May return OUTGROWN. */
 MUST_CHECK int join_build_ready(struct join_build *build, struct error *err);
+void join_build_forget(struct join_build *build);
 void join_build_release(struct join_build *build);

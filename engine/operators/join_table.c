@@ -263,11 +263,17 @@ void join_table_clear(struct join_table *table) {
     table->before = table->starts = table->rows = NULL;
 }
 
-void join_table_release(struct join_table *table) {
-    row_set_release(&table->payload);
+void join_table_free_memory(struct join_table *table) {
+    join_table_clear(table);
+    row_set_free_memory(&table->payload);
     for (uint32_t k = 0; k < table->join->keys.count; k++)
         builder_release(&table->keys[k]);
     arena_release(&table->arena);
+}
+
+void join_table_release(struct join_table *table) {
+    join_table_free_memory(table);
+    row_set_release(&table->payload);
     free(table->keys);
     free(table->filters);
     free(table->payload_ids.items);

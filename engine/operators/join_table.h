@@ -38,7 +38,9 @@ MUST_CHECK int join_table_append(struct join_table *table, struct batch *batch,
  * otherwise 1. */
 MUST_CHECK int join_table_index(struct join_table *table, enum isa isa, uint32_t fragment_count,
                                 struct error *err);
+/* Both empty it. */
 void join_table_clear(struct join_table *table);
+void join_table_free_memory(struct join_table *table);
 void join_table_release(struct join_table *table);
 
 /* Shows the named rows, counted from start, through the batch. */

@@ -162,6 +162,17 @@ bool look_up(enum isa isa, const uint32_t *table, const uint32_t *slots, uint32_
     return PICK(look_up)(table, slots, count, out);
 }
 
+void list_by_place(const uint32_t *places, uint32_t count, uint32_t place_count, uint32_t *rows,
+                   uint32_t *ends) {
+    memset(ends, 0, (place_count + 2) * sizeof *ends);
+    for (uint32_t i = 0; i < count; i++)
+        ends[places[i] + 1]++;
+    for (uint32_t place = 1; place <= place_count; place++)
+        ends[place] += ends[place - 1];
+    for (uint32_t i = 0; i < count; i++)
+        rows[ends[places[i]]++] = i;
+}
+
 /* Subtracting wraps, so a key below the range lands above it. */
 #define SLOTS_LOOP(key_type, word)                                                                \
     for (uint32_t i = 0; i < count; i++) {                                                        \

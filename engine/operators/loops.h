@@ -13,6 +13,11 @@ uint32_t mask_count(enum isa isa, const uint8_t *mask, uint32_t count);
 uint32_t mask_to_rows(enum isa isa, const uint8_t *mask, uint32_t count, uint32_t first,
                       uint32_t *rows);
 
+/* Lists rows by their places, each at most place_count, and gives where each place's rows end.
+ * ends has place_count + 2 items. */
+void list_by_place(const uint32_t *places, uint32_t count, uint32_t place_count, uint32_t *rows,
+                   uint32_t *ends);
+
 /* Integers from min to min + span, of which each 2^shift in a row share a slot. */
 struct key_range {
     int64_t min;

@@ -1,6 +1,8 @@
 #include "engine/operators/operator.h"
 
 #include "engine/operators/loops.h"
+#include "engine/spill/division.h"
+#include "engine/spill/workspace.h"
 
 static const struct op_class *const classes[] = {
     [PLAN_SCAN] = &scan_class,
@@ -26,7 +28,8 @@ struct op *op_create(struct worker *worker, const struct plan_node *node) {
     op->class = class;
     op->node = node;
     op->worker = worker;
-    op->scratch.budget = worker->arena.budget;
+    op->scratch.budget = op->budget.parent = worker->arena.budget;
+    op->budget.limit = SIZE_MAX;
     batch_init(&op->batch, op_plan(op)->column_types.count, &worker->arena, &op->scratch);
     op->children = ARENA_ARRAY(&worker->arena, struct op *, node->children.count);
     for (uint32_t i = 0; i < node->children.count; i++)
@@ -37,6 +40,12 @@ struct op *op_create(struct worker *worker, const struct plan_node *node) {
 }
 
 void op_rewind(struct op *op) {
+    if (op->replay) {
+        replay_rewind(op->replay);
+        return;
+    }
+    if (op->division)
+        division_end(op);
     for (uint32_t i = 0; i < op->node->children.count; i++)
         op_rewind(op->children[i]);
     if (op->class->rewind)
@@ -44,17 +53,27 @@ void op_rewind(struct op *op) {
 }
 
 int op_next(struct op *op, struct error *err) {
-    PROPAGATE(op_check_interrupt(op, err));
-    arena_reset(&op->scratch);
-    op->batch.count = 0;
-    op->mask = NULL;
-    PROPAGATE(op->class->next(op, err));
+    do {
+        PROPAGATE(op_check_interrupt(op, err));
+        arena_reset(&op->scratch);
+        op->batch.count = 0;
+        op->mask = NULL;
+        if (op->replay)
+            return replay_next(op, err);
+        int rc;
+        while ((rc = op->class->next(op, err)) == OUTGROWN && op->class->forget)
+            PROPAGATE(division_divide(op, err));
+        if (rc != 0)
+            return -1;
+    } while (op->batch.count == 0 && op->division && division_advance(op));
     op->worker->node_rows[op->node->id] +=
         op->mask ? mask_count(op_isa(op), op->mask, op->batch.count) : op->batch.count;
     return 0;
 }
 
 void op_release(struct op *op) {
+    if (op->division)
+        division_end(op);
     for (uint32_t i = 0; i < op->node->children.count; i++)
         op_release(op->children[i]);
     if (op->class->release)
@@ -82,4 +101,9 @@ bool op_holds_rows(const struct op *root) {
 bool op_spans_tasks(const struct op *op) {
     const struct stage *stage = op->worker->stage;
     return stage->kind != STAGE_AT_GATEWAY && op->node == stage->root;
+}
+
+bool worker_has_room(const struct worker *worker, size_t size) {
+    const struct inputs *inputs = worker->inputs;
+    return !inputs->forces_spills && workspace_has_room_for_operator(inputs->workspace, size);
 }

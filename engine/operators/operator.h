@@ -6,13 +6,8 @@
 
 #include "engine/expr/program.h"
 #include "engine/query.h"
+#include "engine/spill/parcel.h"
 #include "storage/scan.h"
-
-/* Rows that one stage passes to another. Never changed once it is handed on. */
-struct chunk {
-    uint32_t count;
-    const struct vector *columns; /* One for each output of the stage that made it. */
-};
 
 /* What the workers of one module share for one attempt at a statement. */
 struct inputs {
@@ -21,6 +16,8 @@ struct inputs {
     uint32_t fragment_count;
     struct pinned_table **tables; /* For each scan, by node id. */
     struct shared_builds *builds;
+    struct workspace *workspace;
+    bool forces_spills, is_frugal; /* As in struct lineup. */
     /* Gives a stage's chunk at this position, or NULL after the last. If the stage is
      * repartitioned, only those of the fragment count. */
     int (*read_chunk)(struct inputs *inputs, uint32_t stage, uint32_t fragment, uint32_t position,
@@ -54,7 +51,12 @@ struct op_class {
     /* Fills op->batch, whose count is 0 at first and stays so at the end. */
     int (*next)(struct op *op, struct error *err);
     void (*release)(struct op *op);
+    /* Frees its rows and starts afresh. Only for a class whose next may return OUTGROWN. */
+    void (*forget)(struct op *op);
 };
+
+/* What next returns, before it has given a row, to have its input divided (spill/division.h). */
+#define OUTGROWN 2
 
 struct op {
     const struct op_class *class;
@@ -67,6 +69,9 @@ struct op {
      * the batch, with a 0 in the mask. Otherwise mask is NULL. */
     bool may_mask;
     const uint8_t *mask;
+    struct budget budget; /* Pays for the rows that it holds. */
+    struct division *division;
+    struct replay *replay; /* Set while its parent is divided, and gives rows in its place. */
 };
 
 extern const struct op_class scan_class, receive_class, values_class, series_class,
@@ -91,6 +96,14 @@ struct program *op_compile(struct op *op, struct expr *const *exprs, uint32_t co
 struct id_list op_outputs_from(struct op *op, const struct op *child);
 /* Whether it is the root of a stage of tasks, and so may run on across them. */
 bool op_spans_tasks(const struct op *op);
+
+/* Whether one holder of rows may keep this many bytes in memory. */
+bool worker_has_room(const struct worker *worker, size_t size);
+
+/* The same for what the op holds and will come to need for it. */
+static inline bool op_has_room(const struct op *op, size_t more) {
+    return worker_has_room(op->worker, op->budget.used + more);
+}
 
 static inline enum isa op_isa(const struct op *op) {
     return op->worker->programs.isa;

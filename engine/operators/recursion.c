@@ -114,8 +114,7 @@ static void recursion_release(struct op *op) {
     groups_release(&recursion->seen);
 }
 
-const struct op_class recursion_class = {sizeof(struct recursion), recursion_init, recursion_rewind,
-                                         recursion_next, recursion_release};
+const struct op_class recursion_class = {.size = sizeof(struct recursion), .init = recursion_init, .rewind = recursion_rewind, .next = recursion_next, .release = recursion_release};
 
 static void working_rows_rewind(struct op *op) {
     ((struct working_rows *)op)->given = 0;
@@ -134,5 +133,4 @@ static int working_rows_next(struct op *op, struct error *err UNUSED) {
     return 0;
 }
 
-const struct op_class working_rows_class = {sizeof(struct working_rows), NULL, working_rows_rewind,
-                                            working_rows_next, NULL};
+const struct op_class working_rows_class = {.size = sizeof(struct working_rows), .rewind = working_rows_rewind, .next = working_rows_next};

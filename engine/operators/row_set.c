@@ -37,13 +37,21 @@ void row_set_show(const struct row_set *set, struct batch *batch, uint32_t start
 size_t row_set_size(const struct row_set *set) {
     size_t size = 0;
     for (uint32_t i = 0; i < set->ids->count; i++)
-        size += builder_size(&set->columns[i]);
+        size += builder_used_size(&set->columns[i]);
     return size;
 }
 
 void row_set_clear(struct row_set *set) {
     for (uint32_t i = 0; i < set->ids->count; i++)
         builder_clear(&set->columns[i]);
+    set->count = 0;
+}
+
+void row_set_free_memory(struct row_set *set) {
+    for (uint32_t i = 0; i < set->ids->count; i++) {
+        builder_release(&set->columns[i]);
+        set->columns[i].keeps_codes = true;
+    }
     set->count = 0;
 }
 

@@ -19,7 +19,10 @@ MUST_CHECK int row_set_append(struct row_set *set, struct batch *batch, const ui
 /* Shows rows through the batch: the named ones, or if rows is NULL those from start on. */
 void row_set_show(const struct row_set *set, struct batch *batch, uint32_t start,
                   const uint32_t *rows);
+/* The bytes that its rows take. */
 size_t row_set_size(const struct row_set *set);
+/* Both empty it. */
 void row_set_clear(struct row_set *set);
+void row_set_free_memory(struct row_set *set);
 /* Accepts {0}. */
 void row_set_release(struct row_set *set);

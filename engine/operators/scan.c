@@ -163,5 +163,4 @@ static void scan_release(struct op *op) {
     unit_reader_destroy(((struct scan *)op)->reader);
 }
 
-const struct op_class scan_class = {sizeof(struct scan), scan_init, scan_rewind, scan_next,
-                                    scan_release};
+const struct op_class scan_class = {.size = sizeof(struct scan), .init = scan_init, .rewind = scan_rewind, .next = scan_next, .release = scan_release};

@@ -221,5 +221,4 @@ static void series_release(struct op *op) {
     arena_release(&((struct series *)op)->held);
 }
 
-const struct op_class series_class = {sizeof(struct series), series_init, series_rewind,
-                                      series_next, series_release};
+const struct op_class series_class = {.size = sizeof(struct series), .init = series_init, .rewind = series_rewind, .next = series_next, .release = series_release};

@@ -1,18 +1,21 @@
 /* ORDER BY. With a limit it keeps little more than the best rows so far, and turns away rows whose
- * first key is worse than that of the last of them. */
-#include "types/sort.h"
+ * first key is worse than that of the last of them. What does not fit goes to disk in sorted runs. */
+#include "engine/expr/kernels/kernels.h"
+#include "engine/operators/loops.h"
+#include "engine/spill/sorted_runs.h"
 
-#include "engine/operators/operator.h"
-#include "engine/operators/row_set.h"
+/* What sorting takes for each row, beside the row. */
+#define SORTING_SIZE_PER_ROW 36
 
 struct sort {
     struct op op;
     struct id_list columns; /* The outputs, then any other keys. */
-    struct sort_key *keys;
-    struct row_set rows, spare;
+    struct sorted_rows both[2], *rows;
     bool is_full; /* Row limit - 1 is the worst that can still be given. */
-    uint32_t *order;
-    uint32_t order_count, given;
+    struct sorted_runs *runs;
+    bool is_giving;
+    uint32_t position; /* In the rows' order. */
+    uint64_t given;
 };
 
 static void sort_init(struct op *op) {
@@ -22,53 +25,33 @@ static void sort_init(struct op *op) {
         id_list_add(arena, &sort->columns, *id);
     ARRAY_FOR_EACH (key, &op->node->sort.keys)
         id_list_add(arena, &sort->columns, key->column);
-    sort->keys = ARENA_ARRAY(arena, struct sort_key, op->node->sort.keys.count);
-    row_set_init(&sort->rows, op_plan(op), &sort->columns, arena->budget);
-    row_set_init(&sort->spare, op_plan(op), &sort->columns, arena->budget);
-}
-
-static void free_order(struct sort *sort) {
-    data_free(sort->op.scratch.budget, sort->order, sort->order_count * sizeof(uint32_t));
-    sort->order = NULL;
+    for (size_t i = 0; i < ARRAY_COUNT(sort->both); i++)
+        sorted_rows_init(&sort->both[i], op, &sort->columns, op->node->sort.keys.items,
+                         op->node->sort.keys.count);
+    sort->rows = sort->both;
 }
 
 static void sort_rewind(struct op *op) {
     struct sort *sort = (struct sort *)op;
     if (op_spans_tasks(op))
         return;
-    free_order(sort);
-    row_set_clear(&sort->rows);
-    sort->is_full = false;
+    sorted_rows_clear(sort->rows);
+    sorted_runs_destroy(sort->runs);
+    sort->runs = NULL;
+    sort->is_full = sort->is_giving = false;
 }
 
-static struct sort_key held_key(const struct sort *sort, uint32_t number) {
-    const struct order_key *key = &sort->op.node->sort.keys.items[number];
-    const struct builder *column = &sort->rows.columns[id_list_find(&sort->columns, key->column)];
-    return (struct sort_key){&column->vector, key->descending, key->nulls_first};
-}
-
-static int make_order(struct sort *sort, struct error *err) {
-    struct budget *budget = sort->op.scratch.budget;
-    uint32_t key_count = sort->op.node->sort.keys.count;
-    for (uint32_t i = 0; i < key_count; i++)
-        sort->keys[i] = held_key(sort, i);
-    sort->given = 0;
-    sort->order_count = sort->rows.count;
-    sort->order = data_alloc(budget, sort->order_count * sizeof(uint32_t), err);
-    if (!sort->order)
-        return -1;
-    return sort_rows(sort->keys, key_count, sort->order_count, budget, sort->order, err);
+static struct sorted_rows *spare_rows(struct sort *sort) {
+    return &sort->both[sort->rows == sort->both];
 }
 
 static int keep_best(struct sort *sort, uint32_t limit, struct error *err) {
     struct batch *batch = &sort->op.batch;
-    PROPAGATE(make_order(sort, err));
-    row_set_clear(&sort->spare);
-    row_set_show(&sort->rows, batch, 0, NULL);
-    PROPAGATE(row_set_append(&sort->spare, batch, sort->order, limit, err));
-    free_order(sort);
-    struct row_set best = sort->spare;
-    sort->spare = sort->rows;
+    struct sorted_rows *all = sort->rows, *best = spare_rows(sort);
+    PROPAGATE(sorted_rows_sort(all, err));
+    row_set_show(&all->set, batch, 0, NULL);
+    PROPAGATE(row_set_append(&best->set, batch, all->order, limit, err));
+    sorted_rows_clear(all);
     sort->rows = best;
     sort->is_full = limit > 0;
     return 0;
@@ -76,70 +59,93 @@ static int keep_best(struct sort *sort, uint32_t limit, struct error *err) {
 
 static bool are_plain_integers(const struct vector *a, const struct vector *b) {
     return layout_is_integer(a->layout) && layout_is_integer(b->layout) && a->scale == b->scale &&
-           !a->dictionary && !a->is_constant && !a->nulls && !b->nulls;
+           !a->dictionary && !b->dictionary && !a->is_constant && !a->nulls && !b->nulls;
 }
 
 static uint32_t list_contenders(const struct sort *sort, struct batch *batch, uint32_t *rows) {
-    struct sort_key key = held_key(sort, 0);
+    const struct sort_key *key = sort->rows->keys;
     const struct vector *offered = batch_column(batch, sort->op.node->sort.keys.items[0].column);
     uint32_t last = (uint32_t)sort->op.node->sort.limit - 1, count = 0;
-    if (are_plain_integers(offered, key.vector)) {
-        int128 worst = integer_at(key.vector->values, key.vector->layout, last);
-        for (uint32_t i = 0; i < batch->count; i++) {
-            int128 value = integer_at(offered->values, offered->layout, i);
-            rows[count] = i;
-            count += key.descending ? value >= worst : value <= worst;
-        }
-        return count;
+    if (are_plain_integers(offered, key->vector)) {
+        int128 worst = integer_at(key->vector->values, key->vector->layout, last);
+        struct range range = {key->descending ? worst : INT128_MIN,
+                              key->descending ? INT128_MAX : worst, false};
+        struct run run = {op_isa(&sort->op), batch->count, batch->arena};
+        uint8_t *mask = mask_filled(&run, true);
+        test_range(&run, offered, range, mask);
+        return mask_to_rows(run.isa, mask, batch->count, 0, rows);
     }
     for (uint32_t i = 0; i < batch->count; i++) {
         rows[count] = i;
-        count += sort_key_compare(&key, last, offered, i) >= 0;
+        count += sort_key_compare(key, last, offered, i) >= 0;
     }
     return count;
 }
 
+static int spill_rows(struct sort *sort, struct error *err) {
+    if (!sort->runs)
+        sort->runs = sorted_runs_create(sort->rows, sort->op.node->sort.limit, &sort->op);
+    sorted_rows_free_memory(spare_rows(sort));
+    sort->is_full = false;
+    return sorted_runs_add(sort->runs, err);
+}
+
+static int take_batch(struct sort *sort, struct batch *batch, struct error *err) {
+    struct row_set *set = &sort->rows->set;
+    uint64_t limit = sort->op.node->sort.limit;
+    if (sort->is_full && sort->rows->key_count > 0) {
+        uint32_t rows[VECTOR_ROWS + ROWS_SLACK], count = list_contenders(sort, batch, rows);
+        if (count > 0)
+            PROPAGATE(row_set_append(set, batch, rows, count, err));
+    } else {
+        PROPAGATE(row_set_append(set, batch, NULL, batch->count, err));
+    }
+    if (!op_has_room(&sort->op, (size_t)set->count * SORTING_SIZE_PER_ROW))
+        return spill_rows(sort, err);
+    if (!sort->runs && set->count >= VECTOR_ROWS / 2 && set->count / 2 > limit)
+        return keep_best(sort, (uint32_t)limit, err);
+    return 0;
+}
+
 static int take_input(struct sort *sort, struct error *err) {
     struct op *child = sort->op.children[0];
-    uint64_t limit = sort->op.node->sort.limit;
     for (;;) {
         PROPAGATE(op_next(child, err));
         if (child->batch.count == 0)
             return 0;
-        if (sort->is_full && sort->op.node->sort.keys.count > 0) {
-            uint32_t rows[VECTOR_ROWS], count = list_contenders(sort, &child->batch, rows);
-            if (count > 0)
-                PROPAGATE(row_set_append(&sort->rows, &child->batch, rows, count, err));
-        } else {
-            PROPAGATE(row_set_append(&sort->rows, &child->batch, NULL, child->batch.count, err));
-        }
-        if (sort->rows.count >= VECTOR_ROWS / 2 && sort->rows.count / 2 > limit)
-            PROPAGATE(keep_best(sort, (uint32_t)limit, err));
+        PROPAGATE(take_batch(sort, &child->batch, err));
     }
 }
 
 static int sort_next(struct op *op, struct error *err) {
     struct sort *sort = (struct sort *)op;
-    if (!sort->order) {
+    if (!sort->is_giving) {
         if (!op->worker->is_finishing)
             PROPAGATE(take_input(sort, err));
         if (op_spans_tasks(op) && !op->worker->is_finishing)
             return 0;
-        PROPAGATE(make_order(sort, err));
+        PROPAGATE(sort->runs ? spill_rows(sort, err) : sorted_rows_sort(sort->rows, err));
+        sort->is_giving = true;
+        sort->given = sort->position = 0;
     }
-    uint32_t total = (uint32_t)MIN(sort->order_count, op->node->sort.limit);
-    op->batch.count = MIN(total - sort->given, VECTOR_ROWS);
-    row_set_show(&sort->rows, &op->batch, 0, sort->order + sort->given);
+    const struct sorted_rows *rows = sort->rows;
+    if (sort->runs && sort->position == rows->set.count) {
+        PROPAGATE(sorted_runs_merge(sort->runs, err));
+        sort->position = 0;
+    }
+    op->batch.count = (uint32_t)MIN(MIN(rows->set.count - sort->position, VECTOR_ROWS),
+                                    op->node->sort.limit - sort->given);
+    row_set_show(&rows->set, &op->batch, 0, rows->order + sort->position);
+    sort->position += op->batch.count;
     sort->given += op->batch.count;
     return 0;
 }
 
 static void sort_release(struct op *op) {
     struct sort *sort = (struct sort *)op;
-    free_order(sort);
-    row_set_release(&sort->rows);
-    row_set_release(&sort->spare);
+    sorted_runs_destroy(sort->runs);
+    for (size_t i = 0; i < ARRAY_COUNT(sort->both); i++)
+        sorted_rows_release(&sort->both[i]);
 }
 
-const struct op_class sort_class = {sizeof(struct sort), sort_init, sort_rewind, sort_next,
-                                    sort_release};
+const struct op_class sort_class = {.size = sizeof(struct sort), .init = sort_init, .rewind = sort_rewind, .next = sort_next, .release = sort_release};

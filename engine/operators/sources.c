@@ -1,10 +1,11 @@
 /* The simple leaves: exchanges, VALUES and system views. */
 #include "engine/operators/operator.h"
-#include "engine/operators/row_set.h"
+#include "engine/spill/spill.h"
 
 struct receive {
     struct op op;
     const struct chunk *chunk;
+    struct parcel *loaded; /* The chunk's rows, if they were spilled. */
     uint32_t position, row;
 };
 
@@ -12,6 +13,15 @@ static void receive_rewind(struct op *op) {
     struct receive *receive = (struct receive *)op;
     receive->chunk = NULL;
     receive->position = 0;
+}
+
+static int load_chunk(struct receive *receive, struct error *err) {
+    const struct plan *plan = op_plan(&receive->op);
+    const struct stage *source = &plan->stages.items[receive->op.node->receive.stage];
+    PROPAGATE(spill_read(receive->chunk->spill, &receive->chunk->extent, plan,
+                         &source->root->outputs, &receive->loaded, err));
+    receive->chunk = &receive->loaded->chunk;
+    return 0;
 }
 
 static int receive_next(struct op *op, struct error *err) {
@@ -22,6 +32,8 @@ static int receive_next(struct op *op, struct error *err) {
                                      receive->position, &receive->chunk, err));
         if (!receive->chunk)
             return 0;
+        if (receive->chunk->spill)
+            PROPAGATE(load_chunk(receive, err));
         receive->position++;
         receive->row = 0;
     }
@@ -34,8 +46,11 @@ static int receive_next(struct op *op, struct error *err) {
     return 0;
 }
 
-const struct op_class receive_class = {sizeof(struct receive), NULL, receive_rewind, receive_next,
-                                       NULL};
+static void receive_release(struct op *op) {
+    parcel_free(((struct receive *)op)->loaded);
+}
+
+const struct op_class receive_class = {.size = sizeof(struct receive), .rewind = receive_rewind, .next = receive_next, .release = receive_release};
 
 struct values {
     struct op op;
@@ -65,8 +80,7 @@ static int values_next(struct op *op, struct error *err) {
     return 0;
 }
 
-const struct op_class values_class = {sizeof(struct values), NULL, values_rewind, values_next,
-                                      NULL};
+const struct op_class values_class = {.size = sizeof(struct values), .rewind = values_rewind, .next = values_next};
 
 struct view_rows {
     struct op op;
@@ -102,5 +116,4 @@ static void system_view_release(struct op *op) {
     row_set_release(&((struct view_rows *)op)->rows);
 }
 
-const struct op_class system_view_class = {sizeof(struct view_rows), NULL, system_view_rewind,
-                                           system_view_next, system_view_release};
+const struct op_class system_view_class = {.size = sizeof(struct view_rows), .rewind = system_view_rewind, .next = system_view_next, .release = system_view_release};

@@ -39,7 +39,7 @@ static int filter_next(struct op *op, struct error *err) {
     return 0;
 }
 
-const struct op_class filter_class = {sizeof(struct filter), filter_init, NULL, filter_next, NULL};
+const struct op_class filter_class = {.size = sizeof(struct filter), .init = filter_init, .next = filter_next};
 
 struct project {
     struct op op;
@@ -79,8 +79,7 @@ static int project_next(struct op *op, struct error *err) {
     return 0;
 }
 
-const struct op_class project_class = {sizeof(struct project), project_init, NULL, project_next,
-                                       NULL};
+const struct op_class project_class = {.size = sizeof(struct project), .init = project_init, .next = project_next};
 
 struct limit {
     struct op op;
@@ -114,7 +113,7 @@ static int limit_next(struct op *op, struct error *err) {
     return 0;
 }
 
-const struct op_class limit_class = {sizeof(struct limit), NULL, limit_rewind, limit_next, NULL};
+const struct op_class limit_class = {.size = sizeof(struct limit), .rewind = limit_rewind, .next = limit_next};
 
 struct append {
     struct op op;
@@ -141,5 +140,4 @@ static int append_next(struct op *op, struct error *err) {
     return 0;
 }
 
-const struct op_class append_class = {sizeof(struct append), NULL, append_rewind, append_next,
-                                      NULL};
+const struct op_class append_class = {.size = sizeof(struct append), .rewind = append_rewind, .next = append_next};

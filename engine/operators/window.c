@@ -1,7 +1,10 @@
 /* Window functions. Holds and sorts a task's rows, then gives them in that order, with the results
  * of the calls, which are computed a batch at a time. */
-#include "engine/operators/operator.h"
 #include "engine/operators/sliding.h"
+#include "engine/spill/division.h"
+
+/* What sorting a row and finding its peers takes, beside the row. */
+#define ORDER_SIZE_PER_ROW 44
 
 struct call_state {
     const struct window_call *call;
@@ -26,8 +29,8 @@ static void window_init(struct op *op) {
     struct arena *arena = &op->worker->arena;
     window->columns = op_outputs_from(op, op->children[0]);
     window_add_inputs(plan, arena, &window->columns);
-    window->rows = (struct window_rows){.plan = plan, .arena = {.budget = arena->budget}};
-    row_set_init(&window->rows.set, op_plan(op), &window->columns, arena->budget);
+    window->rows = (struct window_rows){.plan = plan, .arena = {.budget = &op->budget}};
+    row_set_init(&window->rows.set, op_plan(op), &window->columns, &op->budget);
     window->calls = ARENA_ARRAY(arena, struct call_state, plan->calls.count);
     for (uint32_t i = 0; i < plan->calls.count; i++) {
         const struct window_call *call = window->calls[i].call = &plan->calls.items[i];
@@ -50,6 +53,13 @@ static void window_rewind(struct op *op) {
     window->place = (struct window_place){0};
 }
 
+static void window_forget(struct op *op) {
+    struct window *window = (struct window *)op;
+    row_set_free_memory(&window->rows.set);
+    arena_release(&window->rows.arena);
+    window_rewind(op);
+}
+
 static int take_input(struct window *window, struct error *err) {
     struct op *child = window->op.children[0];
     for (;;) {
@@ -57,6 +67,9 @@ static int take_input(struct window *window, struct error *err) {
         if (child->batch.count == 0)
             break;
         PROPAGATE(row_set_append(&window->rows.set, &child->batch, NULL, child->batch.count, err));
+        if (window->rows.plan->partition.count > 0 && !division_is_final(&window->op) &&
+            !op_has_room(&window->op, (size_t)window->rows.set.count * ORDER_SIZE_PER_ROW))
+            return OUTGROWN;
     }
     window->is_sorted = true;
     if (window->rows.set.count == 0)
@@ -217,5 +230,4 @@ static void window_release(struct op *op) {
     arena_release(&window->rows.arena);
 }
 
-const struct op_class window_class = {sizeof(struct window), window_init, window_rewind,
-                                      window_next, window_release};
+const struct op_class window_class = {.size = sizeof(struct window), .init = window_init, .rewind = window_rewind, .next = window_next, .release = window_release, .forget = window_forget};

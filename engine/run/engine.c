@@ -36,8 +36,10 @@ static int take_chunk(struct run *run, uint32_t from, struct reader *in, struct 
     size_t credit = reader_varint(in);
     if (!stage || in->failed)
         return 0;
+    if (overflow_is_needed(run))
+        return overflow_receive(stage, fragment, (struct bytes){in->next, in->left}, err);
     struct parcel *parcel = NULL;
-    PROPAGATE(parcel_decode(in, run->plan, &stage->stage->root->outputs, run->engine->parts.budget,
+    PROPAGATE(parcel_decode(in, run->plan, &stage->stage->root->outputs, run_budget(run),
                             &parcel, err));
     parcel->module = from;
     parcel->task = task;
@@ -64,6 +66,8 @@ static void deliver(struct run *run, const struct message *message, struct reade
         run_stop(run);
     } else if (message->type == MESSAGE_QUERY_CREDIT) {
         exchange_return_credit(run, reader_varint(in));
+    } else if (message->type == MESSAGE_QUERY_HOLD) {
+        exchange_hold(run, reader_u8(in));
     } else if (message->type == MESSAGE_QUERY_FAILED) {
         take_failure(run, in);
     } else if (message->type == MESSAGE_QUERY_CHUNK) {
@@ -172,6 +176,10 @@ static void peer_changed(struct peer_watcher *watcher, uint32_t module, enum pee
 struct engine *engine_create(const struct engine_parts *parts) {
     struct engine *engine = NEW(struct engine);
     engine->parts = *parts;
+    engine->workspace.budget.parent = parts->budget;
+    engine->workspace.budget.limit = SIZE_MAX;
+    engine->workspace.disk = parts->disk;
+    admission_init(&engine->admission);
     engine->last_started = NEW_ARRAY(uint64_t, parts->config->modules.capacity);
     engine->watcher.changed = peer_changed;
     net_watch(parts->net, &engine->watcher);
@@ -221,6 +229,7 @@ void engine_destroy(struct engine *engine) {
     }
     for (uint32_t module = 0; module < engine->parts.config->modules.count; module++)
         settle_early(engine, (struct attempt){module, UINT64_MAX});
+    pool_destroy(engine->spiller);
     free(engine->last_started);
     free(engine);
 }

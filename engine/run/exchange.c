@@ -69,15 +69,33 @@ void exchange_flush(struct run *run) {
 }
 
 bool exchange_is_congested(const struct run *run) {
-    return run->bytes_in_flight > WINDOW_SIZE;
+    return run->bytes_in_flight > WINDOW_SIZE || run->hold_count > 0;
+}
+
+void exchange_await_room(struct run *run) {
+    while (exchange_is_congested(run) && !run->is_stopping)
+        pthread_cond_wait(&run->has_drained, &run->lock);
+}
+
+static void resume_senders(struct run *run) {
+    if (exchange_is_congested(run))
+        return;
+    pthread_cond_broadcast(&run->has_drained);
+    for (uint32_t number = 0; number < run->plan->stages.count; number++)
+        stage_wake_workers(&run->stages[number]);
 }
 
 void exchange_return_credit(struct run *run, size_t credit) {
     bool was_congested = exchange_is_congested(run);
     run->bytes_in_flight -= MIN(credit, run->bytes_in_flight);
-    if (was_congested && !exchange_is_congested(run))
-        for (uint32_t number = 0; number < run->plan->stages.count; number++)
-            stage_wake_workers(&run->stages[number]);
+    if (was_congested)
+        resume_senders(run);
+}
+
+void exchange_hold(struct run *run, bool holds) {
+    run->hold_count += holds;
+    run->hold_count -= !holds && run->hold_count > 0;
+    resume_senders(run);
 }
 
 static uint32_t list_count(const struct stage_run *stage) {

@@ -44,6 +44,8 @@ void lineup_encode(struct buffer *out, const struct lineup *lineup) {
     buffer_varint(out, lineup->stealing);
     buffer_u8(out, lineup->uses_simd);
     buffer_u8(out, lineup->streams);
+    buffer_u8(out, lineup->forces_spills);
+    buffer_u8(out, lineup->is_frugal);
     buffer_varint(out, lineup->clusters.count);
     ARRAY_FOR_EACH (part, &lineup->clusters) {
         buffer_varint(out, part->cluster);
@@ -63,6 +65,8 @@ void lineup_decode(struct reader *in, const struct config *config, struct arena 
     lineup->stealing = reader_below(in, STEALING_FORCED + 1);
     lineup->uses_simd = reader_u8(in);
     lineup->streams = reader_u8(in);
+    lineup->forces_spills = reader_u8(in);
+    lineup->is_frugal = reader_u8(in);
     for (uint32_t left = reader_count(in); left > 0; left--) {
         struct lineup_cluster part = {.cluster = reader_below(in, config->cluster_count)};
         part.index = reader_varint(in);

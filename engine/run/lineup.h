@@ -20,6 +20,9 @@ struct lineup {
     bool uses_simd;
     /* The plan's first stage is a plain scan, whose rows go to the client a task at a time. */
     bool streams;
+    bool forces_spills;
+    /* Memory ran out in an earlier attempt: tasks are fragments, and no join shares its table. */
+    bool is_frugal;
     /* The first also does the stages that need just one. */
     ARRAY(struct lineup_cluster) clusters;
     struct id_list owners; /* For each fragment, who starts on it; NO_MODULE if nobody does. */

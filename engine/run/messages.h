@@ -10,6 +10,7 @@ enum {
     MESSAGE_QUERY_STOP,                         /* From the gateway, unless all has been done. */
     MESSAGE_QUERY_CREDIT, /* From the gateway: so many streamed bytes have been read. */
     MESSAGE_QUERY_CHUNK,
+    MESSAGE_QUERY_HOLD, /* Whether the sender's disk is behind, and no more chunks should come. */
     MESSAGE_QUERY_STAGE_END, /* After a module's last chunk. The gateway's has a report. */
     MESSAGE_QUERY_FAILED,    /* To the gateway. */
     MESSAGE_QUERY_STEAL,     /* A call. */

@@ -242,6 +242,8 @@ static void code_plan(struct codec *codec, struct plan *plan) {
         CODE_FLAG(codec, stage->in_one_cluster);
         CODE_BELOW(codec, stage->exchange, EXCHANGE_REPARTITION + 1);
         code_columns(codec, &stage->partition_keys);
+        code_ids(codec, &stage->hot_keys, UINT32_MAX);
+        CODE_FLAG(codec, stage->copies_hot_rows);
         codec->stage++;
     }
 }

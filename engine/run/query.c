@@ -1,13 +1,12 @@
 /* A statement at its gateway, on the client's thread: it draws up attempts until one gives the
  * whole answer, and runs the stages that belong to the gateway. */
 #include <stdlib.h>
-#include <time.h>
 
 #include "engine/run/plan_codec.h"
 #include "engine/run/sink.h"
 
-#define INTERRUPT_PERIOD_NS 10000000
-#define NS_PER_SECOND 1000000000
+/* What one thread needs for a statement that spills all it can. */
+#define LEAST_SIZE_PER_THREAD (16 << 20)
 /* Attempts beyond one for each module that may have to be left out. */
 #define SPARE_ATTEMPTS 4
 
@@ -56,6 +55,8 @@ static bool is_plain_scan(const struct plan_node *node) {
 
 /* Whether the node reads its one input once, from start to end. */
 static bool is_one_pass(const struct plan_node *node) {
+    if (node->kind == PLAN_WINDOW || (node->kind == PLAN_AGGREGATE && node->aggregate.keys.count > 0))
+        return false; /* It reads again if it must spill. */
     return node->children.count == 1 ? is_one_pass(node->children.items[0])
                                      : node->kind == PLAN_RECEIVE;
 }
@@ -76,6 +77,7 @@ static void draw_up_lineup(struct query *query, const struct snapshot *snapshot)
         .stealing = query->options.stealing,
         .uses_simd = query->options.isa != ISA_PORTABLE,
         .streams = can_stream(query->plan),
+        .forces_spills = query->options.forces_spills,
     };
     query->attempts_left = SPARE_ATTEMPTS;
     if (needed.count == 0)
@@ -152,9 +154,12 @@ static int retry(struct query *query, struct error *err) {
     bool may_retry = run->may_retry && error_is(err, run->failure.sqlstate);
     uint32_t culprit = run->culprit;
     pthread_mutex_unlock(&run->lock);
-    if (!may_retry || query->attempts_left-- == 0)
+    if (error_is(err, SQLSTATE_OUT_OF_MEMORY) && !query->lineup.is_frugal && !query->lineup.streams)
+        query->lineup.is_frugal = true;
+    else if (!may_retry || query->attempts_left-- == 0)
         return -1;
-    PROPAGATE(leave_out(query, culprit, err));
+    else
+        PROPAGATE(leave_out(query, culprit, err));
     close_attempt(query);
     return start_attempt(query, err);
 }
@@ -163,15 +168,8 @@ static int retry(struct query *query, struct error *err) {
 static int await_stage(struct query *query, const struct stage_run *stage, struct error *err) {
     struct run *run = query->run;
     run->awaited_stage = stage->number;
-    while (!run->has_failed && !stage_has_all_rows(stage) && list_is_empty(&run->stream)) {
-        struct timespec until;
-        clock_gettime(CLOCK_MONOTONIC, &until);
-        until.tv_nsec += INTERRUPT_PERIOD_NS;
-        until.tv_sec += until.tv_nsec / NS_PER_SECOND;
-        until.tv_nsec %= NS_PER_SECOND;
-        pthread_cond_clockwait(&run->has_changed, &run->lock, CLOCK_MONOTONIC, &until);
-        PROPAGATE(query->options.interrupt->check(query->options.interrupt, err));
-    }
+    while (!run->has_failed && !stage_can_be_read(stage) && list_is_empty(&run->stream))
+        PROPAGATE(interruptible_wait(&run->has_changed, &run->lock, query->options.interrupt, err));
     if (run->has_failed)
         *err = run->failure;
     return run->has_failed ? -1 : 0;
@@ -217,7 +215,7 @@ static struct op *open_stage(struct query *query, const struct stage *stage, uin
         .programs = {.isa = query->options.isa},
         .interrupt = query->options.interrupt,
         .connection = query->options.connection,
-        .arena = {.budget = query->engine->parts.budget},
+        .arena = {.budget = &query->engine->workspace.budget},
         .node_rows = node_rows,
     };
     struct op *root = op_create(&query->worker, stage->root);
@@ -252,7 +250,7 @@ static int run_inner_stage(struct query *query, struct stage_run *stage, struct 
     sink_init(&sink, stage);
     int rc = sink_drain(&sink, root, err);
     if (rc == 0)
-        sink_flush(&sink);
+        rc = sink_flush(&sink, err);
     sink_release(&sink);
     close_stage(query, root);
     if (rc == 0) {
@@ -277,6 +275,25 @@ static int run_earlier_stages(struct query *query, struct error *err) {
     return await_inputs(query, &query->run->stages[last], err);
 }
 
+/* Every gateway may fill every module, so each lets in only its share. */
+static uint32_t admission_capacity(const struct engine_parts *parts) {
+    uint64_t size = (uint64_t)LEAST_SIZE_PER_THREAD * pool_thread_count(parts->pool) *
+                    parts->config->modules.count;
+    return (uint32_t)MAX(2, MIN(parts->budget->limit / size, UINT32_MAX));
+}
+
+/* Its turn ends with these, so a client that reads slowly keeps nobody waiting. */
+static int run_earlier_stages_in_turn(struct query *query, struct error *err) {
+    struct engine *engine = query->engine;
+    PROPAGATE(admission_enter(&engine->admission, admission_capacity(&engine->parts),
+                              query->options.interrupt, err));
+    int rc = start_attempt(query, err);
+    while (rc == 0 && run_earlier_stages(query, err) != 0)
+        rc = retry(query, err);
+    admission_leave(&engine->admission);
+    return rc;
+}
+
 int query_open(struct engine *engine, const struct plan *plan, const struct snapshot *snapshot,
                const struct query_options *options, struct query **out, struct error *err) {
     struct query *query = NEW(struct query);
@@ -284,13 +301,13 @@ int query_open(struct engine *engine, const struct plan *plan, const struct snap
     query->engine = engine;
     query->plan = plan;
     query->options = *options;
-    query->inputs = (struct inputs){.plan = plan, .read_chunk = read_chunk};
+    query->inputs = (struct inputs){.plan = plan, .workspace = &engine->workspace, .forces_spills = options->forces_spills, .read_chunk = read_chunk};
     query->results = ARENA_ARRAY(arena, struct vector, plan->results.count);
     query->profile.node_rows = ARENA_ARRAY(arena, uint64_t, plan->node_count);
     query->profile.stage_bytes = ARENA_ARRAY(arena, uint64_t, plan->stages.count);
     query->profile.stage_us = ARENA_ARRAY(arena, uint64_t, plan->stages.count);
     draw_up_lineup(query, snapshot);
-    if (plan->stages.count > 1 && start_attempt(query, err) != 0) {
+    if (query->lineup.streams && start_attempt(query, err) != 0) {
         query_close(query);
         return -1;
     }
@@ -324,8 +341,8 @@ int query_next(struct query *query, struct result_rows *out, struct error *err) 
     if (query->is_done)
         return 0;
     if (!query->root) {
-        while (query->run && !query->lineup.streams && run_earlier_stages(query, err) != 0)
-            PROPAGATE(retry(query, err));
+        if (last > 0 && !query->lineup.streams)
+            PROPAGATE(run_earlier_stages_in_turn(query, err));
         query->root = open_stage(query, &plan->stages.items[last], query->profile.node_rows);
     }
     uint64_t start_us = io_now_us(query->engine->parts.io);

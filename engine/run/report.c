@@ -85,9 +85,5 @@ void report_receive(struct stage_run *stage, uint32_t from, struct reader *in) {
         }
     }
     stage->members_ended++;
-    if (is_last) {
-        if (stage->number == run->awaited_stage)
-            pthread_cond_signal(&run->has_changed);
-        stages_advance(run);
-    }
+    stage_note_progress(stage);
 }

@@ -15,6 +15,8 @@ static void link_stages(struct run *run) {
         stage->run = run;
         stage->number = number;
         stage->stage = &run->plan->stages.items[number];
+        if (run->lineup.is_frugal && stage->stage->kind == STAGE_BY_UNIT)
+            run->plan->stages.items[number].kind = STAGE_BY_FRAGMENT;
         stage->inputs = stage_inputs(stage->stage, arena);
         stage->members = stage_members(&run->lineup, run->plan, stage->stage, arena);
         stage->queue.tasks = &stage->tasks;
@@ -63,12 +65,17 @@ struct run *run_create(struct engine *engine, struct bytes description) {
     const struct plan *plan = run->plan;
     pthread_mutex_init(&run->lock, NULL);
     pthread_cond_init(&run->has_changed, NULL);
+    pthread_cond_init(&run->has_drained, NULL);
+    spill_init(&run->spill, &engine->workspace);
     run->inputs = (struct inputs){
         .plan = plan,
         .store = engine->parts.store,
         .fragment_count = run->lineup.owners.count,
         .tables = ARENA_ARRAY(arena, struct pinned_table *, plan->node_count),
-        .builds = shared_builds_create(plan, engine->parts.budget),
+        .builds = shared_builds_create(plan, run_budget(run)),
+        .workspace = &engine->workspace,
+        .forces_spills = run->lineup.forces_spills,
+        .is_frugal = run->lineup.is_frugal,
         .read_chunk = exchange_read_chunk,
     };
     run->stages = ARENA_ARRAY(arena, struct stage_run, plan->stages.count);
@@ -254,8 +261,16 @@ void run_stop(struct run *run) {
     for (uint32_t number = 0; number < run->plan->stages.count; number++)
         stage_wake_workers(&run->stages[number]);
     pthread_cond_broadcast(&run->has_changed);
+    pthread_cond_broadcast(&run->has_drained);
     if (run->lineup.clusters.count > 0)
         run_poke(run);
+}
+
+void run_drop_worker(struct run *run) {
+    if (--run->worker_count == 0 && (run->is_stopping || !run_is_at_gateway(run))) {
+        pthread_cond_broadcast(&run->has_changed);
+        run_poke(run);
+    }
 }
 
 void run_fail(struct run *run, const struct error *failure) {
@@ -291,6 +306,8 @@ void run_destroy(struct run *run) {
     for (uint32_t id = 0; id < run->plan->node_count; id++)
         if (run->inputs.tables[id])
             store_unpin(run->inputs.store, run->inputs.tables[id]);
+    spill_close(&run->spill);
+    pthread_cond_destroy(&run->has_drained);
     pthread_cond_destroy(&run->has_changed);
     pthread_mutex_destroy(&run->lock);
     buffer_release(&run->opening);

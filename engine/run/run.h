@@ -13,7 +13,9 @@
 
 #include "cluster/replica.h"
 #include "engine/run/lineup.h"
-#include "engine/run/parcel.h"
+#include "engine/operators/operator.h"
+#include "engine/run/admission.h"
+#include "engine/spill/spill.h"
 #include "engine/run/stealing.h"
 
 struct engine {
@@ -22,6 +24,9 @@ struct engine {
     uint64_t *last_started; /* For each gateway, the number of its last attempt to reach us. */
     struct list early;      /* Messages that overtook their attempt's start. */
     struct peer_watcher watcher;
+    struct workspace workspace;
+    struct admission admission;
+    struct pool *spiller; /* Made when rows first overflow. */
     _Atomic uint64_t rows_scanned, units, units_stolen; /* Since the module started. */
 };
 
@@ -47,6 +52,7 @@ struct stage_run {
     /* Its rows, for the stages here that read it. */
     struct parcel_list *parcels; /* One list, or if it is repartitioned one for each fragment. */
     uint32_t members_ended, stages_reading;
+    uint32_t unwritten_count; /* Parcels on their way to the spill file. */
     struct task_ledger *ledgers; /* At the gateway, for each cluster of the lineup. */
 
     /* This module's share of its work. */
@@ -87,6 +93,12 @@ struct run {
     struct list outbox;
     struct credit_wait credit;
     size_t bytes_in_flight; /* Unsent, or if streamed then unread. */
+    uint32_t hold_count;    /* Peers that have asked for no more rows. */
+    pthread_cond_t has_drained;
+
+    struct spill spill;
+    size_t unwritten_size; /* Of the rows on their way to it. */
+    bool asks_to_hold;
 
     atomic_bool is_stopping;
     bool has_failed;
@@ -113,6 +125,14 @@ static inline bool stage_has_all_rows(const struct stage_run *stage) {
     return stage->members_ended == stage->members.count;
 }
 
+static inline bool stage_can_be_read(const struct stage_run *stage) {
+    return stage_has_all_rows(stage) && stage->unwritten_count == 0;
+}
+
+static inline struct budget *run_budget(const struct run *run) {
+    return &run->engine->workspace.budget;
+}
+
 /* run.c. These need no lock. */
 
 /* From a lineup and a plan; NULL if they are malformed. */
@@ -129,6 +149,8 @@ void run_poke(struct run *run);
 void run_fail(struct run *run, const struct error *failure);
 void run_fail_for_retry(struct run *run, const struct error *failure, uint32_t culprit);
 void run_stop(struct run *run);
+/* Counts the end of a job that used the run, which may then be destroyed. */
+void run_drop_worker(struct run *run);
 /* On the communication thread: gives up the run's timers, calls and waits. */
 void run_detach(struct run *run);
 
@@ -138,6 +160,8 @@ void run_detach(struct run *run);
 void stage_list_tasks(struct stage_run *stage);
 /* Starts the stages that have become ready. */
 void stages_advance(struct run *run);
+/* The same, and wakes the client's thread, if the stage can now be read. */
+void stage_note_progress(struct stage_run *stage);
 void stage_wake_workers(struct stage_run *stage);
 /* Tells the stage's readers and the gateway that this module has given all its rows. */
 void stage_end(struct stage_run *stage);
@@ -151,7 +175,10 @@ void exchange_send_to(struct run *run, uint32_t to, uint32_t type, struct buffer
 /* On the communication thread. */
 void exchange_flush(struct run *run);
 void exchange_return_credit(struct run *run, size_t credit);
+void exchange_hold(struct run *run, bool holds);
 bool exchange_is_congested(const struct run *run);
+/* For a task that gives many rows: waits until more may be sent. */
+void exchange_await_room(struct run *run);
 /* Takes a parcel for this module. */
 void exchange_accept(struct stage_run *stage, uint32_t fragment, struct parcel *parcel);
 /* Frees a stage's rows, or all that is unsent and unread. */
@@ -160,6 +187,17 @@ void exchange_release(struct run *run);
 /* The read_chunk of a run's inputs. Needs no lock, since a stage that is read has ended. */
 int exchange_read_chunk(struct inputs *inputs, uint32_t stage, uint32_t fragment, uint32_t position,
                         const struct chunk **out, struct error *err);
+
+/* overflow.c: rows that there is no room for. */
+
+/* These two need no lock. */
+bool overflow_is_needed(const struct run *run);
+/* Blocks, and gives a parcel that stands for the rows. */
+MUST_CHECK int overflow_write(struct run *run, struct bytes encoded, struct parcel **out,
+                              struct error *err);
+/* On the communication thread. */
+MUST_CHECK int overflow_receive(struct stage_run *stage, uint32_t fragment, struct bytes encoded,
+                                struct error *err);
 
 /* report.c: what the gateway learns of each stage. */
 

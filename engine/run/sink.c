@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "engine/operators/loops.h"
 #include "types/hashing.h"
 
 /* What a thread holds before it sends, over all its sets. */
@@ -12,14 +13,30 @@ void sink_init(struct sink *sink, struct stage_run *stage) {
     uint32_t set_count =
         stage->stage->exchange == EXCHANGE_REPARTITION ? stage->run->lineup.owners.count : 1;
     *sink = (struct sink){
-        .stage = stage, .sets = NEW_ARRAY(struct row_set, set_count), .set_count = set_count};
+        .stage = stage, .sets = NEW_ARRAY(struct row_set, set_count), .set_count = set_count,
+ .turn = run_module(stage->run)};
 }
 
 static bool is_repartitioned(const struct sink *sink) {
     return sink->stage->stage->exchange == EXCHANGE_REPARTITION;
 }
 
-static void send_set(struct sink *sink, uint32_t fragment) {
+/* Gives the rows as a parcel for this module, in memory or on disk. */
+static int keep_here(struct run *run, struct row_set *rows, struct parcel **out, struct error *err) {
+    if (!overflow_is_needed(run)) {
+        *out = parcel_of(rows);
+        return 0;
+    }
+    struct buffer encoded = {0};
+    parcel_encode(&encoded, rows);
+    int rc = buffer_check(&encoded, err);
+    if (rc == 0)
+        rc = overflow_write(run, buffer_view(&encoded), out, err);
+    buffer_release(&encoded);
+    return rc;
+}
+
+static int send_set(struct sink *sink, uint32_t fragment, struct error *err) {
     struct stage_run *stage = sink->stage;
     struct run *run = stage->run;
     struct row_set *rows = &sink->sets[fragment];
@@ -40,11 +57,14 @@ static void send_set(struct sink *sink, uint32_t fragment) {
         buffer_varint(&body, stream_credit);
         parcel_encode(&body, rows);
     }
-    struct parcel *parcel = is_read_here ? parcel_of(rows) : NULL;
-    if (!parcel)
+    struct parcel *parcel = NULL;
+    int rc = is_read_here ? keep_here(run, rows, &parcel, err) : 0;
+    if (rows->ids)
         row_set_clear(rows);
 
     pthread_mutex_lock(&run->lock);
+    if (remote_count > 0 && !run->lineup.streams)
+        exchange_await_room(run);
     run->bytes_in_flight += stream_credit;
     stage->work.bytes_sent += body.size * remote_count;
     if (remote_count > 0)
@@ -56,6 +76,7 @@ static void send_set(struct sink *sink, uint32_t fragment) {
         exchange_accept(stage, fragment, parcel);
     }
     pthread_mutex_unlock(&run->lock);
+    return rc;
 }
 
 static int append(struct sink *sink, uint32_t fragment, struct batch *batch, const uint32_t *rows,
@@ -63,13 +84,39 @@ static int append(struct sink *sink, uint32_t fragment, struct batch *batch, con
     struct run *run = sink->stage->run;
     struct row_set *set = &sink->sets[fragment];
     if (!set->ids)
-        row_set_init(set, run->plan, &sink->stage->stage->root->outputs, run->engine->parts.budget);
+        row_set_init(set, run->plan, &sink->stage->stage->root->outputs, run_budget(run));
     PROPAGATE(row_set_append(set, batch, rows, count, err));
     /* A streamed task must arrive whole or not at all. */
     if (!run->lineup.streams &&
         (set->count >= PARCEL_ROWS || row_set_size(set) * sink->set_count > HELD_SIZE))
-        send_set(sink, fragment);
+        return send_set(sink, fragment, err);
     return 0;
+}
+
+static int copy_everywhere(struct sink *sink, struct batch *batch, const uint32_t *rows,
+                           uint32_t count, struct error *err) {
+    for (uint32_t fragment = 0; count > 0 && fragment < sink->set_count; fragment++)
+        PROPAGATE(append(sink, fragment, batch, rows, count, err));
+    return 0;
+}
+
+/* Deals the batch's hot rows to one fragment, the next in turn; or copies them to all, and then
+ * gives them the fragment after the last. */
+static int place_hot_rows(struct sink *sink, struct batch *batch, const struct vector *keys,
+                          uint32_t *fragments, struct error *err) {
+    const struct stage *stage = sink->stage->stage;
+    uint32_t tags[VECTOR_ROWS], hot[VECTOR_ROWS], hot_count = 0;
+    uint32_t place = stage->copies_hot_rows ? sink->set_count : sink->turn++ % sink->set_count;
+    vector_tags(keys, batch->count, tags);
+    for (uint32_t i = 0; i < batch->count; i++) {
+        bool is_hot = false;
+        ARRAY_FOR_EACH (tag, &stage->hot_keys)
+            is_hot |= tags[i] == *tag;
+        fragments[i] = is_hot ? place : fragments[i];
+        hot[hot_count] = i;
+        hot_count += is_hot;
+    }
+    return stage->copies_hot_rows ? copy_everywhere(sink, batch, hot, hot_count, err) : 0;
 }
 
 static int partition(struct sink *sink, struct batch *batch, struct error *err) {
@@ -79,14 +126,11 @@ static int partition(struct sink *sink, struct batch *batch, struct error *err) 
         keys[k] = *batch_column(batch, key_ids->items[k]);
     uint32_t fragments[VECTOR_ROWS], rows[VECTOR_ROWS];
     vectors_fragments(keys, key_ids->count, batch->count, sink->set_count, fragments);
+    if (sink->stage->stage->hot_keys.count > 0)
+        PROPAGATE(place_hot_rows(sink, batch, keys, fragments, err));
 
-    uint32_t *ends = ARENA_ARRAY(batch->arena, uint32_t, sink->set_count + 1);
-    for (uint32_t i = 0; i < batch->count; i++)
-        ends[fragments[i] + 1]++;
-    for (uint32_t fragment = 1; fragment < sink->set_count; fragment++)
-        ends[fragment] += ends[fragment - 1];
-    for (uint32_t i = 0; i < batch->count; i++)
-        rows[ends[fragments[i]]++] = i;
+    uint32_t *ends = ARENA_ARRAY(batch->arena, uint32_t, sink->set_count + 2);
+    list_by_place(fragments, batch->count, sink->set_count, rows, ends);
     for (uint32_t fragment = 0, start = 0; fragment < sink->set_count; start = ends[fragment++])
         if (ends[fragment] > start)
             PROPAGATE(append(sink, fragment, batch, rows + start, ends[fragment] - start, err));
@@ -104,10 +148,11 @@ int sink_drain(struct sink *sink, struct op *root, struct error *err) {
     }
 }
 
-void sink_flush(struct sink *sink) {
+int sink_flush(struct sink *sink, struct error *err) {
     for (uint32_t fragment = 0; fragment < sink->set_count; fragment++)
         if (sink->sets[fragment].count > 0)
-            send_set(sink, fragment);
+            PROPAGATE(send_set(sink, fragment, err));
+    return 0;
 }
 
 void sink_release(struct sink *sink) {

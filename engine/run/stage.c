@@ -92,7 +92,7 @@ static int make_operators(struct stage_worker *self, struct error *err) {
         .stage = self->stage->stage,
         .programs = {.isa = run->lineup.uses_simd ? isa_detect() : ISA_PORTABLE},
         .interrupt = &self->interrupt,
-        .arena = {.budget = run->engine->parts.budget},
+        .arena = {.budget = run_budget(run)},
     };
     self->worker.node_rows = ARENA_ARRAY(&self->worker.arena, uint64_t, run->plan->node_count);
     sink_init(&self->sink, self->stage);
@@ -114,7 +114,7 @@ static int do_task(struct stage_worker *self, uint32_t number, struct error *err
     op_rewind(self->root);
     PROPAGATE(sink_drain(&self->sink, self->root, err));
     if (self->stage->run->lineup.streams)
-        sink_flush(&self->sink);
+        PROPAGATE(sink_flush(&self->sink, err));
     if (task->is_stolen)
         self->units_stolen +=
             stage->kind == STAGE_BY_UNIT ? 1 : self->worker.units_scanned - units_before;
@@ -127,8 +127,7 @@ static int give_held_rows(struct stage_worker *self, struct error *err) {
     self->worker.is_finishing = true;
     if (op_holds_rows(self->root))
         PROPAGATE(sink_drain(&self->sink, self->root, err));
-    sink_flush(&self->sink);
-    return 0;
+    return sink_flush(&self->sink, err);
 }
 
 void stage_end(struct stage_run *stage) {
@@ -185,10 +184,7 @@ static void retire(struct stage_worker *self) {
         shared_builds_end_stage(run->inputs.builds, stage->stage);
         stage_end(stage);
     }
-    if (--run->worker_count == 0 && (run->is_stopping || !run_is_at_gateway(run))) {
-        pthread_cond_broadcast(&run->has_changed);
-        run_poke(run);
-    }
+    run_drop_worker(run);
     pthread_mutex_unlock(&run->lock);
     free(self);
 }
@@ -268,8 +264,16 @@ void stages_advance(struct run *run) {
         struct stage_run *stage = &run->stages[number];
         bool is_ready = stage->state == STAGE_WAITING && stage->stage->kind != STAGE_AT_GATEWAY;
         ARRAY_FOR_EACH (input, &stage->inputs)
-            is_ready = is_ready && stage_has_all_rows(&run->stages[*input]);
+            is_ready = is_ready && stage_can_be_read(&run->stages[*input]);
         if (is_ready)
             start_stage(stage);
     }
+}
+
+void stage_note_progress(struct stage_run *stage) {
+    if (!stage_can_be_read(stage))
+        return;
+    if (stage->number == stage->run->awaited_stage)
+        pthread_cond_signal(&stage->run->has_changed);
+    stages_advance(stage->run);
 }

@@ -180,6 +180,32 @@ static void repartition_sides(struct joining *joining, const bool moves[2]) {
     }
 }
 
+/* Moves both sides by the key that is least hot, and has each treat its hot values apart. */
+static void spread_sides(struct joining *joining, uint32_t build_side) {
+    struct distributor *distributor = joining->distributor;
+    const struct key_pair *coldest = NULL;
+    struct column_estimate probed = {.hot_share = INFINITY};
+    drop_repeats(joining);
+    ARRAY_FOR_EACH (key, &joining->keys) {
+        struct column_estimate values = estimate_values(distributor->optimizer, key->sides[!build_side]);
+        if (values.hot_share < probed.hot_share) {
+            probed = values;
+            coldest = key;
+        }
+    }
+    ASSERT(coldest);
+    for (uint32_t side = 0; side < 2; side++) {
+        struct expr_list keys = expr_list_of(distributor->arena, coldest->sides[side], NULL);
+        struct flow *flow = &joining->flows[side];
+        *flow = flow_repartition(distributor, *flow, &keys);
+        flow->partitioning = (struct partitioning){0};
+        flow->largest_share = 0;
+        struct stage *stage = &distributor->plan->stages.items[flow->node->receive.stage];
+        stage->hot_keys = probed.hot_keys;
+        stage->copies_hot_rows = side == build_side;
+    }
+}
+
 static void bring_together(struct joining *joining, const struct join_choice *choice) {
     struct distributor *distributor = joining->distributor;
     struct flow *build = &joining->flows[choice->build_side];
@@ -187,6 +213,8 @@ static void bring_together(struct joining *joining, const struct join_choice *ch
         drop_repeats(joining);
         for (uint32_t side = 0; side < 2; side++)
             joining->flows[side] = flow_gather(distributor, joining->flows[side]);
+    } else if (choice->spreads) {
+        spread_sides(joining, choice->build_side);
     } else if (choice->method == METHOD_BY_FRAGMENT) {
         repartition_sides(joining, choice->moves);
     } else if (choice->reads_whole) {

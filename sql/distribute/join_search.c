@@ -139,7 +139,7 @@ static void place_result(struct join_tree *tree, const struct join_question *que
     bool is_whole = !tree->side.is_at_gateway && !choice->moves[0] && !choice->moves[1] &&
                     probe->side.whole_rows > 0 && (!is_by_fragment || build->side.whole_rows > 0);
     tree->side.whole_rows = is_whole ? probe->side.whole_rows + build->side.whole_rows : 0;
-    if (tree->side.is_at_gateway)
+    if (tree->side.is_at_gateway || choice->spreads)
         tree->placing_classes = 0;
     else if (!choice->moves[!choice->build_side])
         tree->placing_classes = probe->placing_classes;

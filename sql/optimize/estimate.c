@@ -16,6 +16,10 @@
 #define DATE_PART_VALUES 30.0
 #define TEXT_WIDTH 3.0
 
+static struct column_estimate all_distinct(double rows) {
+    return (struct column_estimate){.distinct = rows, .source_rows = rows};
+}
+
 static double distinct_of(struct optimizer *optimizer, const struct expr *expr) {
     return estimate_values(optimizer, expr).distinct;
 }
@@ -36,16 +40,16 @@ static double value_limit(const struct expr *expr) {
 }
 
 struct column_estimate estimate_values(struct optimizer *optimizer, const struct expr *expr) {
-    struct column_estimate estimate = {1, 1, 0};
+    struct column_estimate estimate = {.distinct = 1, .source_rows = 1};
     if (expr->kind == EXPR_COLUMN) {
         estimate = *estimate_of_column(optimizer, expr->column);
         return estimate.distinct > 0 ? estimate
-                                     : (struct column_estimate){UNKNOWN_ROWS, UNKNOWN_ROWS, 0};
+                                     : all_distinct(UNKNOWN_ROWS);
     }
     if (expr->kind == EXPR_CAST)
         return estimate_values(optimizer, expr_left(expr));
     if (expr->kind == EXPR_CALL && expr->function->is_volatile)
-        return (struct column_estimate){MAX_ESTIMATED_ROWS, MAX_ESTIMATED_ROWS, 0};
+        return all_distinct(MAX_ESTIMATED_ROWS);
     ARRAY_FOR_EACH (argument, &expr->arguments) {
         struct column_estimate part = estimate_values(optimizer, *argument);
         estimate.distinct = expr->kind == EXPR_CASE ? estimate.distinct + part.distinct
@@ -145,7 +149,7 @@ static double estimate_join(struct optimizer *optimizer, const struct logical *n
 
 static void set_unique(struct optimizer *optimizer, uint32_t column, double rows) {
     *estimate_of_column(optimizer, column) =
-        (struct column_estimate){fmax(1, rows), fmax(1, rows), 0};
+        all_distinct(fmax(1, rows));
 }
 
 static double set_all_unique(struct optimizer *optimizer, const struct logical *node, double rows) {
@@ -217,7 +221,7 @@ static double estimate_append(struct optimizer *optimizer, const struct logical 
         ARRAY_FOR_EACH (sources, &node->append_sources)
             distinct += estimate_of_column(optimizer, sources->items[i])->distinct;
         *estimate_of_column(optimizer, node->columns.items[i]) =
-            (struct column_estimate){fmin(distinct, rows), rows, 0};
+            (struct column_estimate){.distinct = fmin(distinct, rows), .source_rows = rows};
     }
     return rows;
 }

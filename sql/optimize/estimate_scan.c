@@ -3,6 +3,7 @@
 
 #include "engine/expr/program.h"
 #include "sql/optimize/estimate.h"
+#include "types/hashing.h"
 
 /* With fewer matches, a sample says little about how filters go together. */
 #define TRUSTED_MATCHES 8
@@ -59,29 +60,25 @@ struct column_estimate *estimate_of_column(struct optimizer *optimizer, uint32_t
     return &optimizer->estimates.items[column];
 }
 
-/* The share of the most common integer, if that is large: Misra and Gries's count, on a few rows.
- */
-static double hot_share(const struct vector *sample, uint32_t count) {
-    enum { COUNTERS = 4, ROWS = 256 };
-    int128 values[COUNTERS] = {0};
-    uint32_t counts[COUNTERS] = {0}, step = MAX(1, count / ROWS), seen = 0, best = 0;
-    if (count == 0 || !layout_is_integer(sample->layout) || sample->is_constant)
-        return 0;
-    for (uint32_t row = 0; row < count; row += step, seen++) {
-        int128 value = integer_at(sample->values, sample->layout, row);
-        uint32_t slot = COUNTERS;
-        for (uint32_t i = 0; i < COUNTERS; i++)
-            if (values[i] == value || (counts[i] == 0 && slot == COUNTERS))
-                slot = i;
-        for (uint32_t i = 0; slot == COUNTERS && i < COUNTERS; i++)
-            counts[i]--;
-        if (slot < COUNTERS) {
-            values[slot] = value;
-            best = MAX(best, counts[slot] + 1);
-            counts[slot]++;
-        }
+static void find_hot_keys(struct arena *arena, const struct vector *sample, uint32_t sample_count,
+                          struct column_estimate *estimate) {
+    enum { ROWS = 256, SLOTS = 4 * ROWS, HOT_ROWS = 8 };
+    uint32_t rows[ROWS], tags[ROWS], count = MIN(sample_count, ROWS), held[SLOTS];
+    uint16_t tallies[SLOTS] = {0};
+    for (uint32_t i = 0; i < count; i++)
+        rows[i] = i * sample_count / count;
+    struct vector values = vector_gather(sample, rows, count, arena);
+    vector_tags(&values, count, tags);
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t slot = tags[i] % SLOTS;
+        while (tallies[slot] > 0 && held[slot] != tags[i])
+            slot = (slot + 1) % SLOTS;
+        held[slot] = tags[i];
+        if (++tallies[slot] == HOT_ROWS)
+            ARRAY_PUSH(arena, &estimate->hot_keys, tags[i]);
+        if (tallies[slot] >= HOT_ROWS)
+            estimate->hot_share = fmax(estimate->hot_share, (double)tallies[slot] / count);
     }
-    return (double)best / seen;
 }
 
 static void estimate_column(struct optimizer *optimizer, const struct logical *scan,
@@ -103,9 +100,8 @@ static void estimate_column(struct optimizer *optimizer, const struct logical *s
         double distinct =
             column->distinct_count * (1 + (cluster_scale(optimizer, table) - 1) * novelty);
         estimate.distinct = fmax(1, fmin(distinct, estimate.source_rows));
-        if (column_set_has(scan->needed, id) &&
-            type_is_integer(table->columns.items[position].type.id))
-            estimate.hot_share = hot_share(&column->sample, statistics->sample_count);
+        if (column_set_has(scan->needed, id) && statistics->sample_count > 0)
+            find_hot_keys(optimizer->arena, &column->sample, statistics->sample_count, &estimate);
     }
     *estimate_of_column(optimizer, id) = estimate;
 }

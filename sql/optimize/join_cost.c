@@ -13,6 +13,9 @@
 #define SEND_VALUE_NS 2.0
 #define NETWORK_VALUE_NS 3.0
 #define REPARTITION_ROW_NS 6.0
+#define CARRY_ROW_NS 4.0
+#define SPREAD_ROW_NS 1.0
+#define SPREAD_NS 100.0
 /* A match in a shared table with more rows than this misses the cache. */
 #define CACHED_ROWS 100000.0
 #define MISS_NS 6.0
@@ -93,14 +96,21 @@ static void consider_fragments(const struct planner_context *context,
                                struct join_choice *best) {
     bool keeps_units =
         question->kind == JOIN_INNER || (choice.build_side == 1 && question->kind != JOIN_FULL);
+    const struct join_side *build = &question->sides[choice.build_side];
+    if (choice.spreads && !keeps_units)
+        return;
+    if (choice.spreads)
+        choice.cost += (build_cost(build) * build->hot_share + SPREAD_NS) * context->map->fragment_count +
+                       question->sides[!choice.build_side].rows * SPREAD_ROW_NS;
     for (uint32_t i = 0; i < 2; i++) {
         const struct join_side *side = &question->sides[i];
         double work =
             i == choice.build_side ? build_cost(side) : probe_cost(question, choice.build_side);
         double share = choice.moves[i] ? side->hot_share : side->largest_share;
-        if (!choice.moves[i] && i != choice.build_side && keeps_units)
+        if ((!choice.moves[i] || choice.spreads) && i != choice.build_side && keeps_units)
             share = 0;
-        choice.cost += work * imbalance(context, share);
+        /* A row that has moved is the receiver's to carry through the rest of the stage too. */
+        choice.cost += work + (work + side->rows * CARRY_ROW_NS) * (imbalance(context, share) - 1);
         if (choice.moves[i])
             choice.cost +=
                 send_cost(context, side, remote_share(context)) +
@@ -129,6 +139,11 @@ struct join_choice join_choose(const struct planner_context *context,
             if (is_possible)
                 consider_fragments(context, question, choice, &best);
         }
+        if (imbalance(context, sides[!build_side].hot_share) > 1)
+            consider_fragments(context, question,
+                               (struct join_choice){METHOD_BY_FRAGMENT, build_side,
+                                                    .moves = {true, true}, .spreads = true},
+                               &best);
     }
     return best;
 }

@@ -33,6 +33,8 @@ struct join_choice {
     uint32_t build_side;
     bool reads_whole; /* Each module scans the build side, in place of a broadcast. */
     bool moves[2];    /* Which sides are repartitioned. */
+    /* Both move. Probe rows with a hot key go anywhere, and build rows with one go everywhere. */
+    bool spreads;
     double cost;
 };
 

@@ -11,6 +11,7 @@ struct column_estimate {
     double distinct;
     double source_rows; /* Of the table or the aggregate that it comes from. */
     double hot_share;   /* Of the rows, that its most common value has. */
+    struct id_list hot_keys; /* The tags of the values that many rows have. */
 };
 
 struct known_table {

@@ -43,6 +43,11 @@ class ThreeClustersOnPortableCode(SltTest):
     prologue = "SET omega.simd = off"
 
 
+class TwoModulesThatSpillAtEveryChance(SltTest):
+    shape = "1x2"
+    prologue = "SET omega.spilling = forced"
+
+
 class Runner(SystemTest):
     shape = "1x1"
 

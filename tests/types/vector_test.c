@@ -1,6 +1,7 @@
 #include "tests/support/samples.h"
 #include "tests/support/unit.h"
 #include "types/builder.h"
+#include "types/coder.h"
 #include "types/format.h"
 #include "types/hashing.h"
 #include "types/sort.h"
@@ -15,6 +16,7 @@ TEST_EACH(a_builder_gives_back_what_it_was_given_in_any_mix_of_forms, 100) {
     enum type_id type = types[(size_t)_i % ARRAY_COUNT(types)];
     struct builder builder;
     builder_init(&builder, type, &budget);
+    builder.keeps_codes = _i % 2;
     for (int use = 0; use < 2; use++) {
         const char *expected[600];
         uint32_t total = 0;
@@ -46,6 +48,34 @@ TEST_EACH(a_builder_gives_back_what_it_was_given_in_any_mix_of_forms, 100) {
     }
     builder_release(&builder);
     ck_assert_uint_eq(budget.used, 0);
+    arena_release(&arena);
+}
+
+TEST(coded_text_stays_so_until_it_has_too_many_values) {
+    enum { COUNT = 1000, RUNS = 12 };
+    struct error err;
+    struct arena arena = {0};
+    struct builder builder;
+    builder_init(&builder, TYPE_TEXT, NULL);
+    builder.keeps_codes = true;
+    for (uint32_t run = 0; run < RUNS; run++) {
+        struct vector texts = vector_allocate(TYPE_TEXT, LAYOUT_TEXT, COUNT, &arena);
+        for (uint32_t i = 0; i < COUNT; i++) {
+            const char *text = arena_format(&arena, "a long text, number %u", run * COUNT + i);
+            ((struct text *)texts.values)[i] = text_of(text, strlen(text));
+        }
+        struct coder *coder = coder_create(TYPE_TEXT, false, NULL);
+        ck_assert(coder_translate(coder, &texts, COUNT, &arena, &texts));
+        EXPECT_OK(builder_append(&builder, &texts, NULL, COUNT, &err));
+        coder_destroy(coder);
+        ck_assert_int_eq(builder.vector.dictionary != NULL, run < 8);
+    }
+    for (uint32_t i = 0; i < RUNS * COUNT; i++) {
+        struct value value = vector_get(&builder.vector, i);
+        ck_assert_str_eq(sample_text(TYPE_TEXT, &value, &arena),
+                         arena_format(&arena, "a long text, number %u", i));
+    }
+    builder_release(&builder);
     arena_release(&arena);
 }
 

@@ -29,6 +29,7 @@ kernel_fn exact_negate_kernel;
 kernel_fn exact_absolute_kernel;
 kernel_fn numeric_round_kernel;
 kernel_fn integer_division_kernel;
+kernel_fn numeric_division_kernel;
 kernel_fn timestamp_shift_kernel;
 kernel_fn date_arithmetic_kernel;
 kernel_fn real_arithmetic_kernel;

@@ -2,6 +2,8 @@
 #include <stdlib.h>
 
 #include "engine/operators/operator.h"
+#include "engine/spill/workspace.h"
+#include "tests/sim/sim_files.h"
 #include "tests/support/samples.h"
 #include "tests/support/unit.h"
 #include "types/numeric.h"
@@ -20,6 +22,7 @@ struct fixture {
     struct budget budget;
     struct arena arena;
     struct plan plan;
+    struct workspace workspace;
     struct inputs inputs;
     struct side sides[SIDES];
     struct plan_node root;
@@ -61,7 +64,7 @@ static void fill_side(struct fixture *fixture, uint32_t number, uint32_t most_ro
             for (uint32_t row = 0; row < count; row++)
                 ARRAY_PUSH(arena, &side->columns[c], values[row]);
         }
-        side->chunks[i] = (struct chunk){count, vectors};
+        side->chunks[i] = (struct chunk){.count = count, .columns = vectors};
     }
     ARRAY_PUSH(arena, &fixture->root.children, &side->node);
 }
@@ -78,8 +81,9 @@ static struct fixture *fixture_create(int seed, enum plan_kind kind, enum type_i
                                              TYPE_TEXT, TYPE_CHAR, TYPE_FLOAT8};
     struct fixture *fixture = NEW(struct fixture);
     fixture->random.state = (uint64_t)seed;
-    fixture->budget.limit = SIZE_MAX;
-    fixture->inputs = (struct inputs){.plan = &fixture->plan, .read_chunk = read_chunk};
+    fixture->budget.limit = fixture->workspace.budget.limit = SIZE_MAX;
+    fixture->workspace.budget.parent = &fixture->budget;
+    fixture->inputs = (struct inputs){.plan = &fixture->plan, .workspace = &fixture->workspace, .read_chunk = read_chunk};
     fixture->root = (struct plan_node){.kind = kind, .id = SIDES};
     for (uint32_t id = 0; id < MADE; id++) {
         enum type_id type = id >= COLUMNS ? type_of_column(fixture, id - COLUMNS)
@@ -138,7 +142,7 @@ static void expect_rows_from(struct fixture *fixture, struct op *root) {
             ck_abort_msg("got %s, expected %s", got.items[i], fixture->expected.items[i]);
 }
 
-/* Twice, as for two tasks. Ends the fixture. */
+/* As for three tasks, of which the second spills at every chance. Ends the fixture. */
 static void run_and_compare(struct fixture *fixture) {
     uint64_t node_rows[NODES] = {0};
     struct worker worker = {
@@ -149,10 +153,17 @@ static void run_and_compare(struct fixture *fixture) {
         .arena = {.budget = &fixture->budget},
         .node_rows = node_rows,
     };
+    struct error err;
+    struct vfs *vfs = sim_files_create();
+    EXPECT_OK(disk_open(vfs, &(const char *){"/disk"}, 1, &fixture->workspace.disk, &err));
     struct op *root = op_create(&worker, &fixture->root);
-    expect_rows_from(fixture, root);
-    expect_rows_from(fixture, root);
+    for (worker.fragment = 0; worker.fragment < 3; worker.fragment++) {
+        fixture->inputs.forces_spills = worker.fragment == 1;
+        expect_rows_from(fixture, root);
+    }
     op_release(root);
+    disk_close(fixture->workspace.disk);
+    sim_files_destroy(vfs);
     arena_release(&worker.arena);
     ck_assert_uint_eq(fixture->budget.used, 0);
     arena_release(&fixture->arena);

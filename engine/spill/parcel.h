@@ -1,8 +1,22 @@
-/* engine/run/parcel.h: a chunk of rows that owns its memory, and its form on the wire. */
+/* engine/spill/parcel.h: a chunk of rows that owns its memory, and its form on the wire and on disk. */
 #pragma once
 
-#include "engine/operators/operator.h"
+#include "base/codec.h"
+#include "base/list.h"
 #include "engine/operators/row_set.h"
+
+/* Where an encoded parcel lies in a spill file. */
+struct extent {
+    uint64_t offset, size, checksum;
+};
+
+/* Rows that one stage passes to another. Never changed once it is handed on. */
+struct chunk {
+    uint32_t count;
+    const struct vector *columns; /* One for each output of the stage that made it. */
+    struct spill *spill;          /* If set, the rows are in that file instead. */
+    struct extent extent;
+};
 
 struct parcel {
     struct chunk chunk;

@@ -1,7 +1,7 @@
 /* A row count, then for each column its layout, scale and flags, its byte arrays and its values.
  * Numbers go as they lie in memory, little-endian; text goes as all the sizes, then all the bytes.
  * Coded text goes as its codes, then its dictionary's length and texts. */
-#include "engine/run/parcel.h"
+#include "engine/spill/parcel.h"
 
 #include <stdlib.h>
 
@@ -14,7 +14,7 @@ struct parcel *parcel_of(struct row_set *rows) {
     struct vector *columns = NEW_ARRAY(struct vector, rows->ids->count);
     for (uint32_t i = 0; i < rows->ids->count; i++)
         columns[i] = rows->columns[i].vector;
-    parcel->chunk = (struct chunk){rows->count, columns};
+    parcel->chunk = (struct chunk){.count = rows->count, .columns = columns};
     parcel->rows = *rows;
     *rows = (struct row_set){0};
     return parcel;
@@ -141,7 +141,7 @@ int parcel_decode(struct reader *in, const struct plan *plan, const struct id_li
     struct parcel *parcel = NEW(struct parcel);
     struct vector *columns = NEW_ARRAY(struct vector, ids->count);
     parcel->arena.budget = budget;
-    parcel->chunk = (struct chunk){reader_below(in, INT32_MAX), columns};
+    parcel->chunk = (struct chunk){.count = reader_below(in, INT32_MAX), .columns = columns};
     for (uint32_t i = 0; i < ids->count; i++) {
         columns[i].type = plan->column_types.items[ids->items[i]].id;
         TRY(decode_column(in, parcel->chunk.count, &parcel->arena, &columns[i], err));

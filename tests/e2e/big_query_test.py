@@ -1,0 +1,115 @@
+"""Queries over tables large enough to be planned, spread and spilled as real ones are."""
+
+import os
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+from harness import Row, SystemTest, connect, execute, wait_until
+
+
+class BigTest(SystemTest):
+    def plan(self, sql: str) -> str:
+        return "\n".join(row[0] for row in self.system.query(f"EXPLAIN {sql}"))
+
+
+class Plans(BigTest):
+    shape = "2x2x4"
+    ROWS = 240_000
+
+    @staticmethod
+    def buyer(sale: int) -> int:
+        return 7 if sale % 10 < 7 else sale // 2
+
+    @classmethod
+    def setUpClass(cls) -> None:
+        super().setUpClass()
+        cls.system.query(
+            "CREATE TABLE sales (id int PRIMARY KEY, buyer int, item int, amount int)",
+            "CREATE TABLE buyers (id int PRIMARY KEY, number int, tier int)",
+            "CREATE TABLE items (id int PRIMARY KEY, kind int)",
+            "INSERT INTO sales SELECT n, CASE WHEN n % 10 < 7 THEN 7 ELSE n / 2 END, n % 40000,"
+            f" n % 13 FROM generate_series(0, {cls.ROWS - 1}) n",
+            f"INSERT INTO buyers SELECT n, n * 2 + 1, n % 3 FROM generate_series(0, {cls.ROWS}) n",
+            "INSERT INTO items SELECT n, n % 1000 FROM generate_series(0, 49999) n")
+
+    def test_a_hot_join_key_is_spread(self) -> None:
+        sql = ("SELECT tier, count(*), count(DISTINCT s.id) FROM sales s"
+               " LEFT JOIN buyers b ON b.number = s.buyer GROUP BY 1 ORDER BY 1")
+        self.assertIn("spreading 1 hot key", self.plan(sql))
+        self.assertIn("copying 1 hot key", self.plan(sql))
+        tiers = Counter((buyer - 1) // 2 % 3 if buyer % 2 else None
+                        for buyer in map(self.buyer, range(self.ROWS)))
+        self.assertEqual(self.system.query(sql),
+                         [(tier, tiers[tier], tiers[tier]) for tier in (0, 1, 2, None)])
+
+    def test_a_small_relation_sifts_a_correlated_aggregate(self) -> None:
+        sql = ("SELECT count(*) FROM sales s JOIN items i ON i.id = s.item WHERE kind = 5"
+               " AND amount = (SELECT max(amount) FROM sales WHERE item = i.id)")
+        self.assertIn("shown above", self.plan(sql))
+        amounts = [[sale % 13 for sale in range(item, self.ROWS, 40000)]
+                   for item in range(5, 40000, 1000)]
+        self.assertEqual(self.system.query(sql), [(sum(a.count(max(a)) for a in amounts),)])
+
+    def test_an_aggregate_goes_below_a_left_join(self) -> None:
+        sql = ("SELECT kind % 2, count(amount), sum(amount), min(amount) FROM items i"
+               " LEFT JOIN sales ON item = i.id GROUP BY 1 ORDER BY 1")
+        self.assertRegex(self.plan(sql), r"(?s)join.*ggregate.* by item")
+        self.assertEqual(self.system.query(sql),
+                         [(odd, self.ROWS // 2, sum(n % 13 for n in range(odd, self.ROWS, 2)), 0)
+                          for odd in (0, 1)])
+
+    def test_the_written_order_of_joins_does_not_matter(self) -> None:
+        conditions = "WHERE b.id = s.buyer AND i.id = s.item AND kind = 7"
+        sqls = [f"SELECT count(*) FROM {tables} {conditions}"
+                for tables in ("buyers b, items i, sales s", "sales s, items i, buyers b")]
+        self.assertEqual(self.plan(sqls[0]).count("join on"), 2)
+        self.assertEqual([self.system.query(sql) for sql in sqls], [[(self.ROWS // 1000,)]] * 2)
+
+
+class LittleMemory(BigTest):
+    shape = "1x2x1"
+    settings = ("memory_limit=64MB",)
+    ROWS = 400_000  # Of 128 bytes each, where queries have about 20 MB.
+
+    @classmethod
+    def label(cls, number: int) -> str:
+        return f"{number:0100}"
+
+    @classmethod
+    def setUpClass(cls) -> None:
+        super().setUpClass()
+        cls.system.query(
+            "CREATE TABLE wide (id int PRIMARY KEY, zero int, label text)",
+            f"INSERT INTO wide SELECT n, 0, lpad((n * 1009 % {cls.ROWS})::text, 100, '0')"
+            f" FROM generate_series(0, {cls.ROWS - 1}) n")
+
+    def answers(self) -> dict[str, list[Row]]:
+        last = self.label(self.ROWS - 1)
+        return {
+            "SELECT count(*) FROM (SELECT label FROM wide GROUP BY label) g": [(self.ROWS,)],
+            "SELECT count(*) FROM wide a JOIN wide b USING (label)": [(self.ROWS,)],
+            f"SELECT label FROM wide ORDER BY label OFFSET {self.ROWS - 1}": [(last,)],
+            "SELECT count(*), max(a.label), max(b.label) FROM wide a"
+            " FULL JOIN wide b ON a.zero = b.id": [(2 * self.ROWS - 1, last, last)],
+            "SELECT max(n), max(label) FROM (SELECT label, row_number() OVER"
+            " (PARTITION BY id % 100 ORDER BY label) n FROM wide) w": [(self.ROWS // 100, last)],
+        }
+
+    def spill_files(self) -> list[str]:
+        return [target for module in self.system.modules()
+                for link in Path(f"/proc/{module.pid}/fd").iterdir()
+                if ".spill" in (target := os.path.realpath(link))]
+
+    def test_statements_that_each_need_all_of_it_run_together(self) -> None:
+        answers = self.answers()
+        with ThreadPoolExecutor(len(answers)) as pool:
+            self.assertEqual(dict(zip(answers, pool.map(self.system.query, answers))), answers)
+
+    def test_spill_files_go_when_a_statement_is_cut_short(self) -> None:
+        with closing(connect(self.system.url)) as connection:
+            execute(connection, "BEGIN; DECLARE c CURSOR FOR SELECT label FROM wide ORDER BY 1")
+            self.assertEqual(execute(connection, "FETCH c"), [(self.label(0),)])
+            self.assertNotEqual(self.spill_files(), [])
+        wait_until(lambda: not self.spill_files(), "the spill files are closed")
