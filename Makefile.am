@@ -29,6 +29,7 @@ include base/sources.am
 include types/sources.am
 include net/sources.am
 include coord/sources.am
+include coord/clock/sources.am
 include coord/cut/sources.am
 include coord/mutex/sources.am
 include storage/sources.am
@@ -46,5 +47,6 @@ include server/activity/sources.am
 include server/status/sources.am
 include server/admin/sources.am
 include client/sources.am
+include client/checkpoint/sources.am
 include bench/sources.am
 include cli/sources.am

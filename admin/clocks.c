@@ -16,6 +16,7 @@ struct clocks {
 
     /* The time is the later of monotonic + offset and monotonic / 2 + slow_offset. */
     _Atomic int64_t offset_us, slow_offset_us;
+    atomic_bool has_estimate;
     _Atomic int64_t latest_us; /* That any thread was given. */
 };
 
@@ -30,6 +31,8 @@ static int64_t time_at(const struct clocks *clocks, int64_t monotonic_us) {
 }
 
 int64_t clocks_now_us(struct clocks *clocks) {
+    if (!clocks->has_estimate)
+        return io_wall_us(clocks->io);
     int64_t time_us = time_at(clocks, (int64_t)io_now_us(clocks->io));
     int64_t latest_us = clocks->latest_us;
     while (latest_us < time_us &&
@@ -40,11 +43,10 @@ int64_t clocks_now_us(struct clocks *clocks) {
 
 static void finish_step(struct clocks *clocks, struct clock_reading now) {
     const struct clock_sync *sync = &clocks->sync;
-    /* Only a time that somebody has read must not be taken back. */
-    if (clocks->latest_us > 0)
+    if (clocks->has_estimate)
         clocks->slow_offset_us = time_at(clocks, now.monotonic_us) - now.monotonic_us / 2;
-    clocks->offset_us =
-        sync->stratum > 0 ? sync->estimate.offset_us : now.wall_us - now.monotonic_us;
+    clocks->offset_us = sync->estimate.offset_us;
+    clocks->has_estimate = sync->stratum > 0;
     ARRAY_FOR_EACH (send, &sync->sends) {
         clock_message_encode(net_begin(clocks->net, send->to, CHANNEL_CONTROL, MESSAGE_CLOCK),
                              &send->message);
@@ -93,9 +95,8 @@ struct clocks *clocks_create(struct net *net) {
     struct clocks *clocks = NEW(struct clocks);
     clocks->net = net;
     clocks->io = net_io(net);
-    struct clock_reading now = read_clocks(clocks->io);
-    clock_sync_init(&clocks->sync, net_config(net)->settings.clock_sync, net_module(net), now);
-    finish_step(clocks, now);
+    clock_sync_init(&clocks->sync, net_config(net)->settings.clock_sync, net_module(net),
+                    read_clocks(clocks->io));
     net_handle(net, MESSAGE_CLOCK, receive, clocks);
     io_timer_start(clocks->io, &clocks->tick, 0, tick);
     return clocks;

@@ -11,8 +11,9 @@ struct clocks *clocks_create(struct net *net);
 /* Once the loop has stopped. Accepts NULL. */
 void clocks_destroy(struct clocks *clocks);
 
-/* Microseconds since 1970. It never goes back while the module runs: when it is ahead, it runs at
- * half speed. Until the first estimate it is the module's own wall clock. Any thread. */
+/* Microseconds since 1970. Until the module's first estimate, soon after it starts, this is its own
+ * wall clock. From then on it never goes back: when it is ahead, it runs at half speed. Any thread.
+ */
 int64_t clocks_now_us(struct clocks *clocks);
 
 struct clock_status {

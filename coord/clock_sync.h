@@ -78,7 +78,7 @@ struct clock_sync {
     sends; /* What the last step asks for. */
 
     enum clock_method method;
-    uint32_t self;
+    uint32_t self, member_count;
     int64_t started_us;
     uint64_t periods;
     struct id_list candidates; /* For the source, best first. */

@@ -14,6 +14,7 @@
 #include "base/log.h"
 #include "base/loop.h"
 #include "cluster/replica.h"
+#include "server/admin/schedule.h"
 #include "server/allocator.h"
 #include "server/client_port.h"
 #include "server/clients.h"
@@ -41,6 +42,7 @@ struct module {
     struct disk_lock disk_lock;
     int client_port, status_port, signals;
     struct status_server *status_server; /* It takes its port over. */
+    struct schedule *schedule;
     struct replica_wait retirement;
     struct completion *retired;
 };
@@ -64,6 +66,7 @@ static void stop_in_order(struct module *module, struct clients *clients) {
     log_line(LOG_INFO, "stopping");
     alarm(STOP_TIMEOUT_S);
     shutdown(module->client_port, SHUT_RDWR);
+    schedule_stop(module->schedule);
     clients_stop(clients, STOP_GRACE_MS);
     status_server_stop(module->status_server);
     struct io *io = module->parts.io;
@@ -122,6 +125,7 @@ static void *run_doorkeeper(void *argument) {
     struct clients *clients = clients_create(&module->parts);
     reread_config(module); /* It may have changed before this process could be found to signal. */
     start_status_server(module);
+    module->schedule = schedule_start(&module->parts);
     struct pollfd waits[] = {{.fd = module->signals, .events = POLLIN},
                              {.fd = module->client_port, .events = POLLIN}};
     for (uint64_t check_ms = 0; waits[0].revents == 0 || !take_signal(module);) {

@@ -40,6 +40,10 @@ static int open_store(struct module_parts *parts, struct arena *arena, struct sa
     return store_open(&options, arena, saved, &parts->store, err);
 }
 
+static int64_t corrected_time_us(void *clocks) {
+    return clocks_now_us(clocks);
+}
+
 static void create_services(struct module_parts *parts) {
     parts->txn_service = txn_service_create(&(struct txn_parts){.io = parts->io,
                                                                 .rpc = parts->rpc,
@@ -61,6 +65,7 @@ static void create_services(struct module_parts *parts) {
                                                       .store = parts->store,
                                                       .txn = parts->txn_service,
                                                       .call = io_call});
+    log_set_clock(corrected_time_us, parts->admin->clocks);
     parts->engine = engine_create(&(struct engine_parts){.io = parts->io,
                                                          .net = parts->net,
                                                          .rpc = parts->rpc,
@@ -119,6 +124,7 @@ out:
 void parts_close(struct module_parts *parts) {
     engine_destroy(parts->engine);
     pool_destroy(parts->pool);
+    log_set_clock(NULL, NULL);
     admin_destroy(parts->admin);
     txn_service_destroy(parts->txn_service);
     store_close(parts->store);

@@ -8,6 +8,7 @@
 
 /* A clock this far from most others is faulty, and left out. */
 #define TOLERANCE_US 100000
+#define PERIODS_TO_AWAIT_REPORTS (2 * PERIODS_BETWEEN_ASKS)
 
 /* The clocks that agree with this one. Its member is unused. */
 static struct clock_peer average_around(const struct clock_sync *sync, struct clock_reading now,
@@ -39,6 +40,14 @@ static struct clock_peer average_of_subtree(const struct clock_sync *sync,
     return best;
 }
 
+/* A root that has just started waits for reports, or its own clock alone would set the time. */
+static void take_average(struct clock_sync *sync, struct clock_reading now) {
+    struct clock_peer all = average_of_subtree(sync, now);
+    if (sync->stratum > 0 || all.weight > sync->member_count / 2 ||
+        sync->periods >= PERIODS_TO_AWAIT_REPORTS)
+        clock_steer(sync, all.average);
+}
+
 static void tick(struct clock_sync *sync, struct clock_reading now) {
     ARRAY_FOR_EACH (follower, &sync->followers) {
         if (follower->silent_periods > 2)
@@ -46,7 +55,7 @@ static void tick(struct clock_sync *sync, struct clock_reading now) {
         clock_send(sync, now, follower->member, CLOCK_POLL);
     }
     if (clock_is_root(sync))
-        clock_steer(sync, average_of_subtree(sync, now).average);
+        take_average(sync, now);
     else if (sync->sample_count == 0 || sync->source.silent_periods > 1)
         clock_send(sync, now, sync->source.member, CLOCK_ASK);
 }
@@ -82,6 +91,8 @@ static void receive(struct clock_sync *sync, struct clock_reading now, struct cl
             sync,
             (struct clock_estimate){message->offset_us, message->error_us, message->origin_us},
             message->stratum, 1);
+    else if (message->kind == CLOCK_TELL && clock_tells_time(sync, peer, message) && sync->stratum == 0)
+        clock_filter(sync, clock_measure(now, message), message->stratum, 1);
 }
 
 const struct clock_algorithm berkeley_algorithm = {tick, receive};

@@ -204,6 +204,7 @@ void clock_sync_destroy(struct clock_sync *sync) {
 void clock_sync_tick(struct clock_sync *sync, struct clock_reading now,
                      const struct id_list *members) {
     sync->sends.count = 0;
+    sync->member_count = members->count;
     list_candidates(sync, members);
     review_source(sync, now);
     review_followers(sync);
