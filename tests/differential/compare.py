@@ -7,12 +7,15 @@ from random import Random
 
 from analytics import Analytics
 from harness import System
+from large import LARGE_TABLE_SIZES, LargeQueries
 from queries import Query
-from schema import random_tables
+from schema import TABLE_SIZES, Kind, random_tables
 from servers import Answer, Connection, Row, scratch_postgres
 
 STEALING_MODES = ("off", "forced")
 QUERIES_PER_CHANGE = 15
+# A query that takes PostgreSQL too long is left out.
+POSTGRES_SECONDS, OMEGA_SECONDS = 3, 120
 FLOAT_OID, CHAR_OID, NUMERIC_OID = 701, 1042, 1700
 
 
@@ -46,15 +49,19 @@ def difference(query: Query, expected: Answer, got: Answer) -> str:
     return "wrong order" if query.is_ordered and wanted != found else ""
 
 
-def compare(seed: int, count: int, postgres: Connection, omega: Connection) -> Iterator[str]:
+def compare(seed: int, count: int, is_large: bool, postgres: Connection,
+            omega: Connection) -> Iterator[str]:
     """Yield, for each comparison, what differs, or nothing."""
     random = Random(seed)
-    tables = random_tables(random)
+    tables = random_tables(random, LARGE_TABLE_SIZES if is_large else TABLE_SIZES)
     for table in tables:
         postgres.create(table, "")
         omega.create(table, table.placement)
+        for column in table.columns:
+            if is_large and column.kind == Kind.INT:
+                postgres.execute(f"CREATE INDEX ON {table.name} ({column.name})")
     postgres.execute("ANALYZE " + ", ".join(table.name for table in tables))
-    queries = Analytics(random, tables)
+    queries = (LargeQueries if is_large else Analytics)(random, tables)
     for number in range(1, count + 1):
         is_change = number % QUERIES_PER_CHANGE == 0
         query = queries.change() if is_change else queries.query()
@@ -78,17 +85,18 @@ def main() -> int:
     parser.add_argument("--queries", type=int, default=100, help="how many for each seed")
     parser.add_argument("--shapes", nargs="+", default=["1x1x2", "2x3x1", "4x1x1"],
                         help="clusters x modules x threads")
+    parser.add_argument("--large", action="store_true", help="on tables of up to 150,000 rows")
     options = parser.parse_args()
 
     tally: Counter[bool] = Counter()
     with scratch_postgres() as postgres_url:
-        postgres = Connection(postgres_url)
+        postgres = Connection(postgres_url, POSTGRES_SECONDS)
         for index, shape in enumerate(options.shapes):
             first = options.seed + index * options.seeds
             with System(shape) as system:
                 for seed in range(first, first + options.seeds):
-                    omega = Connection(system.url)
-                    for found in compare(seed, options.queries, postgres, omega):
+                    omega = Connection(system.url, OMEGA_SECONDS)
+                    for found in compare(seed, options.queries, options.large, postgres, omega):
                         tally[not found] += 1
                         if found:
                             print(f"shape {shape}, {found}", flush=True)

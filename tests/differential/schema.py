@@ -70,6 +70,8 @@ def spell(kind: Kind, number: int) -> str:
 
 def random_values(random: Random, kind: Kind, count: int) -> list[str | None]:
     spread = random.choice((2, 8, 8, 40, 300, 3000))
+    if kind == Kind.INT and count > max(TABLE_SIZES):
+        spread = random.choice((8, 3000, 30_000, 30_000))
     skew = random.choice((1, 1, 3, 8))
     lowest = random.choice((0, 0, -spread // 2))
     null_share = random.choice((0, 0, 0.1, 0.1, 0.6))
@@ -93,5 +95,5 @@ def random_table(random: Random, name: str, size: int) -> Table:
                  [list(row) for row in zip(*values)])
 
 
-def random_tables(random: Random) -> list[Table]:
-    return [random_table(random, f"t{size}", size) for size in TABLE_SIZES]
+def random_tables(random: Random, sizes: tuple[int, ...]) -> list[Table]:
+    return [random_table(random, f"t{size}", size) for size in sizes]

@@ -16,7 +16,6 @@ from harness import connect, execute, reserve_ports
 from schema import Table
 
 POSTGRES_PROGRAMS = Path("/usr/lib/postgresql/15/bin")
-TIMEOUT_SECONDS = 20
 LOAD_ROWS = 3000
 
 Row = tuple[str | None, ...]
@@ -31,10 +30,10 @@ class Answer:
 
 
 class Connection:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, timeout_seconds: int) -> None:
         psycopg2.extensions.string_types.clear()
         self.connection = connect(url)
-        self.execute(f"SET statement_timeout = '{TIMEOUT_SECONDS}s'")
+        self.execute(f"SET statement_timeout = '{timeout_seconds}s'")
 
     def execute(self, sql: str) -> None:
         execute(self.connection, sql)
@@ -51,9 +50,10 @@ class Connection:
     def create(self, table: Table, placement: str) -> None:
         self.execute(f"DROP TABLE IF EXISTS {table.name}")
         self.execute(f"{table.definition} {placement}")
-        for start in range(0, len(table.rows), LOAD_ROWS):
+        step = max(LOAD_ROWS, len(table.rows) * 2 // 3)
+        for start in range(0, len(table.rows), step):
             lines = ("\t".join(r"\N" if value is None else value for value in row) + "\n"
-                     for row in table.rows[start:start + LOAD_ROWS])
+                     for row in table.rows[start:start + step])
             with self.connection.cursor() as cursor:
                 cursor.copy_expert(f"COPY {table.name} FROM STDIN", io.StringIO("".join(lines)))
 
@@ -72,7 +72,8 @@ def scratch_postgres() -> Iterator[str]:
         run_quietly(POSTGRES_PROGRAMS / "initdb", "--no-sync", "--auth=trust",
                     "--username=postgres", "--encoding=UTF8", "--locale=C.UTF-8", folder, user=user)
         run_quietly(control, "start", "-D", folder, "-l", f"{folder}/log", "-o",
-                    f"-h 127.0.0.1 -p {port} -k {folder} -c fsync=off -c jit=off -c timezone=UTC",
+                    f"-h 127.0.0.1 -p {port} -k {folder} -c fsync=off -c jit=off -c timezone=UTC "
+                    "-c work_mem=64MB -c max_parallel_workers_per_gather=0",
                     user=user)
         try:
             yield f"postgresql://postgres@127.0.0.1:{port}/postgres"
