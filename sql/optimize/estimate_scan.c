@@ -63,7 +63,7 @@ struct column_estimate *estimate_of_column(struct optimizer *optimizer, uint32_t
 static void find_hot_keys(struct arena *arena, const struct vector *sample, uint32_t sample_count,
                           struct column_estimate *estimate) {
     enum { ROWS = 256, SLOTS = 4 * ROWS, HOT_ROWS = 8 };
-    uint32_t rows[ROWS], tags[ROWS], count = MIN(sample_count, ROWS), held[SLOTS];
+    uint32_t rows[ROWS] = {0}, tags[ROWS], count = MIN(sample_count, ROWS), held[SLOTS];
     uint16_t tallies[SLOTS] = {0};
     for (uint32_t i = 0; i < count; i++)
         rows[i] = i * sample_count / count;
