@@ -33,6 +33,24 @@ struct search_path connection_search_path(const struct connection *connection) {
                                 ADMINISTRATOR_NAME, connection->temporary_schema};
 }
 
+int connection_fresh_catalog(struct connection *connection, const struct catalog **out,
+                             struct error *err) {
+    if (connection->synced_query != connection->activity.query.id ||
+        connection->synced_statement != connection->transaction.statement_count)
+        PROPAGATE(txn_sync_catalog(connection->txn, err));
+    connection->synced_query = connection->activity.query.id;
+    connection->synced_statement = connection->transaction.statement_count;
+    *out = txn_catalog(connection->txn);
+    return 0;
+}
+
+int connection_require_administrator(struct connection *connection, const char *action,
+                                     struct error *err) {
+    if (strcmp(connection_search_path(connection).user, ADMINISTRATOR_NAME) == 0)
+        return 0;
+    return FAIL(err, SQLSTATE_INSUFFICIENT_PRIVILEGE, "permission denied to %s", action);
+}
+
 struct connection *connection_create(struct module_parts *parts, struct clients *clients,
                                      int socket) {
     struct connection *connection = NEW(struct connection);

@@ -38,6 +38,7 @@ struct connection {
     bool skips_to_sync;            /* An extended-protocol message has failed. */
     struct module_work *last_work; /* For each module: omega.last_query_work. */
     struct activity_entry activity;
+    uint64_t synced_query, synced_statement; /* The last to call connection_fresh_catalog. */
 
     struct interrupt interrupt;
     uint64_t statement_deadline_ms;
@@ -60,6 +61,15 @@ void connection_end(struct connection *connection, enum ending ending);
 
 /* Valid until a setting changes. */
 struct search_path connection_search_path(const struct connection *connection);
+
+/* For what reads the catalog as data. It has every change that was acknowledged before the
+ * statement began, and lives as long as that. */
+MUST_CHECK int connection_fresh_catalog(struct connection *connection, const struct catalog **out,
+                                        struct error *err);
+
+/* action is as in "permission denied to take a checkpoint". */
+MUST_CHECK int connection_require_administrator(struct connection *connection, const char *action,
+                                                struct error *err);
 
 /* Sends a notice or a warning, unless client_min_messages hides it. */
 void connection_notify(struct connection *connection, enum severity severity,

@@ -8,7 +8,7 @@
 #include "cluster/replica.h"
 #include "engine/write/keyed_program.h"
 #include "server/allocator.h"
-#include "server/system/system.h"
+#include "server/system/catalog.h"
 #include "storage/store.h"
 
 static void locate_file(void *disk, const char *name, char path[PATH_MAX]) {
@@ -86,6 +86,7 @@ static void create_services(struct module_parts *parts) {
                                               .release_statistics = statistics_release};
     parts->activity = activity_create();
     system_install(parts);
+    catalog_install(parts);
 
     uint8_t salt[SCRAM_SALT_SIZE];
     ASSERT(RAND_bytes(salt, sizeof salt) == 1);

@@ -11,6 +11,10 @@
 #include "sql/names.h"
 #include "sql/parse.h"
 
+#define CATALOG_SCHEMA "pg_catalog"
+#define INFORMATION_SCHEMA "information_schema"
+#define SYSTEM_SCHEMA "omega"
+
 #define SYSTEM_FUNCTION_MAX_ARGUMENTS 3
 
 /* A function that the server answers, once for a statement, from arguments that read no column.
@@ -34,6 +38,7 @@ struct system_objects {
     uint32_t view_count;
     const struct system_function *functions;
     uint32_t function_count;
+    const struct definitions *definitions; /* May be NULL. */
 };
 
 struct system_call {
@@ -140,6 +145,9 @@ MUST_CHECK int bind_select(struct binder *binder, struct scope *outer,
 MUST_CHECK int bind_select_as(struct binder *binder, struct scope *outer,
                               const PgQuery__SelectStmt *select, const struct type *wanted,
                               uint32_t wanted_count, struct bound_select *out, struct error *err);
+/* For results that go to a client: turns those of type regclass and its kin into names, as text. */
+MUST_CHECK int bind_name_results(struct binder *binder, struct bound_select *select,
+                                 struct error *err);
 /* Ends a statement: fails if a parameter's type is still unknown. */
 MUST_CHECK int bind_finish(struct binder *binder, struct error *err);
 

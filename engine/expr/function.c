@@ -7,11 +7,11 @@
 #include "engine/expr/functions/table.h"
 
 static const struct function *const parts[] = {
-    arithmetic_functions,  array_functions,      binary_functions,     choice_functions,
-    collection_functions,  extract_functions,    formatting_functions, json_build_functions,
-    json_change_functions, json_query_functions, math_functions,       pattern_functions,
-    quantified_functions,  regex_functions,      statistic_functions,  string_functions,
-    time_functions,
+    arithmetic_functions, array_functions,       binary_functions,     catalog_functions,
+    choice_functions,     collection_functions,  extract_functions,    formatting_functions,
+    json_build_functions, json_change_functions, json_query_functions, math_functions,
+    pattern_functions,    quantified_functions,  regex_functions,      statistic_functions,
+    string_functions,     time_functions,
 };
 
 /* A copy of every row, by name, and then one with no name. */

@@ -71,12 +71,18 @@ static int send_rows(void *context, const struct result_rows *rows, struct error
     return result_add_rows(output->result, rows, err);
 }
 
+static int bind_for_client(struct execution *execution, struct bound_select *out,
+                           struct error *err) {
+    PROPAGATE(bind_select(&execution->binder, NULL, execution->node->select_stmt, out, err));
+    return bind_name_results(&execution->binder, out, err);
+}
+
 int run_select(struct execution *execution, struct error *err) {
     if (dml_handles(execution->node))
         return run_dml(execution, err);
     struct bound_select select = {0};
     struct plan *plan = NULL;
-    PROPAGATE(bind_select(&execution->binder, NULL, execution->node->select_stmt, &select, err));
+    PROPAGATE(bind_for_client(execution, &select, err));
     struct select_output output = {.result = execution->result,
                                    .shape = select_shape(&select, execution->arena)};
     PROPAGATE(select_plan(execution, &select, true, &plan, err));
@@ -89,7 +95,7 @@ int describe_select(struct execution *execution, struct description *out, struct
     if (dml_handles(execution->node))
         return describe_dml(execution, out, err);
     struct bound_select select = {0};
-    PROPAGATE(bind_select(&execution->binder, NULL, execution->node->select_stmt, &select, err));
+    PROPAGATE(bind_for_client(execution, &select, err));
     out->returns_rows = true;
     out->shape = select_shape(&select, execution->arena);
     return 0;

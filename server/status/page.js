@@ -132,7 +132,9 @@ function drawQueries(queries, data) {
 
 // A replicated table has further copies of each fragment, which have no home.
 function drawFragments(rows) {
-  const tables = [...groups(rows.filter((row) => row.home_module !== null), "table_name")]
+  const named = rows.filter((row) => row.home_module !== null).map((row) => ({
+    ...row, name: (row.schema_name === "public" ? "" : `${row.schema_name}.`) + row.table_name }));
+  const tables = [...groups(named, "name")]
     .map(([name, fragments]) => ({ name, fragments, rows: sum(fragments, "row_count") }))
     .sort((a, b) => b.rows - a.rows);
   const skew = ({ fragments, rows: total }) => {

@@ -18,3 +18,7 @@ static inline struct value timestamp_cell(int64_t wall_us) {
     const int64_t us_from_1970_to_2000 = INT64_C(946684800) * 1000000;
     return integer_cell(wall_us - us_from_1970_to_2000);
 }
+
+static inline const char *string_of(const struct value *value, struct arena *arena) {
+    return arena_format(arena, "%.*s", (int)value->text.size, text_data(&value->text));
+}

@@ -6,6 +6,7 @@
 #include "server/clock.h"
 #include "server/commands/commands.h"
 #include "server/identity.h"
+#include "server/system/catalog.h"
 #include "server/system/cells.h"
 #include "server/system/system.h"
 
@@ -25,10 +26,10 @@ CONSTANT_TEXT_FUNCTION(current_database, DATABASE_NAME)
 CONSTANT_TEXT_FUNCTION(version, "PostgreSQL " SERVER_VERSION)
 
 SYSTEM_FUNCTION(current_schema) {
-    const struct connection *connection = context;
-    struct search_path path = connection_search_path(connection);
-    PROPAGATE(txn_sync_catalog(connection->txn, err));
-    struct schema_list schemas = names_schemas(txn_catalog(connection->txn), &path, false, arena);
+    struct search_path path = connection_search_path(context);
+    const struct catalog *catalog = NULL;
+    PROPAGATE(connection_fresh_catalog(context, &catalog, err));
+    struct schema_list schemas = names_schemas(catalog, &path, false, arena);
     *out = schemas.count > 0 ? text_cell(schemas.items[0]->name, arena) : NULL_VALUE;
     return 0;
 }
@@ -55,10 +56,6 @@ SYSTEM_FUNCTION(gateway) {
     const struct connection *connection = context;
     *out = text_cell(module_name(connection->parts, connection->parts->number), arena);
     return 0;
-}
-
-static const char *string_of(const struct value *value, struct arena *arena) {
-    return arena_format(arena, "%.*s", (int)value->text.size, text_data(&value->text));
 }
 
 SYSTEM_FUNCTION(current_setting) {
@@ -191,6 +188,7 @@ const struct system_function system_functions[] = {
     {NULL, "current_setting", 2, {TYPE_TEXT, TYPE_BOOL}, TYPE_TEXT, false, current_setting_or_null},
     {NULL, "set_config", 3, {TYPE_TEXT, TYPE_TEXT, TYPE_BOOL}, TYPE_TEXT, true, set_config},
     ADMIN_FUNCTION_ROWS,
+    CATALOG_FUNCTION_ROWS,
     {NULL, "pg_cancel_backend", 1, {TYPE_INT4}, TYPE_BOOL, true, cancel_backend},
     {NULL, "pg_terminate_backend", 1, {TYPE_INT4}, TYPE_BOOL, true, terminate_backend},
     {NULL, "pg_sleep", 1, {TYPE_FLOAT8}, TYPE_VOID, true, sleep_seconds},

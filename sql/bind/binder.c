@@ -56,10 +56,18 @@ int bind_parameter(struct binder *binder, const PgQuery__ParamRef *reference, st
     return 0;
 }
 
+static bool are_equal(const struct expr_list *a, const struct expr_list *b) {
+    for (uint32_t i = 0; i < a->count; i++)
+        if (!expr_equal(a->items[i], b->items[i]) || expr_is_volatile(a->items[i]))
+            return false;
+    return true;
+}
+
 struct expr *bind_system_call(struct binder *binder, const struct system_function *function,
                               struct expr_list arguments) {
     ARRAY_FOR_EACH (call, &binder->calls)
-        if (call->function == function && arguments.count == 0 && !function->has_effect)
+        if (call->function == function && !function->has_effect &&
+            are_equal(&call->arguments, &arguments))
             return call->result;
     struct expr *result = expr_new(binder->arena, EXPR_PARAMETER, type_of(function->result));
     result->parameter = binder->parameter_types.count + binder->calls.count;

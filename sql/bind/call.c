@@ -155,12 +155,18 @@ static int bind_arguments(struct binder *binder, struct scope *scope, const PgQu
 static int bind_builtin(struct binder *binder, const char *name, struct operand_list *operands,
                         int location, struct expr **out, struct error *err) {
     if (strcmp(name, "pg_typeof") == 0 && operands->count == 1) {
-        *out = expr_text(binder->arena, type_info(operands->items[0].expr->type.id)->name);
+        *out = expr_integer(binder->arena, TYPE_REGTYPE,
+                            type_info(operands->items[0].expr->type.id)->oid);
         return 0;
     }
     if (strchr(name, ' '))
         return FAIL_AT(err, location, SQLSTATE_UNDEFINED_FUNCTION, "function \"%s\" does not exist",
                        name);
+    const struct defined_function *defined =
+        find_defined_function(binder, name, operands->items, operands->count);
+    if (defined)
+        return bind_defined_function(binder, defined, operands->items, operands->count, out, err);
+    PROPAGATE(name_printed_operands(binder, name, operands, err));
     enum type_id type = type_by_name(name);
     if (operands->count == 1 && type != TYPE_COUNT && type != TYPE_UNKNOWN &&
         !function_next(name, NULL)) {

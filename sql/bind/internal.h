@@ -6,7 +6,6 @@
 #include "sql/exprs.h"
 #include "sql/walk.h"
 
-#define CATALOG_SCHEMA "pg_catalog"
 #define DATABASE_NAME "omega"
 
 /* An expression and where it was written. */
@@ -181,6 +180,24 @@ bool is_set_function(const char *name);
 MUST_CHECK int bind_set_call(struct binder *binder, struct scope *scope,
                              const PgQuery__FuncCall *call, struct set_column_list *out,
                              struct error *err);
+
+/* definitions.c */
+
+/* Each gives NULL if there is none. */
+const struct defined_relation *find_defined_relation(const struct binder *binder,
+                                                     const PgQuery__RangeVar *name);
+const struct defined_function *find_defined_function(const struct binder *binder, const char *name,
+                                                     const struct operand *operands,
+                                                     uint32_t count);
+MUST_CHECK int bind_defined_function(struct binder *binder, const struct defined_function *function,
+                                     const struct operand *operands, uint32_t count,
+                                     struct expr **out, struct error *err);
+/* The first step of a cast between text and regclass or its kin. Others are left alone. */
+MUST_CHECK int coerce_by_catalog(struct binder *binder, struct operand *operand, enum type_id to,
+                                 enum cast_context context, struct error *err);
+/* Turns such operands into names, for a function that takes any type, as format does. */
+MUST_CHECK int name_printed_operands(struct binder *binder, const char *function,
+                                     struct operand_list *operands, struct error *err);
 
 /* call.c */
 

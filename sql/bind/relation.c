@@ -1,5 +1,6 @@
 /* The items of FROM that are not joins: tables, views, WITH tables, subqueries and functions. */
 #include "sql/bind/internal.h"
+#include "sql/catalog/definitions.h"
 
 static bool is_set(const char *name) {
     return name && name[0] != '\0';
@@ -46,11 +47,11 @@ int bind_table_name(struct binder *binder, const PgQuery__RangeVar *name,
                     const struct table_def **out, struct error *err) {
     if (is_set(name->catalogname) && strcmp(name->catalogname, DATABASE_NAME) != 0)
         return FAIL_UNSUPPORTED(err, name->location, "a reference to another database");
-    if (find_system_view(binder, name))
+    if (find_system_view(binder, name) || find_defined_relation(binder, name))
         return FAIL_AT(err, name->location, SQLSTATE_WRONG_OBJECT_TYPE, "\"%s\" is a system view",
                        name->relname);
     if (strcmp(name->schemaname, CATALOG_SCHEMA) == 0 ||
-        strcmp(name->schemaname, "information_schema") == 0)
+        strcmp(name->schemaname, INFORMATION_SCHEMA) == 0)
         return FAIL_AT(err, name->location, SQLSTATE_UNSUPPORTED, "%s.%s is not supported",
                        name->schemaname, name->relname);
     struct relation found = find_relation(binder, name);
@@ -88,7 +89,7 @@ static int bind_view_query(struct binder *binder, const struct table_def *view,
 
 static int bind_view(struct binder *binder, struct scope *scope, const struct table_def *view,
                      struct logical **out, struct error *err) {
-    struct bound_select select;
+    struct bound_select select = {0};
     const struct table_def *outer_view = binder->view;
     binder->view = view;
     int rc = bind_view_query(binder, view, &select, err);
@@ -118,7 +119,7 @@ static struct logical *read_system_view(struct binder *binder, struct scope *sco
 
 static int bind_common(struct binder *binder, struct scope *scope, struct common_table *common,
                        int location, struct logical **out, struct error *err) {
-    struct bound_select select;
+    struct bound_select select = {0};
     PROPAGATE(read_common_table(binder, common, location, &select, err));
     add_results(binder, scope, common->definition->ctename, select.names.items,
                 &select.query.results);
@@ -148,6 +149,21 @@ static void note_view_read(struct binder *binder, const PgQuery__RangeVar *name,
     ARRAY_PUSH(binder->arena, binder->view_reads, read);
 }
 
+static int bind_defined(struct binder *binder, struct scope *scope,
+                        const struct defined_relation *defined, struct logical **out,
+                        struct error *err) {
+    if (!defined->query) {
+        *out = read_system_view(binder, scope, &defined->table);
+        return 0;
+    }
+    struct bound_select select = {0};
+    PROPAGATE(bind_without_position(
+        bind_select(binder, &(struct scope){0}, defined->query, &select, err), err));
+    add_results(binder, scope, defined->name, select.names.items, &select.query.results);
+    *out = select.query.root;
+    return 0;
+}
+
 static int bind_named(struct binder *binder, struct scope *scope, const PgQuery__RangeVar *name,
                       struct logical **out, struct error *err) {
     struct common_table *common =
@@ -159,6 +175,9 @@ static int bind_named(struct binder *binder, struct scope *scope, const PgQuery_
         *out = read_system_view(binder, scope, view);
         return 0;
     }
+    const struct defined_relation *defined = find_defined_relation(binder, name);
+    if (defined)
+        return bind_defined(binder, scope, defined, out, err);
     const struct table_def *table;
     PROPAGATE(bind_table_name(binder, name, &table, err));
     if (table->kind == TABLE_VIEW)
@@ -179,7 +198,7 @@ static int bind_derived(struct binder *binder, struct scope *scope,
                         const PgQuery__RangeSubselect *node, struct logical **out,
                         struct error *err) {
     struct scope without_tables = {.outer = scope->outer, .common_tables = scope->common_tables};
-    struct bound_select select;
+    struct bound_select select = {0};
     binder->lateral_count += node->lateral != 0;
     PROPAGATE(bind_select(binder, node->lateral ? scope : &without_tables,
                           node->subquery->select_stmt, &select, err));

@@ -22,6 +22,7 @@ static const struct set_function {
 } set_functions[] = {
     {.name = "unnest"},
     {"generate_subscripts", .columns = {{NULL, "generate_subscripts list"}}},
+    {"pg_partition_ancestors", .columns = {{"relid", "pg_partition_ancestors list"}}},
     {"string_to_table", .columns = {{NULL, "string_to_array"}}},
     {"regexp_split_to_table", .columns = {{NULL, "regexp_split_to_array"}}},
     {"regexp_matches", .columns = {{NULL, "regexp_matches list"}}, TYPE_TEXT_ARRAY},

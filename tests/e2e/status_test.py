@@ -15,9 +15,9 @@ from selenium.webdriver.chrome.service import Service
 
 from harness import PATIENCE_SECONDS, System, SystemTest, connect, execute, query, wait_until
 
-BROWSER_FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
+BROWSER_FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
                  "--disable-background-networking", "--disable-component-update",
-                 "--disable-dev-shm-usage"]
+                 "--disable-dev-shm-usage", "--disable-sync"]
 MARKUP = "<img src=x onerror=alert(1)></script>"
 
 
@@ -93,7 +93,8 @@ class Port(SystemTest):
 class Page(unittest.TestCase):
     def expect(self, selector, *texts):
         """Waits until the elements hold the texts."""
-        script = "return [...document.querySelectorAll(arguments[0])].map(e => e.textContent).join()"
+        script = ("return [...document.querySelectorAll(arguments[0])]"
+                  ".map(each => each.textContent).join()")
         wait_until(lambda: all(text in self.browser.execute_script(script, selector)
                                for text in texts), f"{selector} shows {texts}")
 

@@ -9,10 +9,10 @@
     { .name = NULL }
 
 extern const struct function arithmetic_functions[], array_functions[], binary_functions[],
-    choice_functions[], collection_functions[], extract_functions[], formatting_functions[],
-    json_build_functions[], json_change_functions[], json_query_functions[], math_functions[],
-    pattern_functions[], quantified_functions[], regex_functions[], statistic_functions[],
-    string_functions[], time_functions[];
+    catalog_functions[], choice_functions[], collection_functions[], extract_functions[],
+    formatting_functions[], json_build_functions[], json_change_functions[], json_query_functions[],
+    math_functions[], pattern_functions[], quantified_functions[], regex_functions[],
+    statistic_functions[], string_functions[], time_functions[];
 
 /* A row, from its name, its types without their prefix, its scalar function and any other fields.
  */
