@@ -20,14 +20,24 @@ static bool run_sources(struct shell *shell, const struct arguments *arguments) 
     return succeeded;
 }
 
+static int choose_format(const struct arguments *arguments, struct screen *screen,
+                         struct error *err) {
+    bool is_csv = arguments_text(arguments, "csv"), is_json = arguments_text(arguments, "json");
+    bool is_expanded = arguments_text(arguments, "expanded");
+    if (is_csv + is_json + is_expanded > 1)
+        return FAIL(err, SQLSTATE_MISUSE, "give only one of --csv, --json and --expanded");
+    screen->format = is_csv ? FORMAT_CSV : is_json ? FORMAT_JSON : FORMAT_TABLE;
+    screen->expansion = is_expanded ? EXPANSION_ON : EXPANSION_AUTO;
+    return 0;
+}
+
 static int run_sql(struct arguments *arguments, struct error *err) {
-    struct shell shell = {
-        .target = arguments->operands[0],
-        .format = arguments_text(arguments, "csv") != NULL ? OUTPUT_CSV : OUTPUT_ALIGNED,
-    };
+    struct shell shell = {.target = arguments->operands[0], .screen.file = stdout};
+    PROPAGATE(choose_format(arguments, &shell.screen, err));
     PROPAGATE(shell_connect(&shell, 0, err));
     bool succeeded = run_sources(&shell, arguments);
     shell_disconnect(&shell);
+    PROPAGATE(screen_redirect(&shell.screen, NULL, err));
     return succeeded ? 0 : FAIL(err, SQLSTATE_REPORTED, "a statement failed");
 }
 
@@ -42,6 +52,8 @@ const struct command sql_command = {
             {"command", "SQL", "run this and exit; may be repeated and mixed with -f", 'c'},
             {"file", "FILE", "run this script and exit; - is standard input", 'f'},
             {"csv", NULL, "print rows as CSV, with a header", 0},
+            {"json", NULL, "print rows as a JSON array of objects", 0},
+            {"expanded", NULL, "print each column on a line of its own", 'x'},
             {0}},
     .examples = "  omega sql db\n"
                 "  omega sql db -f schema.sql\n"

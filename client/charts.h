@@ -11,3 +11,5 @@ MUST_CHECK int chart_work(PGconn *connection, FILE *file, struct error *err);
 /* The rows in each fragment of a table. */
 MUST_CHECK int chart_fragments(PGconn *connection, const char *table, FILE *file,
                                struct error *err);
+/* Each cluster as a tree of its modules, with their roles and lag. */
+MUST_CHECK int chart_clusters(PGconn *connection, FILE *file, struct error *err);

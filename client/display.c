@@ -66,6 +66,22 @@ size_t display_width(const char *text, size_t size) {
     return width;
 }
 
+size_t display_line_size(const char *text, size_t width) {
+    const char *end = text, *after_space = NULL;
+    for (size_t used = 0; *end != '\0';) {
+        const char *next = end;
+        size_t columns =
+            (size_t)utf8proc_charwidth(next_character(&next, end + strnlen(end, sizeof(int32_t))));
+        if (columns > 0 && used > 0 && used + columns > width)
+            return (size_t)((after_space != NULL ? after_space : end) - text);
+        used += columns;
+        if (*end == ' ' && used > width / 2)
+            after_space = next;
+        end = next;
+    }
+    return (size_t)(end - text);
+}
+
 const char *display_bar(struct arena *arena, double fraction, uint32_t width) {
     static const char *const eighths[] = {" ", "▏", "▎", "▍", "▌", "▋", "▊", "▉", "█"};
     const long full = (long)ARRAY_COUNT(eighths) - 1;

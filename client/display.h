@@ -12,6 +12,9 @@ void display_escape(struct buffer *out, const char *text, size_t size, const cha
 void display_write(FILE *file, const char *text, size_t size);
 /* The columns that escaped text takes. */
 size_t display_width(const char *text, size_t size);
+/* The bytes of escaped text that go on a line of this width: up to a space if one is near, and at
+ * least a character. */
+size_t display_line_size(const char *text, size_t width);
 
 /* A bar that fills this fraction of width columns, padded to all of them. */
 const char *display_bar(struct arena *arena, double fraction, uint32_t width);

@@ -5,6 +5,9 @@
 #include "client/display.h"
 
 #define MAX_FORMATTED_CELL 256
+#define MARGINS_WIDTH (sizeof " | " - 1)
+#define LEAST_WRAPPED_WIDTH 16
+#define WRAP_MARK "…"
 
 void grid_column(struct grid *grid, const char *heading, enum alignment alignment) {
     ASSERT(grid->cells.count == grid->columns.count);
@@ -31,19 +34,53 @@ void grid_format(struct grid *grid, const char *format, ...) {
     grid_cell(grid, text);
 }
 
-static void print_row(struct grid *grid, const char *const *cells, FILE *file) {
-    struct buffer *line = &grid->scratch;
-    line->size = 0;
-    for (uint32_t i = 0; i < grid->columns.count; i++) {
-        const struct grid_column *column = &grid->columns.items[i];
-        int padding = (int)(column->width - display_width(cells[i], strlen(cells[i])));
-        int before = column->alignment == ALIGN_RIGHT ? padding : 0;
-        buffer_format(line, "%s %*s%s%*s ", i > 0 ? "|" : "", before, "", cells[i],
-                      padding - before, "");
+/* A number is never broken. */
+static size_t capped_width(const struct grid_column *column, size_t cap) {
+    return column->alignment == ALIGN_RIGHT ? column->width : MIN(column->width, cap);
+}
+
+bool grid_fit(struct grid *grid, size_t width) {
+    for (size_t cap = width; cap >= LEAST_WRAPPED_WIDTH; cap--) {
+        size_t total = 0;
+        ARRAY_FOR_EACH (column, &grid->columns)
+            total += capped_width(column, cap) + MARGINS_WIDTH;
+        if (total > width)
+            continue;
+        ARRAY_FOR_EACH (column, &grid->columns)
+            column->width = capped_width(column, cap);
+        return true;
     }
+    return false;
+}
+
+/* Appends as much of the cell as fits, and steps past that. */
+static void put_cell_line(const struct grid_column *column, const char **cell,
+                          struct buffer *line) {
+    size_t size = display_line_size(*cell, column->width);
+    int padding = (int)(column->width - MIN(display_width(*cell, size), column->width));
+    int before = column->alignment == ALIGN_RIGHT ? padding : 0;
+    buffer_format(line, " %*s%.*s%*s%s", before, "", (int)size, *cell, padding - before, "",
+                  (*cell)[size] != '\0' ? WRAP_MARK : " ");
+    *cell += size;
+}
+
+static void print_line(struct buffer *line, FILE *file) {
     while (line->size > 0 && line->data[line->size - 1] == ' ')
         line->size--;
     fprintf(file, "%s\n", buffer_terminate(line));
+    line->size = 0;
+}
+
+static void print_row(struct grid *grid, const char **cells, FILE *file) {
+    grid->scratch.size = 0;
+    for (bool has_more = true; has_more; print_line(&grid->scratch, file)) {
+        has_more = false;
+        for (uint32_t i = 0; i < grid->columns.count; i++) {
+            buffer_text(&grid->scratch, i > 0 ? "|" : "");
+            put_cell_line(&grid->columns.items[i], &cells[i], &grid->scratch);
+            has_more |= cells[i][0] != '\0';
+        }
+    }
 }
 
 static void print_rule(const struct grid *grid, FILE *file) {
@@ -61,6 +98,30 @@ void grid_finish(struct grid *grid, FILE *file) {
         if (first == 0)
             print_rule(grid, file);
     }
+    grid_release(grid);
+}
+
+void grid_finish_expanded(struct grid *grid, size_t width, FILE *file) {
+    struct grid_column names = {0}, values = {0};
+    const char **headings = grid->cells.items;
+    uint32_t count = grid->columns.count;
+    for (uint32_t i = 0; i < count; i++) {
+        names.width = MAX(names.width, display_width(headings[i], strlen(headings[i])));
+        values.width = MAX(values.width, grid->columns.items[i].width);
+    }
+    size_t taken = names.width + 2 * MARGINS_WIDTH;
+    if (width > 0)
+        values.width = MIN(values.width, MAX(width, taken + LEAST_WRAPPED_WIDTH) - taken);
+
+    struct grid pair = {0};
+    ARRAY_PUSH(&pair.arena, &pair.columns, names);
+    ARRAY_PUSH(&pair.arena, &pair.columns, values);
+    for (uint32_t cell = count; cell < grid->cells.count; cell++) {
+        if (cell % count == 0)
+            fprintf(file, "-[ RECORD %u ]-\n", cell / count);
+        print_row(&pair, (const char *[]){headings[cell % count], grid->cells.items[cell]}, file);
+    }
+    grid_release(&pair);
     grid_release(grid);
 }
 

@@ -13,11 +13,15 @@ struct progress progress_start(const char *label, uint64_t total) {
     return (struct progress){.label = label, .total = total, .on_terminal = isatty(STDERR_FILENO)};
 }
 
+void progress_show(struct progress *progress, const char *line) {
+    fprintf(stderr, ERASE_LINE "%s", line);
+    progress->visible = true;
+}
+
 void progress_update(struct progress *progress, uint64_t done) {
     if (!progress->on_terminal || monotonic_ms() - progress->drawn_ms < REDRAW_MS)
         return;
     progress->drawn_ms = monotonic_ms();
-    progress->visible = true;
 
     struct arena arena = {0};
     double fraction = progress->total > 0 ? MIN((double)done / (double)progress->total, 1) : 0;
@@ -25,7 +29,7 @@ void progress_update(struct progress *progress, uint64_t done) {
         progress->total > 0 ? arena_format(&arena, "[%s] %3.0f%%",
                                            display_bar(&arena, fraction, BAR_WIDTH), 100 * fraction)
                             : display_bytes(&arena, (double)done);
-    fprintf(stderr, ERASE_LINE "%s %s", progress->label, amount);
+    progress_show(progress, arena_format(&arena, "%s %s", progress->label, amount));
     arena_release(&arena);
 }
 

@@ -13,5 +13,7 @@ struct progress {
 struct progress progress_start(const char *label, uint64_t total);
 /* Cheap enough to call often: it draws a few times a second. */
 void progress_update(struct progress *progress, uint64_t done);
+/* Shows this line in place of a bar. */
+void progress_show(struct progress *progress, const char *line);
 /* Erases the bar. */
 void progress_end(struct progress *progress);

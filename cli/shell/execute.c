@@ -9,9 +9,10 @@
 
 /* Longer than an election. */
 #define RECONNECT_PATIENCE_MS 10000
+#define OBSERVER_SETTINGS "SET statement_timeout = '2s'; SET omega.remember_queries = off"
 
 static void on_notice(void *context UNUSED, const PGresult *result) {
-    output_message(result, NULL);
+    print_message(result, NULL);
 }
 
 int shell_connect(struct shell *shell, uint32_t patience_ms, struct error *err) {
@@ -24,7 +25,8 @@ int shell_connect(struct shell *shell, uint32_t patience_ms, struct error *err) 
 void shell_disconnect(struct shell *shell) {
     interrupt_watch(NULL);
     PQfinish(shell->connection);
-    shell->connection = NULL;
+    PQfinish(shell->observer);
+    shell->connection = shell->observer = NULL;
 }
 
 static bool reconnect(struct shell *shell) {
@@ -46,11 +48,33 @@ static bool in_transaction(const struct shell *shell) {
 }
 
 /* Notices a module that went away while the shell was idle, before anything is sent to it. */
-static bool is_connected(const struct shell *shell) {
-    if (PQstatus(shell->connection) != CONNECTION_OK)
+static bool is_connected(const PGconn *connection) {
+    if (PQstatus(connection) != CONNECTION_OK)
         return false;
-    struct pollfd socket = {.fd = PQsocket(shell->connection), .events = POLLRDHUP};
+    struct pollfd socket = {.fd = PQsocket(connection), .events = POLLRDHUP};
     return poll(&socket, 1, 0) <= 0;
+}
+
+PGconn *shell_observer(struct shell *shell) {
+    if (is_connected(shell->observer) && PQtransactionStatus(shell->observer) == PQTRANS_IDLE)
+        return shell->observer;
+    struct error ignored;
+    PQfinish(shell->observer);
+    shell->observer = NULL;
+    if (connection_open(shell->target, &shell->observer, &ignored) == 0)
+        PQclear(PQexec(shell->observer, OBSERVER_SETTINGS));
+    return shell->observer;
+}
+
+bool shell_check_connection(struct shell *shell) {
+    bool was_in_transaction = in_transaction(shell);
+    if (is_connected(shell->connection))
+        return true;
+    fprintf(stderr, "The connection was lost. %s\n",
+            was_in_transaction
+                ? "The open transaction was rolled back, so this statement was not run."
+                : "No transaction was open.");
+    return reconnect(shell) && !was_in_transaction;
 }
 
 static bool starts_with_word(const char *sql, const char *word) {
@@ -71,63 +95,41 @@ static const char *describe_loss(const char *sql, bool was_in_transaction) {
     return "The statement may or may not have taken effect.";
 }
 
-/* The rows follow the statement in the input, up to a line with only \. on it. */
-static void copy_in(struct shell *shell) {
-    struct input standard = {.file = stdin};
-    struct input *input = shell->input != NULL ? shell->input : &standard;
-    enum input_event event;
-    while ((event = input_read(input, ">> ")) == INPUT_LINE && strcmp(input->line, "\\.") != 0 &&
-           strcmp(input->line, "\\.\r") != 0) {
-        PQputCopyData(shell->connection, input->line, (int)strlen(input->line));
-        PQputCopyData(shell->connection, "\n", 1);
-    }
-    PQputCopyEnd(shell->connection, event == INPUT_INTERRUPTED ? "canceled by the user" : NULL);
-    input_release(&standard);
-}
-
-static void copy_out(struct shell *shell) {
-    char *row = NULL;
-    for (int size; (size = PQgetCopyData(shell->connection, &row, false)) > 0; PQfreemem(row))
-        output_data(row, (size_t)size);
-}
-
-static bool print_results(struct shell *shell, const char *sql) {
-    bool succeeded = true, follows_copy_out = false;
-    for (PGresult *result; (result = PQgetResult(shell->connection)) != NULL; PQclear(result)) {
+/* *answered_us is when the last result came, so that time in the pager does not count. */
+static bool print_results(struct shell *shell, const char *sql, uint64_t *answered_us) {
+    bool succeeded = true, follows_rows = false;
+    for (PGresult *result; (result = shell_await_result(shell)) != NULL; PQclear(result)) {
+        *answered_us = monotonic_us();
         ExecStatusType status = PQresultStatus(result);
         if (status == PGRES_TUPLES_OK) {
-            output_rows(result, shell->format);
+            print_rows(&shell->screen, result, screen_begin(&shell->screen));
+            screen_end(&shell->screen);
         } else if (status == PGRES_COPY_IN) {
-            copy_in(shell);
+            shell_copy_in(shell);
         } else if (status == PGRES_COPY_OUT) {
-            copy_out(shell);
+            succeeded &= shell_copy_out(shell);
         } else if (status == PGRES_COMMAND_OK) {
-            if (shell->format == OUTPUT_ALIGNED && !follows_copy_out)
+            if (shell->screen.format == FORMAT_TABLE && !follows_rows && succeeded)
                 puts(PQcmdStatus(result));
         } else if (status != PGRES_EMPTY_QUERY) {
-            output_message(result, sql);
+            print_message(result, sql);
             succeeded = false;
         }
-        follows_copy_out = status == PGRES_COPY_OUT;
+        follows_rows = status == PGRES_COPY_OUT && shell->copy.path == NULL;
     }
     return succeeded;
 }
 
 bool shell_execute(struct shell *shell, const char *sql) {
+    if (!shell_check_connection(shell))
+        return false;
     bool was_in_transaction = in_transaction(shell);
-    if (!is_connected(shell)) {
-        fprintf(stderr, "The connection was lost. %s\n",
-                was_in_transaction
-                    ? "The open transaction was rolled back, so this statement was not run."
-                    : "No transaction was open.");
-        if (!reconnect(shell) || was_in_transaction)
-            return false;
-    }
-
-    uint64_t start_us = monotonic_us();
-    bool succeeded = PQsendQuery(shell->connection, sql) && print_results(shell, sql);
+    uint64_t start_us = monotonic_us(), answered_us = start_us;
+    bool succeeded =
+        PQsendQuery(shell->connection, sql) && print_results(shell, sql, &answered_us);
     if (shell->shows_timing)
-        printf("Time: %.3f ms\n", (double)(monotonic_us() - start_us) / 1000);
+        fprintf(shell->screen.format == FORMAT_TABLE ? stdout : stderr, "Time: %.3f ms\n",
+                (double)(answered_us - start_us) / 1000);
     fflush(stdout);
     if (PQstatus(shell->connection) == CONNECTION_OK)
         return succeeded;

@@ -62,6 +62,7 @@ static void edit_line(const char *prompt) {
     interrupted = false;
     rl_catch_signals = false;
     rl_callback_handler_install(prompt, on_line);
+    rl_reset_screen_size(); /* The window may have changed while a statement ran. */
     while (!edited.is_whole && !interrupted)
         if (ppoll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, NULL, &usual) > 0)
             rl_callback_read_char();
@@ -116,7 +117,6 @@ static bool history_path(char path[static PATH_MAX]) {
 void input_load_history(void) {
     char path[PATH_MAX];
     rl_readline_name = "omega";
-    rl_inhibit_completion = true; /* File names are no use here, and pasted tabs must survive. */
     /* With time stamps between them, entries of several lines are read back whole. */
     history_write_timestamps = true;
     history_comment_char = '#';
@@ -130,8 +130,20 @@ void input_load_history(void) {
     read_history(path);
 }
 
+const char *input_last_statement(void) {
+    for (int i = history_length - 1; i >= 0; i--) {
+        const char *entry = history_get(history_base + i)->line;
+        if (entry[0] != '\\')
+            return entry;
+    }
+    return "";
+}
+
 void input_remember(const char *entry) {
     char path[PATH_MAX];
+    const HIST_ENTRY *last = history_get(history_base + history_length - 1);
+    if (strcasestr(entry, "password '") != NULL || (last != NULL && strcmp(last->line, entry) == 0))
+        return;
     add_history(entry);
     if (history_path(path))
         append_history(1, path);

@@ -23,7 +23,10 @@ void input_release(struct input *input);
 
 /* History is kept in ~/.omega_history, which only its owner can read. */
 void input_load_history(void);
+/* Passes over a repeat, and an entry that may hold a password. */
 void input_remember(const char *entry);
+/* The latest entry that is no backslash command, or "". */
+const char *input_last_statement(void);
 
 /* From now on Ctrl-C does not end the process, but cancels what this connection runs. Called again
  * whenever the connection changes; with NULL before it is closed. */

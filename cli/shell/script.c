@@ -75,15 +75,38 @@ static void format_prompt(const struct shell *shell, const struct splitter *spli
                                          : "");
 }
 
+/* What newcomers type, alone on a line. */
+static const char *expand_word(const char *typed) {
+    if (strcasecmp(typed, "help") == 0)
+        return "\\?";
+    return strcasecmp(typed, "quit") == 0 || strcasecmp(typed, "exit") == 0 ? "\\q" : typed;
+}
+
 /* Pasted text arrives as one piece with several lines. */
 static bool run_typed(struct shell *shell, struct splitter *splitter, const char *typed) {
     struct arena arena = {0};
-    char *rest = arena_string(&arena, typed);
+    char *rest = arena_string(&arena, splitter_is_idle(splitter) ? expand_word(typed) : typed);
     bool succeeded = true;
     while (succeeded && rest != NULL && !shell->is_quitting)
         succeeded = run_line(shell, splitter, strsep(&rest, "\n"));
     arena_release(&arena);
     return succeeded;
+}
+
+static bool is_edit_command(const char *line) {
+    return strcmp(line, "\\e") == 0;
+}
+
+/* The edited text takes the place of what has been typed of the statement. */
+static void edit_entry(struct shell *shell, struct splitter *splitter, struct buffer *entry) {
+    struct error err;
+    if (entry->size == 0)
+        buffer_text(entry, input_last_statement());
+    splitter_release(splitter);
+    if (!report(editor_run(entry, &err), &err))
+        entry->size = 0;
+    else if (!run_typed(shell, splitter, buffer_terminate(entry)))
+        splitter_release(splitter);
 }
 
 bool shell_run_terminal(struct shell *shell) {
@@ -93,15 +116,18 @@ bool shell_run_terminal(struct shell *shell) {
     char prompt[sizeof "omega=*> "];
     shell->input = &input;
     input_load_history();
+    completion_start(shell, &entry);
     puts("Omega " PACKAGE_VERSION ". End a statement with a semicolon; \\? lists the commands.");
     while (!shell->is_quitting) {
         format_prompt(shell, &splitter, prompt, sizeof prompt);
         enum input_event event = input_read(&input, prompt);
         if (event == INPUT_END)
             break;
-        if (event == INPUT_LINE)
+        if (event == INPUT_LINE && !is_edit_command(input.line))
             buffer_format(&entry, "%s%s", entry.size > 0 ? "\n" : "", input.line);
-        if (event == INPUT_INTERRUPTED || !run_typed(shell, &splitter, input.line))
+        if (event == INPUT_LINE && is_edit_command(input.line))
+            edit_entry(shell, &splitter, &entry);
+        else if (event == INPUT_INTERRUPTED || !run_typed(shell, &splitter, input.line))
             splitter_release(&splitter);
         if (splitter_is_idle(&splitter) && entry.size > 0) {
             input_remember(buffer_terminate(&entry));
