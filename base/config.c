@@ -3,12 +3,13 @@
 #include "base/config.h"
 
 #include <errno.h>
-#include <ini.h>
 #include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+
+#include "base/ini_file.h"
 
 #define MODULE_SECTION "module "
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
@@ -20,8 +21,6 @@ const char *const standing_names[] = {"serving", "leaving", "removed"};
 struct config_parser {
     struct config *config;
     const char *folder;
-    FILE *file;
-    uint32_t line, failed_line;
     bool has_format;
     struct error *err;
 };
@@ -140,10 +139,10 @@ static int check_room(const struct config *config, uint32_t count, struct error 
                 config->modules.capacity);
 }
 
-static int set_key(struct config_parser *parser, const char *section, const char *key,
-                   const char *value) {
+static int set_key(void *context, const char *section, const char *key, const char *value,
+                   struct error *err) {
+    struct config_parser *parser = context;
     struct config *config = parser->config;
-    struct error *err = parser->err;
     if (strcmp(section, "system") == 0)
         return set_system_key(parser, key, value);
     if (strcmp(section, "settings") == 0)
@@ -163,36 +162,6 @@ static int set_key(struct config_parser *parser, const char *section, const char
     }
     return set_module_key(parser, &config->modules.items[config_find_module(config, name)], key,
                           value);
-}
-
-static int on_key(void *context, const char *section, const char *key, const char *value) {
-    struct config_parser *parser = context;
-    if (parser->failed_line == 0 && set_key(parser, section, key, value) != 0)
-        parser->failed_line = parser->line;
-    return parser->failed_line == 0;
-}
-
-/* inih does not tell its handler the line, so lines are counted as it reads them. */
-static char *read_line(char *line, int size, void *context) {
-    struct config_parser *parser = context;
-    parser->line++;
-    return fgets(line, size, parser->file);
-}
-
-static int parse_file(struct config_parser *parser, const char *path) {
-    struct error *err = parser->err;
-    parser->file = fopen(path, "re");
-    if (parser->file == NULL)
-        return FAIL_SYSTEM(err, errno, "could not read \"%s\"", path);
-    ini_allow_multiline = false;
-    ini_max_line = PATH_MAX;
-    int bad_line = ini_parse_stream(read_line, parser, on_key, parser);
-    fclose(parser->file);
-    if (bad_line == 0)
-        return 0;
-    if ((uint32_t)bad_line != parser->failed_line)
-        error_set(err, SQLSTATE_CONFIG_ERROR, "expected NAME = VALUE or [SECTION]");
-    return error_prefix(err, "%s, line %d", path, bad_line);
 }
 
 static const char *missing_system_key(const struct config_parser *parser) {
@@ -325,7 +294,7 @@ int config_read(const char *path, struct config *out, struct error *err) {
     out->modules.capacity = CONFIG_MAX_MODULES;
     out->modules.items = ARENA_ARRAY(&out->arena, struct module_config, CONFIG_MAX_MODULES);
     struct config_parser parser = {.config = out, .folder = dirname(absolute), .err = err};
-    int rc = parse_file(&parser, path);
+    int rc = ini_file_read(path, set_key, &parser, err);
     if (rc == 0 && finish_config(&parser) != 0)
         rc = error_prefix(err, "%s", path);
     if (rc != 0)

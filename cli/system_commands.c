@@ -82,7 +82,9 @@ const struct command up_command = {
 static int run_down(struct arguments *arguments, struct error *err) {
     struct local_system system;
     PROPAGATE(local_open(arguments->operands[0], &system, err));
-    int rc = local_stop(&system, NULL, SIGTERM, err);
+    int rc = local_check_here(&system, err);
+    if (rc == 0)
+        rc = local_stop(&system, NULL, SIGTERM, err);
     local_close(&system);
     return rc;
 }

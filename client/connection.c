@@ -61,7 +61,8 @@ int connection_open(const char *target, PGconn **out, struct error *err) {
     struct local_system system;
     PROPAGATE(local_open(target, &system, err));
     int rc = connect_url(local_url(&system), out, err);
-    if (rc != 0 && local_running_count(&system) == 0) {
+    if (rc != 0 && local_running_count(&system) == 0 &&
+        local_check_here(&system, &(struct error){0}) == 0) {
         error_set(err, SQLSTATE_CONNECTION_FAILURE, "the system in \"%s\" is not running", target);
         error_hint(err, "Start it with: omega up %s", target);
     }

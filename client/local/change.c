@@ -22,6 +22,7 @@ static const char *path_in(struct local_system *system, const char *name) {
 }
 
 int local_lock(struct local_system *system, struct error *err) {
+    PROPAGATE(local_check_here(system, err));
     const char *path = path_in(system, LOCK_FILE);
     system->lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
     if (system->lock < 0)

@@ -120,11 +120,16 @@ void local_format_config(const struct config *config, struct buffer *out) {
         local_format_module(module, out);
 }
 
+uint32_t local_fragment_count(uint32_t clusters) {
+    uint32_t count = LEAST_FRAGMENTS;
+    while (count < LEAST_FRAGMENTS_PER_CLUSTER * clusters)
+        count *= 2;
+    return count;
+}
+
 static void lay_out(const struct local_design *design, struct config *config) {
     config->settings = design->settings;
-    config->fragment_count = LEAST_FRAGMENTS;
-    while (config->fragment_count < LEAST_FRAGMENTS_PER_CLUSTER * design->clusters)
-        config->fragment_count *= 2;
+    config->fragment_count = local_fragment_count(design->clusters);
     config->founding_modules = design->clusters * design->modules_per_cluster;
     uint32_t port = design->first_port;
     for (uint32_t cluster = 0; cluster < design->clusters; cluster++) {

@@ -74,8 +74,9 @@ static int start_module(struct start *start, uint32_t module, struct error *err)
     PROPAGATE(
         vfs_make_directory(vfs_system(), arena_format(arena, "%s/%s", system->folder, name), err));
 
-    const char *command[] = {start->program,      "module", "--config",
-                             launch->config_path, "--name", name};
+    const char *log = log_path(system, module);
+    const char *command[] = {start->program, "module", "--config", launch->config_path,
+                             "--name",       name,     "--log",    log};
     const char *assignments[] = {start->io_assignment, launch->assignment};
     const char *words[ARRAY_COUNT(command) + ARRAY_COUNT(assignments) + 1] = {0};
     memcpy(words, command, sizeof command);
@@ -83,7 +84,7 @@ static int start_module(struct start *start, uint32_t module, struct error *err)
         if (assignments[i] != NULL)
             words[count++] = arena_format(arena, "--set=%s", assignments[i]);
 
-    int number = spawn_detached(words, log_path(system, module), &launch->child);
+    int number = spawn_detached(words, log, &launch->child);
     if (number != 0)
         return FAIL_SYSTEM(err, number, "could not start module %s", name);
     start->started[module] = true;
@@ -224,6 +225,7 @@ int local_up(struct local_system *system, struct error *err) {
 }
 
 int local_start(struct local_system *system, const struct id_list *modules, struct error *err) {
+    PROPAGATE(local_check_here(system, err));
     struct start start = {.system = system,
                           .only = modules,
                           .io_assignment = choose_io_method(&system->config.settings)};

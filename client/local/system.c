@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "client/hosts/address.h"
 #include "server/disk_lock.h"
 
 /* Only a frozen module takes this long: a dead one refuses at once. */
@@ -39,6 +40,19 @@ void local_close(struct local_system *system) {
     config_release(&system->config);
 }
 
+int local_check_here(const struct local_system *system, struct error *err) {
+    ARRAY_FOR_EACH (module, &system->config.modules) {
+        if (module->standing == STANDING_REMOVED || host_place(module->host) != HOST_ELSEWHERE)
+            continue;
+        error_set(err, SQLSTATE_UNSUPPORTED, "module %s is on another host, %s", module->name,
+                  module->host);
+        error_hint(err, "This command is for local systems. On that host, use the service "
+                        "omega@%s.", module->name);
+        return -1;
+    }
+    return 0;
+}
+
 void local_probe(struct local_system *system) {
     for (uint32_t i = 0; i < system->config.modules.count; i++) {
         system->probes[i].host = system->config.modules.items[i].host;
@@ -48,7 +62,8 @@ void local_probe(struct local_system *system) {
     for (uint32_t i = 0; i < system->config.modules.count; i++) {
         struct module_status *status = &system->probes[i].status;
         /* Another system, or a copy of this folder, may have taken the port. */
-        if (status->system_id != system->config.system_id || local_pid(system, i) == 0)
+        bool is_local = strcmp(system->probes[i].host, LOCAL_HOST) == 0;
+        if (status->system_id != system->config.system_id || (is_local && local_pid(system, i) == 0))
             *status = (struct module_status){0};
     }
 }

@@ -43,6 +43,8 @@ struct local_system {
 };
 
 bool local_exists(const char *folder);
+/* For a new system of this many clusters. */
+uint32_t local_fragment_count(uint32_t clusters);
 /* The first block of ports from this one on in which the design's ports are all free. */
 MUST_CHECK int local_choose_ports(struct local_design *design, uint16_t from, struct error *err);
 MUST_CHECK int local_check_ports(uint32_t first, uint32_t count, struct error *err);
@@ -63,6 +65,9 @@ MUST_CHECK int local_open(const char *folder, struct local_system *out, struct e
 /* Leaves the modules running. */
 void local_close(struct local_system *system);
 
+/* Fails if a module is on another host, as in a folder that `omega init` made. Such a system can
+ * be asked and connected to, but not started, stopped or changed. */
+MUST_CHECK int local_check_here(const struct local_system *system, struct error *err);
 /* Asks every module how it is. One that is frozen counts as down. */
 void local_probe(struct local_system *system);
 /* The module's process, even if it is starting or frozen; or 0. */

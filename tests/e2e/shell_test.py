@@ -1,5 +1,7 @@
 """omega sql, in scripts and on a terminal."""
 
+import json
+
 from harness import PATIENCE_SECONDS, SystemTest, omega
 from terminal import Terminal
 
@@ -42,22 +44,124 @@ class Scripts(SystemTest):
                           "                ^",
                           "Stopped at line 3 of standard input."])
 
+    def output(self, *commands: str, status: int = 0) -> str:
+        done = omega("sql", self.system.dir, *(f"--command={each}" for each in commands),
+                     status=status)
+        return done.stderr if status else done.stdout
+
+    def test_json_keeps_types_and_digits(self) -> None:
+        done = omega("sql", self.system.dir, "--json", "-c",
+                     """SELECT n, 0.10 AS d, 'NaN'::float8 AS f, n = 1 AS b, NULL::int AS z,
+                     E'"\\n' AS "a b" FROM generate_series(1, 2) n ORDER BY n""")
+        self.assertEqual(json.loads(done.stdout, parse_float=str), [
+            {"n": n, "d": "0.10", "f": "NaN", "b": n == 1, "z": None, "a b": '"\n'}
+            for n in (1, 2)])
+        self.assertEqual(self.output("\\format json", "SELECT 1 WHERE false"), "[]\n")
+
+    def test_expanded_output_has_a_line_for_each_column(self) -> None:
+        self.assertEqual(self.output("\\x", "SELECT 1 AS n, 'x' AS 日本").splitlines(),
+                         ["-[ RECORD 1 ]-", " n    | 1", " 日本 | x", "(1 row)", ""])
+
+    def test_copy_and_o_use_the_clients_files(self) -> None:
+        self.create_table("t", 'id int, "from" text')
+        source = self.system.write("it's here.csv", 'id,from\n1,"a\nb"\n2,\n')
+        quoted, out = str(source).replace("'", "''"), self.system.write("out", "kept")
+        self.assertEqual(self.output(f"""\\copy t(id, "from") FROM '{quoted}' CSV HEADER"""),
+                         "COPY 2\n")
+        self.assertIn("42P01", self.output(f"\\copy missing to {out}", status=1))
+        self.assertEqual(out.read_text(), "kept")
+        self.output(f"\\copy (SELECT * FROM t WHERE ')' <> '' ORDER BY id) to {out} csv header")
+        self.assertEqual(out.read_text(), source.read_text())
+        self.assertEqual(self.output("\\format csv", f"\\o {out}", "SELECT 1 AS a", "\\o",
+                                     "SELECT 2 AS b"), "b\n2\n")
+        self.assertEqual(out.read_text(), "a\n1\n")
+        for command, fault in [("\\copy t to /dev/full", "No space"), ("\\copy t", "needs"),
+                               ("\\copy t from /nowhere", "could not read"),
+                               (f"\\copy t from {out.parent}", "Is a directory")]:
+            self.assertIn(fault, self.output(command, status=1))
+
+    def test_tables_are_listed_and_described(self) -> None:
+        self.create_table("a_b", "id int PRIMARY KEY, price numeric(8,2) DEFAULT 5")
+        self.create_table("axb", "id int")
+        self.create_table('"It\'s"', "id int")
+        self.assertEqual(self.output("\\format csv", "\\dt A_*"),
+                         "schema,name,type\npublic,a_b,table\n")
+        self.assertIn("axb", self.output("\\d"))
+        self.assertIn("modules", self.output("\\dv omega.*"))
+        self.assertRegex(self.output("\\d a_b"),
+                         r"(?s)id +\| integer +\| not null.*numeric\(8,2\) \| +\| 5.*KEY \(id\)")
+        self.assertIn("table public.It's", self.output('\\d "It\'s"'))
+        self.assertIn("no table or view matches", self.output("\\d missing", status=1))
+
     def test_work_and_skew_are_drawn(self) -> None:
         self.create_table("t", "id int PRIMARY KEY")
         omega("load", self.system.dir, "t", "-", stdin="\n".join(map(str, range(3200))))
         work = omega("sql", self.system.dir, "-c", "SELECT sum(id) FROM t", "-c", "\\work").stdout
-        self.assertRegex(work, r"c0m0 .* 3,200 \| █+\n")
-        skew = omega("sql", self.system.dir, "-c", "\\skew t").stdout
+        self.assertRegex(work, r"c0m0 .* 3,200 \| +100% \| █+\n")
+        skew = omega("sql", self.system.dir, "-c", "\\skew T").stdout
         self.assertEqual(skew.count(" 100 | █"), 32)
 
 
 class Typing(SystemTest):
     shape = "1x3"
 
-    def open_shell(self) -> Terminal:
-        terminal = self.enterContext(Terminal(self.system.root, "sql", self.system.dir))
+    def open_shell(self, size: tuple[int, int] = (0, 0), **environment: str) -> Terminal:
+        terminal = self.enterContext(
+            Terminal(self.system.root, "sql", self.system.dir, size=size, **environment))
         terminal.expect(PROMPT)
         return terminal
+
+    def test_tab_completes_keywords_tables_columns_commands_and_files(self) -> None:
+        self.create_table("weather", 'rainfall int, "Wind Speed" int')
+        self.create_table("other", "raining int")
+        self.system.query("INSERT INTO weather VALUES (4100, 7)")
+        self.system.write("script.sql", "SELECT 6 * 7;")
+        terminal = self.open_shell()
+        for keys, shown in [('sel\trainf\t+ "Wi\tfro\twea\t;', " 4107\r\n"),
+                            ("SELECT 6 * 9 FROM weather w\n\tWHE\tw.rai\t> 0;", " 54\r\n"),
+                            ("SELECT count(*) * 11 FROM omega.modu\t;", " 33\r\n"),
+                            ("\\tim\t", "Timing is on"), ("\\i scr\t", " 42\r\n"),
+                            ("BEGIN; SELECT 1 / 0;", "omega=!> "),
+                            ("ROLLBACK; SELECT rainfall FROM wea\t;", " 4100\r\n")]:
+            terminal.type(keys + "\n")
+            terminal.expect(shown)
+            terminal.expect("" if shown.startswith("omega") else PROMPT)
+
+    def test_a_wide_table_is_wrapped_and_a_wider_one_expanded(self) -> None:
+        terminal = self.open_shell(size=(100, 40))
+        terminal.type("SELECT 1 AS n, repeat('日本語 ', 12) AS words;\n")
+        terminal.expect(" n | words\r\n")
+        self.assertEqual(terminal.expect("(1 row)").splitlines()[1:],
+                         [" 1 | " + 4 * "日本語 " + "      …", "   | " + 4 * "日本語 " + "      …",
+                          "   | " + (4 * "日本語 ").strip()])
+        terminal.type("SELECT " + ", ".join(f"1000000 AS c{n}" for n in range(9)) + ";\n")
+        terminal.expect("-[ RECORD 1 ]-\r\n c0 | 1000000\r\n")
+
+    def test_only_a_long_result_goes_to_the_pager(self) -> None:
+        terminal = self.open_shell(size=(10, 80), PAGER="head -n 3 | sed s/^/paged/")
+        terminal.type("SELECT 6 * 7;\n")
+        self.assertNotIn("paged", terminal.expect("(1 row)"))
+        terminal.type("SELECT E'\\x1b' AS a FROM generate_series(1, 50000);\n")
+        terminal.expect("paged \\x1B\r\n" + PROMPT)
+        without = self.open_shell(size=(10, 80), PAGER="/nowhere")
+        without.type("SELECT * FROM generate_series(1, 20);\n")
+        without.expect("(20 rows)")
+
+    def test_e_edits_the_last_statement(self) -> None:
+        terminal = self.open_shell(VISUAL="sed -i s/7/9/")
+        terminal.type("SELECT 6 * 7;\n\\e\n")
+        terminal.expect(" 54\r\n")
+
+    def test_a_long_query_shows_the_rows_it_has_scanned(self) -> None:
+        self.create_table("t", "id int PRIMARY KEY")
+        self.system.query("INSERT INTO t SELECT * FROM generate_series(1, 1000)")
+        terminal = self.open_shell()
+        terminal.type("SELECT sum(n % m) FROM generate_series(1, 1000000000000) n, "
+                      "(SELECT max(id) AS m FROM t) s;\n")
+        terminal.expect("Running for ")
+        terminal.expect("1,000 rows scanned")
+        terminal.type(CTRL_C)
+        terminal.expect("\r\x1b[KERROR 57014")
 
     def test_a_statement_of_several_lines_is_one_entry_of_the_history(self) -> None:
         first = self.open_shell()
@@ -110,3 +214,8 @@ class Typing(SystemTest):
         terminal.expect("Reconnected")
         terminal.type("SELECT count(*) + 4200 FROM t;\n")
         terminal.expect(" 4200\r\n")
+        terminal.type("\\cluster\n")
+        terminal.expect("Cluster 0: epoch")
+        drawing = terminal.expect(PROMPT)
+        for line in (r"● c0m. +coordinator +up +lag", r"○ c0m. +follower", r"× c0m. +down"):
+            self.assertRegex(drawing, line)

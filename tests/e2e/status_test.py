@@ -13,7 +13,8 @@ from urllib.parse import urlsplit
 from selenium.webdriver import Chrome, ChromeOptions
 from selenium.webdriver.chrome.service import Service
 
-from harness import PATIENCE_SECONDS, System, SystemTest, connect, execute, query, wait_until
+from harness import (PATIENCE_SECONDS, System, SystemTest, connect, execute, omega, query,
+                     wait_until)
 
 BROWSER_FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
                  "--disable-background-networking", "--disable-component-update",
@@ -75,7 +76,6 @@ class Port(SystemTest):
         for path in ("/status.json", "/details.json"):
             sections = json.loads(fetch(self.port, path, self.who)[1])
             self.assertEqual(sections.pop("module"), self.module.name)
-            sections.pop("checkpoints", None)
             self.assertEqual([each for each in sections.values() if "rows" not in each], [])
 
     def test_metrics_count_queries_and_rows(self):
@@ -121,6 +121,9 @@ class Page(unittest.TestCase):
             finally:
                 client.cancel()
         self.expect("#queries", "failed 57014")
+        self.expect("#checkpoints", "No checkpoint")
+        omega("checkpoint", other.url, "--to", system.root / "backup")
+        self.expect("#checkpoints tbody", "request")
         self.assertEqual(self.browser.get_log("browser"), [])
 
         (first,) = system.modules(role="coordinator")

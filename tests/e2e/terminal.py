@@ -4,6 +4,7 @@ import os
 import pty
 import select
 import subprocess
+import termios
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,12 +12,16 @@ from harness import OMEGA, PATIENCE_SECONDS
 
 
 class Terminal:
-    def __init__(self, home: Path, *words: object) -> None:
+    def __init__(self, home: Path, *words: object, size: tuple[int, int] = (0, 0),
+                 **environment: str) -> None:
+        """The size is in lines and columns."""
         self.keyboard, screen = pty.openpty()
+        termios.tcsetwinsize(screen, size)
         # A session of its own, with this terminal, makes Ctrl-C a signal.
         self.process = subprocess.Popen(
             ["setsid", "--ctty", OMEGA, *map(str, words)], stdin=screen, stdout=screen,
-            stderr=screen, env={**os.environ, "HOME": str(home), "TERM": "dumb"})
+            stderr=screen, cwd=home,
+            env={**os.environ, "HOME": str(home), "TERM": "dumb", **environment})
         os.close(screen)
         self.unread = b""
 
