@@ -49,5 +49,7 @@ include server/status/sources.am
 include server/admin/sources.am
 include client/sources.am
 include client/checkpoint/sources.am
+include client/hosts/sources.am
 include bench/sources.am
 include cli/sources.am
+include packaging/sources.am

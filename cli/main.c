@@ -4,16 +4,18 @@
 #include <string.h>
 
 #include "cli/command.h"
+#include "cli/manual.h"
 
 #define EXIT_MISUSE 2
+
+extern const struct command init_command, init_host_command;
 
 static const struct command *const commands[] = {
     &up_command,         &down_command,       &status_command,        &url_command,
     &sql_command,        &load_command,       &gen_command,           &bench_scan_command,
     &bench_skew_command, &bench_tpch_command, &bench_oltp_command,    &bench_churn_command,
     &drill_command,      &add_module_command, &remove_module_command, &replace_module_command,
-    &recover_command,    &checkpoint_command, &restore_command,       &module_command,
-
+    &recover_command,    &checkpoint_command, &restore_command,       &init_command, &init_host_command, &module_command,
 };
 
 static void print_overview(FILE *file) {
@@ -23,7 +25,11 @@ static void print_overview(FILE *file) {
     for (size_t i = 0; i < ARRAY_COUNT(commands); i++)
         fprintf(file, "  %-15s %s\n", commands[i]->name, commands[i]->summary);
     fputs("\nDIR is a local system's folder. TARGET is a DIR or a postgresql:// URL.\n"
-          "omega COMMAND --help has options and examples; omega --version names this version.\n",
+          "omega COMMAND --help has its options; omega --version names this version.\n\n"
+          "Examples:\n"
+          "  omega up db\n"
+          "  omega load db sales sales.csv --create\n"
+          "  omega sql db -c 'SELECT count(*) FROM sales'\n",
           file);
 }
 
@@ -69,7 +75,15 @@ int main(int argc, char **argv) {
         puts("omega " PACKAGE_VERSION);
         return EXIT_SUCCESS;
     }
+    if (argc > 1 && strcmp(argv[1], "--manual") == 0) {
+        manual_print(commands, ARRAY_COUNT(commands), stdout);
+        return EXIT_SUCCESS;
+    }
     for (size_t i = 0; argc > 1 && i < ARRAY_COUNT(commands); i++) {
+        if (argc > 2 && asks_for_help(argv[1]) && match_words(commands[i], argv + 2) > 0) {
+            command_print_help(commands[i], stdout);
+            return EXIT_SUCCESS;
+        }
         int words = match_words(commands[i], argv + 1);
         if (words > 0)
             return run_command(commands[i], argc - words, argv + words);
