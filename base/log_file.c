@@ -27,7 +27,8 @@ static void shift_files(const char *path) {
     for (int age = LOG_FILES_KEPT; age > 0; age--) {
         snprintf(older, sizeof older, "%s.%d", path, age);
         snprintf(newer, sizeof newer, "%s.%d", path, age - 1);
-        rename(age > 1 ? newer : path, older);
+        if (rename(age > 1 ? newer : path, older) != 0 && errno != ENOENT)
+            return;
     }
 }
 

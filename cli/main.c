@@ -15,7 +15,8 @@ static const struct command *const commands[] = {
     &sql_command,        &load_command,       &gen_command,           &bench_scan_command,
     &bench_skew_command, &bench_tpch_command, &bench_oltp_command,    &bench_churn_command,
     &drill_command,      &add_module_command, &remove_module_command, &replace_module_command,
-    &recover_command,    &checkpoint_command, &restore_command,       &init_command, &init_host_command, &module_command,
+    &recover_command,    &checkpoint_command, &restore_command,       &init_command,
+    &init_host_command,  &module_command,
 };
 
 static void print_overview(FILE *file) {

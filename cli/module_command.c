@@ -57,12 +57,13 @@ const struct command module_command = {
     .name = "module",
     .operands = "",
     .summary = "Run one module in the foreground",
-    .flags = (const struct flag[]){{"config", "FILE", "the system's omega.conf", 0},
-                                   {"name", "NAME", "which of its modules to run", 0},
-                                   {"log", "FILE", "write the log there, and rotate it (standard error)", 0},
-                                   {"set", "NAME=VALUE",
-                                    "overrides a setting of the file; may be repeated", 0},
-                                   {0}},
+    .flags =
+        (const struct flag[]){
+            {"config", "FILE", "the system's omega.conf", 0},
+            {"name", "NAME", "which of its modules to run", 0},
+            {"log", "FILE", "write the log there, and rotate it (standard error)", 0},
+            {"set", "NAME=VALUE", "overrides a setting of the file; may be repeated", 0},
+            {0}},
     .examples = "  omega module --config db/omega.conf --name c0m0\n",
     .run = run_module,
 };

@@ -97,9 +97,9 @@ static void draw_fragments(const PGresult *result, FILE *file) {
     grid_column(&grid, "", ALIGN_LEFT);
     for (int row = 0; row < PQntuples(result); row++) {
         add_cells(&grid, result, row);
-        grid_cell(&grid, display_bar(&grid.arena,
-                                     ratio(result_integer(result, row, ROWS), rows.most),
-                                     BAR_WIDTH));
+        grid_cell(&grid,
+                  display_bar(&grid.arena, ratio(result_integer(result, row, ROWS), rows.most),
+                              BAR_WIDTH));
     }
     grid_finish(&grid, file);
     if (rows.total > 0)

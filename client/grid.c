@@ -71,13 +71,14 @@ static void print_line(struct buffer *line, FILE *file) {
     line->size = 0;
 }
 
-static void print_row(struct grid *grid, const char **cells, FILE *file) {
-    grid->scratch.size = 0;
-    for (bool has_more = true; has_more; print_line(&grid->scratch, file)) {
+static void print_row(const struct grid_column *columns, uint32_t count, const char **cells,
+                      struct buffer *line, FILE *file) {
+    line->size = 0;
+    for (bool has_more = true; has_more; print_line(line, file)) {
         has_more = false;
-        for (uint32_t i = 0; i < grid->columns.count; i++) {
-            buffer_text(&grid->scratch, i > 0 ? "|" : "");
-            put_cell_line(&grid->columns.items[i], &cells[i], &grid->scratch);
+        for (uint32_t i = 0; i < count; i++) {
+            buffer_text(line, i > 0 ? "|" : "");
+            put_cell_line(&columns[i], &cells[i], line);
             has_more |= cells[i][0] != '\0';
         }
     }
@@ -94,7 +95,8 @@ static void print_rule(const struct grid *grid, FILE *file) {
 
 void grid_finish(struct grid *grid, FILE *file) {
     for (uint32_t first = 0; first < grid->cells.count; first += grid->columns.count) {
-        print_row(grid, grid->cells.items + first, file);
+        print_row(grid->columns.items, grid->columns.count, grid->cells.items + first,
+                  &grid->scratch, file);
         if (first == 0)
             print_rule(grid, file);
     }
@@ -113,15 +115,13 @@ void grid_finish_expanded(struct grid *grid, size_t width, FILE *file) {
     if (width > 0)
         values.width = MIN(values.width, MAX(width, taken + LEAST_WRAPPED_WIDTH) - taken);
 
-    struct grid pair = {0};
-    ARRAY_PUSH(&pair.arena, &pair.columns, names);
-    ARRAY_PUSH(&pair.arena, &pair.columns, values);
-    for (uint32_t cell = count; cell < grid->cells.count; cell++) {
-        if (cell % count == 0)
-            fprintf(file, "-[ RECORD %u ]-\n", cell / count);
-        print_row(&pair, (const char *[]){headings[cell % count], grid->cells.items[cell]}, file);
+    for (uint32_t row = 1; count > 0 && row < grid->cells.count / count; row++) {
+        fprintf(file, "-[ RECORD %u ]-\n", row);
+        for (uint32_t i = 0; i < count; i++)
+            print_row((struct grid_column[]){names, values}, 2,
+                      (const char *[]){headings[i], headings[row * count + i]}, &grid->scratch,
+                      file);
     }
-    grid_release(&pair);
     grid_release(grid);
 }
 

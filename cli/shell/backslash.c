@@ -110,8 +110,8 @@ static int redirect(struct call *call, struct error *err) {
 }
 
 static int include(struct call *call, struct error *err) {
-    return already_reported(
-        shell_run_file(call->shell, unquote_path(&call->arena, call->argument)), err);
+    return already_reported(shell_run_file(call->shell, unquote_path(&call->arena, call->argument)),
+                            err);
 }
 
 static int copy(struct call *call, struct error *err) {

@@ -10,10 +10,10 @@
 
 #define WORD_BREAKS " \t\n,;()[]=<>+-*/%|:'"
 
-#define NAMES_QUERY                                                                         \
-    "SELECT nspname, quote_ident(relname), quote_ident(attname) FROM pg_class c "           \
-    "JOIN pg_namespace n ON n.oid = relnamespace JOIN pg_attribute ON attrelid = c.oid "    \
-    "WHERE relkind IN ('r', 'v') AND attnum > 0 AND NOT attisdropped "                      \
+#define NAMES_QUERY                                                                      \
+    "SELECT nspname, quote_ident(relname), quote_ident(attname) FROM pg_class c "        \
+    "JOIN pg_namespace n ON n.oid = relnamespace JOIN pg_attribute ON attrelid = c.oid " \
+    "WHERE relkind IN ('r', 'v') AND attnum > 0 AND NOT attisdropped "                   \
     "AND nspname IN ('public', 'omega')"
 
 static const char statement_words[] =
@@ -74,9 +74,8 @@ static void offer_keywords(const char *words) {
 
 static const char *table_at(const PGresult *names, int row) {
     const char *schema = PQgetvalue(names, row, 0), *table = PQgetvalue(names, row, 1);
-    return strcmp(schema, "public") == 0
-               ? arena_string(&completion.arena, table)
-               : arena_format(&completion.arena, "%s.%s", schema, table);
+    return strcmp(schema, "public") == 0 ? arena_string(&completion.arena, table)
+                                         : arena_format(&completion.arena, "%s.%s", schema, table);
 }
 
 /* Before any table is named, as in a select list, the columns of all the user's tables. */

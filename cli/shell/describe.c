@@ -4,7 +4,7 @@
 #include "client/connection.h"
 
 #define RELATIONS "pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace"
-#define KIND_NAME                                                                       \
+#define KIND_NAME                                                                      \
     "CASE c.relkind WHEN 'r' THEN 'table' WHEN 'v' THEN 'view' WHEN 'i' THEN 'index' " \
     "ELSE 'sequence' END"
 

@@ -125,8 +125,7 @@ bool shell_execute(struct shell *shell, const char *sql) {
         return false;
     bool was_in_transaction = in_transaction(shell);
     uint64_t start_us = monotonic_us(), answered_us = start_us;
-    bool succeeded =
-        PQsendQuery(shell->connection, sql) && print_results(shell, sql, &answered_us);
+    bool succeeded = PQsendQuery(shell->connection, sql) && print_results(shell, sql, &answered_us);
     if (shell->shows_timing)
         fprintf(shell->screen.format == FORMAT_TABLE ? stdout : stderr, "Time: %.3f ms\n",
                 (double)(answered_us - start_us) / 1000);

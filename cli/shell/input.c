@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <locale.h>
 #include <poll.h>
 #include <readline/history.h>
 #include <readline/readline.h>
@@ -117,6 +118,12 @@ static bool history_path(char path[static PATH_MAX]) {
 void input_load_history(void) {
     char path[PATH_MAX];
     rl_readline_name = "omega";
+    /* Text is UTF-8 even where no locale is set up, as in a container. */
+    setlocale(LC_CTYPE, "C.UTF-8");
+    rl_initialize();
+    rl_variable_bind("input-meta", "on");
+    rl_variable_bind("output-meta", "on");
+    rl_variable_bind("convert-meta", "off");
     /* With time stamps between them, entries of several lines are read back whole. */
     history_write_timestamps = true;
     history_comment_char = '#';

@@ -46,8 +46,10 @@ int local_check_here(const struct local_system *system, struct error *err) {
             continue;
         error_set(err, SQLSTATE_UNSUPPORTED, "module %s is on another host, %s", module->name,
                   module->host);
-        error_hint(err, "This command is for local systems. On that host, use the service "
-                        "omega@%s.", module->name);
+        error_hint(err,
+                   "This command is for local systems. On that host, use the service "
+                   "omega@%s.",
+                   module->name);
         return -1;
     }
     return 0;
@@ -63,7 +65,8 @@ void local_probe(struct local_system *system) {
         struct module_status *status = &system->probes[i].status;
         /* Another system, or a copy of this folder, may have taken the port. */
         bool is_local = strcmp(system->probes[i].host, LOCAL_HOST) == 0;
-        if (status->system_id != system->config.system_id || (is_local && local_pid(system, i) == 0))
+        if (status->system_id != system->config.system_id ||
+            (is_local && local_pid(system, i) == 0))
             *status = (struct module_status){0};
     }
 }

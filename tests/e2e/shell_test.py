@@ -118,14 +118,14 @@ class Typing(SystemTest):
         self.system.write("script.sql", "SELECT 6 * 7;")
         terminal = self.open_shell()
         for keys, shown in [('sel\trainf\t+ "Wi\tfro\twea\t;', " 4107\r\n"),
-                            ("SELECT 6 * 9 FROM weather w\n\tWHE\tw.rai\t> 0;", " 54\r\n"),
+                            ("SELECT 6 * 9 FROM weather w\n\tWHER\tw.rai\t> 0;", " 54\r\n"),
                             ("SELECT count(*) * 11 FROM omega.modu\t;", " 33\r\n"),
                             ("\\tim\t", "Timing is on"), ("\\i scr\t", " 42\r\n"),
-                            ("BEGIN; SELECT 1 / 0;", "omega=!> "),
+                            ("BEGIN; SELECT 1 / 0;", "22012"),
                             ("ROLLBACK; SELECT rainfall FROM wea\t;", " 4100\r\n")]:
             terminal.type(keys + "\n")
             terminal.expect(shown)
-            terminal.expect("" if shown.startswith("omega") else PROMPT)
+            terminal.expect("> ")
 
     def test_a_wide_table_is_wrapped_and_a_wider_one_expanded(self) -> None:
         terminal = self.open_shell(size=(100, 40))

@@ -52,4 +52,4 @@ class Terminal:
         if not self.shows(text, PATIENCE_SECONDS):
             raise AssertionError(f"expected {text!r}, but the terminal shows {self.unread!r}")
         before, _, self.unread = self.unread.partition(text.encode())
-        return before.decode()
+        return before.decode(errors="replace")
