@@ -132,7 +132,7 @@ class Typing(SystemTest):
         terminal.type("SELECT 1 AS n, repeat('日本語 ', 12) AS words;\n")
         terminal.expect(" n | words\r\n")
         self.assertEqual(terminal.expect("(1 row)").splitlines()[1:],
-                         [" 1 | " + 4 * "日本語 " + "      …", "   | " + 4 * "日本語 " + "      …",
+                         [" 1 | " + 4 * "日本語 " + "     …", "   | " + 4 * "日本語 " + "     …",
                           "   | " + (4 * "日本語 ").strip()])
         terminal.type("SELECT " + ", ".join(f"1000000 AS c{n}" for n in range(9)) + ";\n")
         terminal.expect("-[ RECORD 1 ]-\r\n c0 | 1000000\r\n")
