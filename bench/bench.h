@@ -23,3 +23,7 @@ MUST_CHECK int bench_tpch(const struct bench_options *options, struct error *err
 MUST_CHECK int bench_oltp(const struct bench_options *options, struct error *err);
 /* Scans, disk use and restarts, before and after single-row updates. Fails if one is lost. */
 MUST_CHECK int bench_churn(const struct bench_options *options, struct error *err);
+/* Transfers from many clients, without and with checkpoints being taken all the time. */
+MUST_CHECK int bench_checkpoint(const struct bench_options *options, struct error *err);
+/* The election and mutex algorithms, by messages and latency. It needs no system. */
+void bench_coord(uint32_t members, uint32_t runs);

@@ -5,6 +5,7 @@
 #include "bench/drill/drill.h"
 #include "bench/generator/generator.h"
 #include "cli/command.h"
+#include "coord/election.h"
 
 #define MAX_RUNS 10000
 #define MAX_CLIENTS 1000
@@ -156,6 +157,45 @@ const struct command bench_churn_command = {
     .run = run_churn,
 };
 
+static int run_checkpoint(struct arguments *arguments, struct error *err) {
+    struct bench_options options = {
+        .design = LOCAL_DEFAULT_DESIGN, .clients = 8, .seconds = 5, .accounts = 1000000};
+    PROPAGATE(read_options(arguments, &options, err));
+    return bench_checkpoint(&options, err);
+}
+
+const struct command bench_checkpoint_command = {
+    .name = "bench checkpoint",
+    .operands = "",
+    .summary = "Measure transfers before, during and after a run of full checkpoints",
+    .flags = (const struct flag[]){{"clients", "N", "connections that work at once (8)", 0},
+                                   {"seconds", "S", "for each of the three (5)", 0},
+                                   {"accounts", "N", "rows to choose among (1000000)", 0},
+                                   DESIGN_FLAGS("2", "3"),
+                                   {0}},
+    .examples = "  omega bench checkpoint --seconds 10\n",
+    .run = run_checkpoint,
+};
+
+static int run_coord(struct arguments *arguments, struct error *err) {
+    uint32_t members = 16, runs = 200;
+    PROPAGATE(arguments_count(arguments, "members", 2, ELECTION_MAX_MEMBERS, &members, err));
+    PROPAGATE(arguments_count(arguments, "runs", 1, MAX_RUNS, &runs, err));
+    bench_coord(members, runs);
+    return 0;
+}
+
+const struct command bench_coord_command = {
+    .name = "bench coord",
+    .operands = "",
+    .summary = "Compare the election and mutex algorithms by messages and latency",
+    .flags = (const struct flag[]){{"members", "N", "how many take part (16)", 0},
+                                   {"runs", "N", "elections and lone entries to average (200)", 0},
+                                   {0}},
+    .examples = "  omega bench coord --members 64\n",
+    .run = run_coord,
+};
+
 static int run_drill(struct arguments *arguments, struct error *err) {
     struct drill_options options = {.design = LOCAL_DEFAULT_DESIGN,
                                     .seconds = 30,
@@ -167,6 +207,8 @@ static int run_drill(struct arguments *arguments, struct error *err) {
     if (options.design.modules_per_cluster < LEAST_FAULT_TOLERANT_CLUSTER)
         return FAIL(err, SQLSTATE_MISUSE, "a cluster needs %d modules to survive the loss of one",
                     LEAST_FAULT_TOLERANT_CLUSTER);
+    if (options.fault == FAULT_REBALANCE && options.design.clusters < 2)
+        return FAIL(err, SQLSTATE_MISUSE, "a rebalance needs two clusters");
     return drill_run(&options, err);
 }
 
@@ -174,17 +216,19 @@ const struct command drill_command = {
     .name = "drill",
     .operands = "",
     .summary = "Break a scratch system under load, and check what its clients saw",
-    .flags = (const struct flag[]){{"fault", "NAME",
-                                    "follower, coordinator, all (these kill), freeze, partition,\n"
-                                    "one-way, slow-disk or wipe; mix, of all those (the default);\n"
-                                    "or tamper, which deletes a commit and so must fail",
-                                    0},
-                                   {"seconds", "S", "about how long to go on (30)", 0},
-                                   {"seed", "N",
-                                    "chooses the faults, their victims and the transfers (0)", 0},
-                                   {"html", "FILE", "also write the report there, with charts", 0},
-                                   DESIGN_FLAGS("2", "3"),
-                                   {0}},
+    .flags =
+        (const struct flag[]){
+            {"fault", "NAME",
+             "follower, coordinator, all (these kill), freeze, partition,\n"
+             "one-way, slow-disk, wipe; checkpoint or rebalance, which kill\n"
+             "a module during that job; mix, of all those (the default);\n"
+             "or tamper, which deletes a commit and so must fail",
+             0},
+            {"seconds", "S", "about how long to go on (30)", 0},
+            {"seed", "N", "chooses the faults, their victims and the transfers (0)", 0},
+            {"html", "FILE", "also write the report there, with charts", 0},
+            DESIGN_FLAGS("2", "3"),
+            {0}},
     .examples = "  omega drill\n"
                 "  omega drill --fault coordinator --seconds 60 --set election=ring\n",
     .run = run_drill,

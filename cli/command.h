@@ -83,7 +83,8 @@ void print_error(const struct error *err);
 extern const struct command up_command, down_command, url_command, status_command, module_command;
 extern const struct command recover_command;
 extern const struct command add_module_command, remove_module_command, replace_module_command;
+extern const struct command add_cluster_command, rebalance_command, remove_cluster_command;
 extern const struct command checkpoint_command, restore_command;
 extern const struct command sql_command, load_command, gen_command, drill_command;
 extern const struct command bench_scan_command, bench_skew_command, bench_tpch_command,
-    bench_oltp_command, bench_churn_command;
+    bench_oltp_command, bench_churn_command, bench_checkpoint_command, bench_coord_command;

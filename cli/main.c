@@ -11,12 +11,33 @@
 extern const struct command init_command, init_host_command;
 
 static const struct command *const commands[] = {
-    &up_command,         &down_command,       &status_command,        &url_command,
-    &sql_command,        &load_command,       &gen_command,           &bench_scan_command,
-    &bench_skew_command, &bench_tpch_command, &bench_oltp_command,    &bench_churn_command,
-    &drill_command,      &add_module_command, &remove_module_command, &replace_module_command,
-    &recover_command,    &checkpoint_command, &restore_command,       &init_command,
-    &init_host_command,  &module_command,
+    &up_command,
+    &down_command,
+    &status_command,
+    &url_command,
+    &sql_command,
+    &load_command,
+    &gen_command,
+    &bench_scan_command,
+    &bench_skew_command,
+    &bench_tpch_command,
+    &bench_oltp_command,
+    &bench_churn_command,
+    &bench_checkpoint_command,
+    &bench_coord_command,
+    &drill_command,
+    &add_module_command,
+    &remove_module_command,
+    &replace_module_command,
+    &add_cluster_command,
+    &rebalance_command,
+    &remove_cluster_command,
+    &recover_command,
+    &checkpoint_command,
+    &restore_command,
+    &init_command,
+    &init_host_command,
+    &module_command,
 };
 
 static void print_overview(FILE *file) {
@@ -24,7 +45,7 @@ static void print_overview(FILE *file) {
           "Usage: omega COMMAND [ARGUMENT]...\n\nCommands:\n",
           file);
     for (size_t i = 0; i < ARRAY_COUNT(commands); i++)
-        fprintf(file, "  %-15s %s\n", commands[i]->name, commands[i]->summary);
+        fprintf(file, "  %-16s %s\n", commands[i]->name, commands[i]->summary);
     fputs("\nDIR is a local system's folder. TARGET is a DIR or a postgresql:// URL.\n"
           "omega COMMAND --help has its options; omega --version names this version.\n\n"
           "Examples:\n"

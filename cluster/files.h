@@ -31,6 +31,10 @@ void files_destroy(struct files *files);
 /* How much this module has copied from others since it started. */
 uint64_t files_fetched_bytes(const struct files *files);
 
+/* expect is told each name that is to be fetched, before the disk is searched for it. */
+void files_watch_fetches(struct files *files, void (*expect)(void *context, const char *name),
+                         void *context);
+
 /* Each of these three copies the names, and always completes. */
 
 /* Makes the files, which this module holds, durable in the cluster: on every module that is up,

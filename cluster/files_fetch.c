@@ -247,8 +247,16 @@ static void start_fetch(struct files *files, const struct name_list *names, uint
     run_job(fetch, sync_present_files, copy_missing_files);
 }
 
+void files_watch_fetches(struct files *files, void (*expect)(void *context, const char *name),
+                         void *context) {
+    files->expect = expect;
+    files->expect_context = context;
+}
+
 void files_fetch(struct files *files, const struct name_list *names, uint32_t source,
                  struct completion *completion) {
+    for (uint32_t i = 0; files->expect && i < names->count; i++)
+        files->expect(files->expect_context, names->items[i]);
     start_fetch(files, names, source, false, completion);
 }
 

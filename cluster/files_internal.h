@@ -16,6 +16,8 @@ struct files {
     struct net *net;
     struct io *io;
     struct file_host host;
+    void (*expect)(void *context, const char *name); /* Or NULL. */
+    void *expect_context;
     struct list tasks;
     uint64_t copies_started, fetched_bytes;
 };

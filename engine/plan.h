@@ -268,6 +268,7 @@ struct stage {
 };
 
 struct plan {
+    const struct fragment_map *map; /* That it assumes; not sent to other modules. */
     ARRAY(struct stage) stages;
     ARRAY(struct type) column_types;  /* Indexed by column id, like the next. */
     ARRAY(const char *) column_names; /* For EXPLAIN; not sent to other modules. */

@@ -28,7 +28,6 @@ struct engine_parts {
     struct pool *pool;
     struct budget *budget;
     const struct config *config;
-    const struct fragment_map *map;
     uint32_t module;
 };
 

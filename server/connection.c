@@ -65,6 +65,8 @@ struct connection *connection_create(struct module_parts *parts, struct clients 
     connection->interrupt.check = check_interrupt;
     connection->statement_deadline_ms = NO_DEADLINE;
     connection->is_idle = true;
+    connection->planner = parts->planner;
+    connection->planner.txn = connection->txn;
     connection->context = (struct dml_context){
         .write = {.txn = connection->txn,
                   .txn_service = parts->txn_service,
@@ -73,7 +75,7 @@ struct connection *connection_create(struct module_parts *parts, struct clients 
                   .budget = &parts->budget,
                   .map = &parts->map,
                   .query_options = {.interrupt = &connection->interrupt, .connection = connection}},
-        .planner = &parts->planner,
+        .planner = &connection->planner,
         .system = &parts->system,
     };
     return connection;

@@ -28,8 +28,9 @@ struct connection {
     struct transaction transaction;
     struct list mutexes;
     struct checkpoint *checkpoint; /* That it is copying, or NULL. */
-    struct dml_context context;    /* Its query options follow the settings at each statement. */
-    char temporary_schema[64];     /* A name that no other connection has, or has had. */
+    struct planner_context planner;
+    struct dml_context context; /* Its query options follow the settings at each statement. */
+    char temporary_schema[64];  /* A name that no other connection has, or has had. */
     struct keyed_cache *keyed_cache;
     struct name_table statements, portals;
     struct portal *spare_portal;   /* The last one closed, so that the next allocates nothing. */

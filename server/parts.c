@@ -75,10 +75,8 @@ static void create_services(struct module_parts *parts) {
                                                          .pool = parts->pool,
                                                          .budget = &parts->budget,
                                                          .config = parts->config,
-                                                         .map = &parts->map,
                                                          .module = parts->number});
-    parts->planner = (struct planner_context){.map = &parts->map,
-                                              .cluster = own_config(parts)->cluster,
+    parts->planner = (struct planner_context){.cluster = own_config(parts)->cluster,
                                               .module_count = parts->config->modules.count,
                                               .thread_count = parts->config->settings.threads,
                                               .store = parts->store,

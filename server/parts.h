@@ -11,7 +11,7 @@ struct module_parts {
     uint32_t number; /* This module's position in config->modules. */
     struct arena arena;
     struct budget budget;
-    struct fragment_map map;
+    struct fragment_map map; /* The first: txn_map says where fragments are now. */
     struct io *io;
     struct disk *disk;
     struct net *net;

@@ -1,13 +1,16 @@
 #include "sql/planner.h"
 
 #include "sql/distribute/flow.h"
+#include "txn/txn.h"
 
 int plan_query(const struct planner_context *context, const struct logical_query *query,
                const struct value *parameters, struct arena *arena, struct plan **out,
                struct error *err) {
     int rc = 0;
     struct plan *plan = ARENA_NEW(arena, struct plan);
-    struct optimizer optimizer = {.context = context,
+    struct planner_context statement = *context;
+    plan->map = statement.map = txn_map(context->txn);
+    struct optimizer optimizer = {.context = &statement,
                                   .arena = arena,
                                   .columns = query->columns,
                                   .parameters = parameters,

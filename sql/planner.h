@@ -8,10 +8,11 @@
 #include "storage/statistics.h"
 
 struct planner_context {
-    const struct fragment_map *map;
-    uint32_t cluster;      /* The one that the statistics cover. */
-    uint32_t module_count; /* Of the system. */
-    uint32_t thread_count; /* Compute threads of each module. */
+    struct txn *txn;
+    const struct fragment_map *map; /* plan_query takes the statement's from txn. */
+    uint32_t cluster;               /* The one that the statistics cover. */
+    uint32_t module_count;          /* Of the system. */
+    uint32_t thread_count;          /* Compute threads of each module. */
     /* Set to store_statistics and statistics_release, except in tests. */
     struct store *store;
     int (*get_statistics)(struct store *store, const struct table_def *table,

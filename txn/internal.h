@@ -14,7 +14,10 @@
 struct txn_service {
     struct txn_parts parts;
     struct net *net;
-    uint32_t cluster, cluster_count;
+    uint32_t cluster;
+    uint32_t cluster_limit; /* Above the number of every cluster that there can be. */
+    _Atomic(const struct fragment_map *) map;
+    struct arena maps; /* Every version that this module has had, since threads may still use it. */
     uint32_t module_count; /* All that there can be: the log may name one that is not listed yet. */
     keyed_runner *run_keyed;
     void *keyed_context;
@@ -29,6 +32,9 @@ struct txn_service {
     struct replica_watcher watcher;
     struct timer tick;
 };
+
+/* Takes up the store's map, if that is newer. */
+void service_follow_map(struct txn_service *service);
 
 static inline bool rule_holds(const struct txn_service *service, enum rule rule) {
     return !(service->broken_rules >> rule & 1);

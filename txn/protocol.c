@@ -10,6 +10,7 @@ void request_header_encode(struct buffer *out, const struct request_header *head
     buffer_u64(out, header->sent_time);
     buffer_u8(out, (uint8_t)header->kind);
     buffer_u8(out, header->flags);
+    buffer_u64(out, header->map_version);
     buffer_u64(out, header->txn_id);
     buffer_u64(out, header->epoch);
     buffer_u32(out, header->sequence);
@@ -24,6 +25,7 @@ struct request_header request_header_decode(struct reader *in) {
     header.sent_time = reader_u64(in);
     header.kind = reader_below(in, REQUEST_KIND_COUNT);
     header.flags = reader_u8(in);
+    header.map_version = reader_u64(in);
     header.txn_id = reader_u64(in);
     header.epoch = reader_u64(in);
     header.sequence = reader_u32(in);

@@ -36,6 +36,8 @@ enum request_kind {
     REQUEST_IDS,         /* id_kind, count -> first */
     REQUEST_VACUUM,      /* store id -> */
     REQUEST_ACTIVITY,    /* -> transactions, each with its locks */
+    REQUEST_EXPORT,      /* map_change -> the rows that it carries, if a transaction asks */
+    REQUEST_REMAP,       /* the next map, then those rows if they come here -> */
     REQUEST_KIND_COUNT,
 };
 
@@ -46,12 +48,14 @@ enum request_flag {
 };
 
 #define NOTHING_UNDONE UINT32_MAX
+#define ANY_MAP 0
 
 /* Of fixed size, so that the communication thread can fill it in before a finished body. */
 struct request_header {
     uint64_t sent_time; /* Lamport time, stamped again at each resend. Comes first. */
     enum request_kind kind;
     uint8_t flags;
+    uint64_t map_version;  /* That its gateway used, or ANY_MAP. */
     uint64_t txn_id;       /* 0 if it is on no transaction's behalf; then the rest is unused. */
     uint64_t epoch;        /* In which the transaction joined this cluster, or 0 to join. */
     uint32_t sequence;     /* Counts its requests to this cluster. */
@@ -89,6 +93,7 @@ static inline uint32_t txn_id_gateway(uint64_t txn_id) {
 #define TABLE_ID_CATALOG 0 /* Stands for all definitions. */
 #define TABLE_ID_REQUESTS 1
 #define FIRST_USER_TABLE_ID 16384
+#define TABLE_ID_EVERY UINT64_MAX /* In the vote of a move. */
 
 /* The definition that a statement assumed. */
 struct table_use {

@@ -19,6 +19,8 @@ enum rule {
     RULE_CHECKS_READ_LATEST,     /* Constraint checks do not use the transaction's snapshot. */
     RULE_WAITERS_BLOCK_WAITERS,  /* Probes follow conflicting waiters as well as holders. */
     RULE_REDOS_LOCK_TABLES,      /* A statement that is redone again and again locks its tables. */
+    RULE_WRITERS_HOLD_THE_MAP,   /* A fragment does not move while a transaction has locks there. */
+    RULE_READS_CHECK_THE_MAP, /* A cluster gives no read point under a map that is not its own. */
 };
 
 void txn_service_break_rule(struct txn_service *service, enum rule rule);

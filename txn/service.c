@@ -1,5 +1,6 @@
 #include <stdlib.h>
 
+#include "storage/transfer.h"
 #include "txn/coordinator/coordinator.h"
 #include "txn/gateway/gateway.h"
 #include "txn/log/flusher.h"
@@ -29,7 +30,8 @@ struct txn_service *txn_service_create(const struct txn_parts *parts) {
     service->parts = *parts;
     service->net = rpc_net(parts->rpc);
     service->cluster = parts->config->modules.items[parts->module].cluster;
-    service->cluster_count = parts->config->cluster_count;
+    service->cluster_limit = parts->config->modules.capacity;
+    service->map = parts->map;
     service->module_count = parts->config->modules.capacity;
     service->ledger = ledger_create(service);
     service->flusher = flusher_create(service);
@@ -40,6 +42,28 @@ struct txn_service *txn_service_create(const struct txn_parts *parts) {
     replica_watch(parts->replica, &service->watcher);
     io_timer_start(parts->io, &service->tick, TICK_US, tick);
     return service;
+}
+
+const struct fragment_map *txn_service_map(const struct txn_service *service) {
+    return service->map;
+}
+
+void service_follow_map(struct txn_service *service) {
+    const struct fragment_map *old = service->map;
+    struct reader in = reader_of(store_map(service->parts.store));
+    if (fragment_map_version(store_map(service->parts.store)) <= old->version)
+        return;
+    const struct fragment_map *map =
+        fragment_map_decode(&in, service->parts.config, &service->maps);
+    ASSERT(reader_done(&in)); /* The coordinator decoded it before it was logged. */
+    service->map = map;
+    if (map->cluster_count == old->cluster_count)
+        return;
+    /* A new cluster must hear of the snapshots that are open before its horizon moves. */
+    ARRAY_FOR_EACH (cluster, &map->clusters)
+        leases_note_use(service->gateway, *cluster);
+    if (!fragment_map_has_cluster(old, service->cluster))
+        upkeep_renew_leases(service->coordinator);
 }
 
 void txn_service_set_keyed_runner(struct txn_service *service, keyed_runner *run, void *context) {
@@ -63,5 +87,6 @@ void txn_service_destroy(struct txn_service *service) {
     coordinator_destroy(service->coordinator);
     flusher_destroy(service->flusher);
     ledger_destroy(service->ledger);
+    arena_release(&service->maps);
     free(service);
 }

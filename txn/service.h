@@ -37,7 +37,7 @@ struct txn_parts {
     struct store *store;
     struct budget *budget;
     const struct config *config;
-    const struct fragment_map *map;
+    const struct fragment_map *map; /* The first: see txn_service_map. */
     uint32_t module;
     /* How a client's thread waits for the loop: loop_call, or the simulator's own. */
     int (*call)(struct io *io, void (*start)(void *argument, struct completion *completion),
@@ -48,6 +48,8 @@ struct txn_parts {
  * and the host of the other. Then come replica_load, if the store had a flush, and replica_start.
  */
 struct txn_service *txn_service_create(const struct txn_parts *parts);
+/* The newest that this module has applied. It lives as long as the service. Any thread. */
+const struct fragment_map *txn_service_map(const struct txn_service *service);
 void txn_service_set_keyed_runner(struct txn_service *service, keyed_runner *run, void *context);
 /* For a planned stop, before replica_retire: a coordinator holds back new transactions for its
  * successor. Completes, perhaps at once, when the open ones have ended or after two seconds. */

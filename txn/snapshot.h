@@ -11,6 +11,7 @@ struct cluster_snapshot {
 };
 
 struct snapshot {
+    const struct fragment_map *map; /* Says where the rows are. */
     uint64_t timestamp;
     uint64_t txn_id; /* The transaction whose own writes it sees, or 0. */
     ARRAY(struct cluster_snapshot) clusters;

@@ -77,6 +77,10 @@ struct table_list {
     ARRAY_FIELDS(const struct table_def *);
 };
 
+/* The statement's map, which stays the same from its first use until the statement is redone. A
+ * request under a map that is no longer current fails with SQLSTATE_STALE_PLAN. */
+const struct fragment_map *txn_map(struct txn *txn);
+
 /* A snapshot of these clusters, valid until the statement ends or is redone. tables are the tables
  * and views that the statement was bound to: they are checked, and SERIALIZABLE locks them. It
  * sees all that the transaction has written so far. Under READ COMMITTED, each call takes a later
@@ -250,7 +254,7 @@ MUST_CHECK int txn_vacuum(struct txn *txn, const struct table_def *table, struct
 struct lock_info {
     uint32_t cluster;
     uint64_t txn_id;
-    const char *kind; /* "table", "key", "name" or "advisory". */
+    const char *kind; /* "table", "key", "name", "advisory" or "map". */
     const char *mode;
     uint64_t object; /* The table's id, or the advisory key. */
     uint32_t fragment;

@@ -175,6 +175,7 @@ static int seal(struct checkpoint *checkpoint, struct error *err) {
     struct checkpoint_manifest *manifest = &checkpoint->manifest;
     struct calls *calls = prepare_calls(checkpoint, CALL_CHECKPOINT_SEAL);
     buffer_varint(&calls->request, manifest->record.id);
+    buffer_varint(&calls->request, manifest->config.cluster_count);
     ARRAY_FOR_EACH (cluster, &manifest->record.clusters)
         ARRAY_PUSH(calls->arena, &calls->list, {.module = cluster->coordinator});
     PROPAGATE(calls_make(calls, err));

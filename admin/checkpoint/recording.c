@@ -5,13 +5,14 @@
  *   CALL_CHECKPOINT_ENLIST: cut, participants -> nothing
  *   CALL_CHECKPOINT_REPORT: cut -> for each participant its incarnation, its entry of the vector
  *                           clock, and when it sent the last message in flight; then the flights
- *   CALL_CHECKPOINT_SEAL:   cut -> epoch, index, names of files
- *   MESSAGE_CHECKPOINT_RELEASE: cut */
+ *   CALL_CHECKPOINT_SEAL:   cut, how many clusters the initiator knows of -> epoch, index, names of
+ * files MESSAGE_CHECKPOINT_RELEASE: cut */
 #include <stdlib.h>
 
 #include "admin/checkpoint/internal.h"
 #include "net/safeguard.h"
 #include "storage/store.h"
+#include "txn/service.h"
 
 struct heard {
     uint64_t incarnation, time, last_flight_time;
@@ -212,13 +213,13 @@ static void receive_enlistment(void *context, struct rpc_request *request, struc
     struct recording *recording = NEW(struct recording);
     *recording =
         (struct recording){.checkpoints = checkpoints, .cut = cut, .initiator = request->from};
-    list_append(&checkpoints->recordings, &recording->link);
     while (in.left > 0 && !in.failed)
         ARRAY_PUSH(&recording->arena, &recording->participants,
                    reader_below(&in, net_config(net)->modules.count));
     int self = id_list_find(&recording->participants, net_module(net));
     if (in.failed || self < 0) {
-        recording_free(recording);
+        arena_release(&recording->arena);
+        free(recording);
         refuse(checkpoints, request, "it does not know all the participants");
         return;
     }
@@ -227,6 +228,7 @@ static void receive_enlistment(void *context, struct rpc_request *request, struc
     cut_member_init(&recording->member, (uint32_t)self, recording->participants.count,
                     CHANNEL_COUNT);
     checkpoints->recording = recording;
+    list_append(&checkpoints->recordings, &recording->link);
     net_watch_channels(net, &checkpoints->channel_watcher);
     net_monitor(net, recording->initiator);
     rpc_reply(request, (struct bytes){0});
@@ -268,8 +270,13 @@ static void receive_seal(void *context, struct rpc_request *request, struct byte
         return;
     }
     recording->seal = request;
+    struct reader in = reader_of(body);
+    reader_varint(&in);
+    uint64_t cluster_count = reader_varint(&in);
     if (!replica_is_coordinator(replica) || replica_epoch(replica) != recording->epoch)
         abandon(checkpoints, "its cluster has a new coordinator");
+    else if (cluster_count < txn_service_map(checkpoints->parts.txn)->cluster_count)
+        abandon(checkpoints, "a cluster has joined that the cut leaves out");
     else if (net_upholds(checkpoints->parts.net, SAFEGUARD_CUT_EPOCH))
         replica_confirm(replica, &recording->confirmation, epoch_confirmed);
     else

@@ -104,7 +104,8 @@ int drill_run(const struct drill_options *options, struct error *err) {
     int rc = 0;
     struct scratch scratch;
     struct drill drill = {.options = options, .history = {.account_count = ACCOUNT_COUNT}};
-    drill.saboteur = (struct saboteur){.system = &drill.system, .random = {options->seed}};
+    drill.saboteur =
+        (struct saboteur){.system = &drill.system, .scratch = &scratch, .random = {options->seed}};
     PROPAGATE(scratch_create(&scratch, err));
     TRY(set_up(&drill, &scratch, err));
     TRY(run_and_judge(&drill, err));

@@ -15,7 +15,9 @@ enum fault {
     FAULT_ONE_WAY,
     FAULT_SLOW_DISK,
     FAULT_WIPE,
-    FAULT_TAMPER, /* Deletes a committed row, to show that the verdict can be a failure. */
+    FAULT_CHECKPOINT,
+    FAULT_REBALANCE, /* Needs two clusters. */
+    FAULT_TAMPER,    /* Deletes a committed row, to show that the verdict can be a failure. */
 };
 
 /* Ends with NULL. */

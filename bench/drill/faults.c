@@ -3,16 +3,16 @@
 #include <errno.h>
 #include <signal.h>
 
-#include "bench/scratch.h"
+#include "bench/drill/jobs.h"
 #include "client/connection.h"
 
 #define SLOW_SYNC_MS "300"
 
-const char *const fault_names[] = {"mix",    "follower",  "coordinator", "all",
-                                   "freeze", "partition", "one-way",     "slow-disk",
-                                   "wipe",   "tamper",    NULL};
+const char *const fault_names[] = {"mix",       "follower", "coordinator", "all",  "freeze",
+                                   "partition", "one-way",  "slow-disk",   "wipe", "checkpoint",
+                                   "rebalance", "tamper",   NULL};
 
-enum victim_role { ANY_MODULE, A_FOLLOWER, A_COORDINATOR };
+enum victim_role { ANY_MODULE, A_FOLLOWER, A_COORDINATOR, MOSTLY_A_COORDINATOR };
 
 static int stop_victim(struct saboteur *saboteur, int signal, struct error *err) {
     struct id_list victims = {.items = &saboteur->victim, .count = 1};
@@ -115,6 +115,10 @@ static const struct fault_kind {
     [FAULT_SLOW_DISK] = {"add " SLOW_SYNC_MS " ms to each sync of", ANY_MODULE, slow_down,
                          speed_up},
     [FAULT_WIPE] = {"kill and wipe", ANY_MODULE, wipe, NULL},
+    [FAULT_CHECKPOINT] = {"during a checkpoint, kill", MOSTLY_A_COORDINATOR, kill_during_checkpoint,
+                          audit_checkpoint},
+    [FAULT_REBALANCE] = {"during a rebalance, kill", MOSTLY_A_COORDINATOR, kill_during_rebalance,
+                         NULL},
     [FAULT_TAMPER] = {"delete a committed row through", ANY_MODULE, tamper, NULL},
 };
 
@@ -127,6 +131,8 @@ static uint32_t pick_victim(struct saboteur *saboteur, enum victim_role role) {
     struct local_system *system = saboteur->system;
     uint32_t count = system->config.modules.count;
     uint32_t first = (uint32_t)random_below(&saboteur->random, count);
+    if (role == MOSTLY_A_COORDINATOR)
+        role = random_below(&saboteur->random, 4) == 0 ? A_FOLLOWER : A_COORDINATOR;
     local_probe(system);
     for (uint32_t i = 0; role != ANY_MODULE && i < count; i++)
         if (system->probes[(first + i) % count].status.is_coordinator == (role == A_COORDINATOR))
@@ -146,9 +152,9 @@ static int check_for_crashes(struct local_system *system, struct error *err) {
 int fault_inject(struct saboteur *saboteur, enum fault fault, struct error *err) {
     struct local_system *system = saboteur->system;
     PROPAGATE(check_for_crashes(system, err));
+    enum fault last = system->config.cluster_count > 1 ? FAULT_REBALANCE : FAULT_CHECKPOINT;
     if (fault == FAULT_MIX)
-        fault =
-            FAULT_MIX + 1 + (uint32_t)random_below(&saboteur->random, FAULT_TAMPER - FAULT_MIX - 1);
+        fault = FAULT_MIX + 1 + (uint32_t)random_below(&saboteur->random, last - FAULT_MIX);
     const struct fault_kind *kind = &kinds[fault];
     saboteur->fault = fault;
     saboteur->victim = pick_victim(saboteur, kind->role);

@@ -5,9 +5,11 @@
 #include "base/hash.h"
 #include "bench/drill/drill.h"
 #include "bench/drill/relay.h"
+#include "bench/scratch.h"
 
 struct saboteur {
     struct local_system *system;
+    const struct scratch *scratch;
     struct relay *relay; /* NULL if no fault needs one. */
     struct random random;
 

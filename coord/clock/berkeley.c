@@ -43,6 +43,9 @@ static struct clock_peer average_of_subtree(const struct clock_sync *sync,
 /* A root that has just started waits for reports, or its own clock alone would set the time. */
 static void take_average(struct clock_sync *sync, struct clock_reading now) {
     struct clock_peer all = average_of_subtree(sync, now);
+    /* The average shifts whenever a clock comes or goes. A jump would break the followers' bounds.
+     */
+    all.average.error_us += TOLERANCE_US;
     if (sync->stratum > 0 || all.weight > sync->member_count / 2 ||
         sync->periods >= PERIODS_TO_AWAIT_REPORTS)
         clock_steer(sync, all.average);
@@ -91,7 +94,8 @@ static void receive(struct clock_sync *sync, struct clock_reading now, struct cl
             sync,
             (struct clock_estimate){message->offset_us, message->error_us, message->origin_us},
             message->stratum, 1);
-    else if (message->kind == CLOCK_TELL && clock_tells_time(sync, peer, message) && sync->stratum == 0)
+    else if (message->kind == CLOCK_TELL && clock_tells_time(sync, peer, message) &&
+             sync->stratum == 0)
         clock_filter(sync, clock_measure(now, message), message->stratum, 1);
 }
 

@@ -29,7 +29,7 @@ struct query {
 };
 
 struct id_list query_clusters(struct engine *engine, const struct plan *plan, struct arena *arena) {
-    const struct fragment_map *map = engine->parts.map;
+    const struct fragment_map *map = plan->map;
     struct id_list clusters = {0};
     bool needs_any = false;
     ARRAY_FOR_EACH (stage, &plan->stages) {
@@ -55,7 +55,8 @@ static bool is_plain_scan(const struct plan_node *node) {
 
 /* Whether the node reads its one input once, from start to end. */
 static bool is_one_pass(const struct plan_node *node) {
-    if (node->kind == PLAN_WINDOW || (node->kind == PLAN_AGGREGATE && node->aggregate.keys.count > 0))
+    if (node->kind == PLAN_WINDOW ||
+        (node->kind == PLAN_AGGREGATE && node->aggregate.keys.count > 0))
         return false; /* It reads again if it must spill. */
     return node->children.count == 1 ? is_one_pass(node->children.items[0])
                                      : node->kind == PLAN_RECEIVE;
@@ -82,6 +83,7 @@ static void draw_up_lineup(struct query *query, const struct snapshot *snapshot)
     query->attempts_left = SPARE_ATTEMPTS;
     if (needed.count == 0)
         return;
+    ASSERT(snapshot->map == query->plan->map);
     query->lineup.timestamp = snapshot->timestamp;
     query->lineup.txn_id = snapshot->txn_id;
     ARRAY_FOR_EACH (given, &snapshot->clusters) {
@@ -98,7 +100,7 @@ static void draw_up_lineup(struct query *query, const struct snapshot *snapshot)
 
 static int start_attempt(struct query *query, struct error *err) {
     struct buffer opening = {0};
-    lineup_assign_owners(&query->lineup, query->engine->parts.map, &query->arena);
+    lineup_assign_owners(&query->lineup, query->plan->map, &query->arena);
     lineup_encode(&opening, &query->lineup);
     plan_encode(&opening, query->plan);
     int rc = buffer_check(&opening, err);
@@ -301,7 +303,10 @@ int query_open(struct engine *engine, const struct plan *plan, const struct snap
     query->engine = engine;
     query->plan = plan;
     query->options = *options;
-    query->inputs = (struct inputs){.plan = plan, .workspace = &engine->workspace, .forces_spills = options->forces_spills, .read_chunk = read_chunk};
+    query->inputs = (struct inputs){.plan = plan,
+                                    .workspace = &engine->workspace,
+                                    .forces_spills = options->forces_spills,
+                                    .read_chunk = read_chunk};
     query->results = ARENA_ARRAY(arena, struct vector, plan->results.count);
     query->profile.node_rows = ARENA_ARRAY(arena, uint64_t, plan->node_count);
     query->profile.stage_bytes = ARENA_ARRAY(arena, uint64_t, plan->stages.count);

@@ -10,7 +10,7 @@ struct write_context {
     struct txn_service *txn_service;
     struct engine *engine;
     struct pool *pool;
-    struct budget *budget; /* The module's. */
-    const struct fragment_map *map;
+    struct budget *budget;          /* The module's. */
+    const struct fragment_map *map; /* Only for the number of fragments. */
     struct query_options query_options;
 };

@@ -30,6 +30,7 @@ static int require_checkpoint(const struct connection *connection, struct error 
 int call_checkpoint_begin(void *context, UNUSED const struct value *arguments, struct arena *arena,
                           struct value *out, struct error *err) {
     struct connection *connection = context;
+    PROPAGATE(connection_require_administrator(connection, "take a checkpoint", err));
     if (connection_holds_mutex(connection, MUTEX_SYSTEM_JOBS))
         return FAIL(err, SQLSTATE_WRONG_STATE,
                     "this connection holds the mutex \"" MUTEX_SYSTEM_JOBS "\" already");

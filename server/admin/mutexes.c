@@ -85,6 +85,8 @@ int call_mutex_lock(void *context, const struct value *arguments, struct arena *
         return FAIL(err, SQLSTATE_INVALID_PARAMETER,
                     "the name of a mutex must have from 1 to %d bytes", MUTEX_NAME_MAX);
     const char *name = name_of(&arguments[0], arena);
+    if (strcmp(name, MUTEX_SYSTEM_JOBS) == 0)
+        PROPAGATE(connection_require_administrator(connection, "hold up the system's jobs", err));
     struct connection_mutex *mutex = find_mutex(connection, name);
     if (!mutex) {
         struct held_mutex *held = NULL;

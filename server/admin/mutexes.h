@@ -19,7 +19,7 @@ struct connection_wait {
 struct connection_wait connection_wait_begin(struct connection *connection);
 MUST_CHECK int connection_wait_check(void *context, struct error *err);
 
-/* For a statement's own use. The
- * caller ends *out with mutexes_unlock. If the mutex is lost, so is the connection. */
+/* For a statement's own use. The caller ends *out with mutexes_unlock. If the mutex is lost, so is
+ * the connection. */
 MUST_CHECK int connection_take_mutex(struct connection *connection, const char *name,
                                      struct held_mutex **out, struct error *err);

@@ -22,8 +22,8 @@ int select_plan(struct execution *execution, const struct bound_select *select, 
                 struct plan **out, struct error *err) {
     const struct value *parameters = NULL;
     PROPAGATE(execution_finish_binding(execution, with_effects, &parameters, err));
-    return plan_query(&execution->connection->parts->planner, &select->query, parameters,
-                      execution->arena, out, err);
+    return plan_query(&execution->connection->planner, &select->query, parameters, execution->arena,
+                      out, err);
 }
 
 static void record_work(struct connection *connection, const struct query_profile *profile) {

@@ -122,7 +122,8 @@ static int take_answer(struct survey *survey, const struct question *question, s
             struct measured measured = {
                 *table, fragment, cluster, {.row_count = reader_varint(&in)}};
             measured.size.bytes = reader_varint(&in);
-            if (parts->map.places[fragment].cluster == cluster || (*table)->is_replicated)
+            if (txn_map(survey->connection->txn)->places[fragment].cluster == cluster ||
+                (*table)->is_replicated)
                 PROPAGATE(survey->take(survey, &measured, err));
         }
     }
@@ -140,9 +141,7 @@ static int run_survey(struct survey *survey, bool with_indexes, struct error *er
             ARRAY_PUSH(arena, &survey->tables, table);
     }
 
-    struct id_list clusters = {0};
-    for (uint32_t cluster = 0; cluster < parts->map.cluster_count; cluster++)
-        ARRAY_PUSH(arena, &clusters, cluster);
+    struct id_list clusters = txn_map(connection->txn)->clusters;
     const struct snapshot *snapshot = NULL;
     PROPAGATE(
         txn_snapshot_latest(connection->txn, &clusters, &(struct table_list){0}, &snapshot, err));
@@ -159,7 +158,8 @@ static int run_survey(struct survey *survey, bool with_indexes, struct error *er
 static int add_fragment(struct survey *survey, const struct measured *measured, struct error *err) {
     const struct module_parts *parts = survey->connection->parts;
     struct arena *arena = &survey->connection->arena;
-    const struct fragment_place *place = &parts->map.places[measured->fragment];
+    const struct fragment_place *place =
+        &txn_map(survey->connection->txn)->places[measured->fragment];
     const struct table_def *schema = catalog_table(survey->catalog, measured->table->schema_id);
     struct value row[] = {
         text_cell(measured->table->name, arena),
@@ -195,7 +195,7 @@ struct table_sizes {
 static int add_size(struct survey *survey, const struct measured *measured,
                     UNUSED struct error *err) {
     struct table_sizes *sizes = survey->context;
-    if (survey->connection->parts->map.places[measured->fragment].cluster != measured->cluster)
+    if (txn_map(survey->connection->txn)->places[measured->fragment].cluster != measured->cluster)
         return 0;
     if (sizes->count == 0 || sizes->items[sizes->count - 1].table_id != measured->table->id)
         ARRAY_PUSH(&survey->connection->arena, sizes, {measured->table->id, 0});

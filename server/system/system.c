@@ -23,5 +23,6 @@ void system_install(struct module_parts *parts) {
     rpc_handle(parts->rpc, QUESTION_FRAGMENT_SIZES, answer_fragment_sizes, parts);
     rpc_handle(parts->rpc, QUESTION_SCRUB, answer_scrub, parts);
     rpc_handle(parts->rpc, QUESTION_CHECKPOINTS, answer_checkpoints, parts);
+    rpc_handle(parts->rpc, QUESTION_FRAGMENT_LOAD, answer_fragment_load, parts);
     rpc_handle(parts->rpc, QUESTION_CLOCK, answer_clock, parts);
 }

@@ -31,7 +31,13 @@ int estimate_load_statistics(struct optimizer *optimizer, const struct logical *
 }
 
 static double cluster_scale(const struct optimizer *optimizer, const struct table_def *table) {
-    return table->is_replicated ? 1 : optimizer->context->map->cluster_count;
+    if (table->is_replicated)
+        return 1;
+    const struct fragment_map *map = optimizer->context->map;
+    uint32_t held = 0;
+    for (uint32_t fragment = 0; fragment < map->fragment_count; fragment++)
+        held += map->places[fragment].cluster == optimizer->context->cluster;
+    return (double)map->fragment_count / MAX(held, 1);
 }
 
 double estimate_table_rows(struct optimizer *optimizer, const struct table_def *table) {
@@ -41,7 +47,8 @@ double estimate_table_rows(struct optimizer *optimizer, const struct table_def *
 }
 
 double estimate_whole_rows(struct optimizer *optimizer, const struct table_def *table) {
-    return cluster_scale(optimizer, table) == 1 ? estimate_table_rows(optimizer, table) : 0;
+    bool is_everywhere = table->is_replicated || optimizer->context->map->clusters.count == 1;
+    return is_everywhere ? estimate_table_rows(optimizer, table) : 0;
 }
 
 double estimate_largest_share(struct optimizer *optimizer, const struct table_def *table) {

@@ -206,6 +206,9 @@ TEST_EACH(maekawa_costs_three_to_five_times_its_quorum_and_takes_votes_back, 2) 
     open_contest(&contest, MUTEX_MAEKAWA, size, 1);
     ck_assert_uint_eq(cost_of_lone_turn(&contest, 4), 3 * others);
     run_all(&contest, 20);
+    /* A vote is taken back only when requests cross, as when all start at once. */
+    for (int round = 0; round < 50 && contest.messages_of[MUTEX_RELINQUISH] == 0; round++)
+        run_all(&contest, 1);
     ck_assert_uint_le(contest.messages, contest.entries * 5 * others);
     ck_assert_uint_gt(contest.messages_of[MUTEX_RELINQUISH], 0);
     sim_destroy(contest.sim);
@@ -216,8 +219,8 @@ TEST(any_two_of_maekawas_quorums_meet) {
         struct mutex first, other;
         mutex_init(&first, MUTEX_MAEKAWA, 0, size);
         ck_assert_uint_le(first.quorum.count * first.quorum.count, 2 * size + 2);
-        for (uint32_t member = 0; member < size; member++) {
-            mutex_init(&other, MUTEX_MAEKAWA, member, size);
+        for (uint32_t i = 0; i < size; i++) {
+            mutex_init(&other, MUTEX_MAEKAWA, i, size);
             bool meet = false;
             ARRAY_FOR_EACH (voter, &other.quorum)
                 meet |= id_list_find(&first.quorum, *voter) >= 0;

@@ -53,6 +53,16 @@ class Benchmarks(ScratchTest):
         text = self.report("bench", "oltp", "--seconds=1", "--accounts=50", "--clusters=2")
         self.assertRegex(text, r"(?s) transfer +\| +[1-9].*add up")
 
+    def test_checkpoint_compares_throughput(self) -> None:
+        text = self.report("bench", "checkpoint", "--seconds=1", "--accounts=50", "--modules=1")
+        self.assertRegex(text, r"(?s)Took [1-9]\d* checkpoints.* is \d+% of normal.*add up")
+
+    def test_coord_finds_the_textbook_costs(self) -> None:
+        text = self.report("bench", "coord", "--members=9")
+        self.assertRegex(text, r" ricart-agrawala +\| +16\.0 \| +2\.0 \| +16\.0 \| +1\.0")
+        self.assertRegex(text, r" lamport +\| +24\.0 \| +2\.0 ")
+        self.assertRegex(text, r" hirschberg-sinclair +\| +[1-9]")
+
     def test_a_run_that_is_killed_leaves_nothing(self) -> None:
         with subprocess.Popen([OMEGA, "bench", "oltp", "--seconds=1000", "--accounts=50"],
                               stderr=subprocess.PIPE, text=True) as run:
@@ -69,7 +79,7 @@ class Benchmarks(ScratchTest):
 class Drills(ScratchTest):
     def test_the_system_survives_every_fault(self) -> None:
         for fault in ("follower", "coordinator", "all", "freeze", "partition", "one-way",
-                      "slow-disk", "wipe"):
+                      "slow-disk", "wipe", "checkpoint", "rebalance"):
             with self.subTest(fault):
                 self.assertIn("PASSED", self.report("drill", "--fault", fault, "--seconds=1"))
 

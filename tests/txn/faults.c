@@ -4,11 +4,13 @@
 #include "base/log.h"
 #include "tests/support/unit.h"
 
+#define GROWTH_ODDS 5
+
 struct design {
     uint32_t clusters, modules, write_quorum, read_quorum;
 };
 
-struct world *faults_create_world(uint64_t seed) {
+struct world *faults_prepare_world(uint64_t seed) {
     static const struct design designs[] = {
         {2, 3, 0, 0}, {2, 3, 0, 0}, {2, 3, 0, 0}, {2, 3, 3, 1}, {2, 3, 2, 3},
         {1, 3, 0, 0}, {1, 3, 0, 0}, {1, 3, 3, 1}, {3, 3, 0, 0}, {2, 1, 0, 0},
@@ -21,11 +23,16 @@ struct world *faults_create_world(uint64_t seed) {
         .read_quorum = design->read_quorum,
         .disks = 1 + (uint32_t)random_below(&random, 2),
         .election = (enum election_method)random_below(&random, ELECTION_HIRSCHBERG_SINCLAIR + 1),
+        .mutex = (enum mutex_method)random_below(&random, MUTEX_METHOD_COUNT),
     };
     log_line(LOG_INFO, "seed %d: %ux%u, W=%u, R=%u, %s", (int)seed, design->clusters,
              design->modules, design->write_quorum, design->read_quorum,
              election_method_name(settings.election));
-    return world_create_with(seed, design->clusters, design->modules, &settings, NO_RULE);
+    struct world *world =
+        world_prepare(seed, design->clusters, design->modules, &settings, NO_RULE);
+    if (design->clusters < 3 && random_below(&random, GROWTH_ODDS) == 0)
+        world_add_cluster(world);
+    return world;
 }
 
 static uint32_t choose(struct world *world, uint32_t bound) {

@@ -3,8 +3,9 @@
 
 #include "tests/txn/world.h"
 
-/* Of a shape, quorums and an election that the seed picks. */
-struct world *faults_create_world(uint64_t seed);
+/* Of a shape, quorums and algorithms that the seed picks. Some have a cluster that is yet to join.
+ */
+struct world *faults_prepare_world(uint64_t seed);
 /* Does one thing to it, which may be to heal it. Disks are lost or rot on so few modules of each
  * cluster that nothing may be lost. */
 void faults_inject(struct world *world);

@@ -3,17 +3,27 @@
  * that was acknowledged must be there, work that was refused must not, and the balances must follow
  * from the work that is.
  *
+ * With half of the seeds an operator meanwhile changes the map and takes checkpoints, with no mutex
+ * between the two. Each checkpoint is then restored, and judged likewise as of its own time.
+ *
  * Clients work in bursts around each fault, where the races are, and seldom in between. That keeps
  * a seed cheap. */
 #include "tests/txn/history.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
+#include "storage/transfer.h"
 #include "tests/support/unit.h"
 #include "tests/txn/faults.h"
+#include "tests/txn/jobs.h"
 #include "tests/txn/table.h"
 
-#define CLIENTS 5
+#define TELLERS 5
+#define MOVER TELLERS
+#define ARCHIVIST (MOVER + 1)
+#define CLIENTS (ARCHIVIST + 1)
+#define MAX_CHECKPOINTS 3
 #define ACCOUNTS 12
 #define OPENING_BALANCE 1000
 #define FAULTS 5
@@ -33,6 +43,15 @@ struct work {
     enum isolation isolation;
     int64_t source, target, amount;
     enum verdict verdict;
+    uint64_t acknowledged_us;
+};
+
+/* When a state of the bank was taken. */
+struct moment {
+    uint32_t checkpoint; /* Its number in the archive. */
+    uint64_t begun_us;   /* It has all that was acknowledged before, */
+    uint32_t counted;
+    uint32_t work_count; /* and none that was started after these. */
 };
 
 struct history {
@@ -40,6 +59,10 @@ struct history {
     uint32_t work_count, acknowledged_count, audit_count;
     const struct work *last_acknowledged;
     uint32_t counted, perhaps_counted; /* Increments of one row, each a single request. */
+    uint32_t client_count;
+    struct archive archive;
+    struct moment checkpoints[MAX_CHECKPOINTS];
+    struct history_totals totals;
     uint64_t burst_end_us;
     bool is_over;
 };
@@ -131,6 +154,7 @@ static void run_work(struct client *client) {
             may_have_committed |= error_is(&client->err, SQLSTATE_OUTCOME_UNKNOWN);
         } else if (work->verdict != ACKNOWLEDGED) {
             work->verdict = ACKNOWLEDGED;
+            work->acknowledged_us = sim_now_us(client->world->sim);
             history->last_acknowledged = work;
             history->acknowledged_count++;
         }
@@ -158,7 +182,7 @@ static int change_guard(struct client *client) {
     int64_t keys[GUARDS], present[GUARDS];
     client_begin(client, ISOLATION_SERIALIZABLE);
     for (uint32_t i = 0; i < GUARDS; i++) {
-        keys[i] = key_in_cluster(client->world, i % client->world->cluster_count, i);
+        keys[i] = key_in_cluster(client->world, i % client->world->map.cluster_count, i);
         PROPAGATE(table_get(client, "guards", keys[i], &present[i]));
     }
     int64_t own = choose(client, GUARDS);
@@ -227,7 +251,7 @@ static bool is_excusable(const struct error *err) {
     static const char *const codes[] = {
         SQLSTATE_SERIALIZATION_FAILURE, SQLSTATE_DEADLOCK,         SQLSTATE_OUTCOME_UNKNOWN,
         SQLSTATE_UNAVAILABLE,           SQLSTATE_SNAPSHOT_TOO_OLD, SQLSTATE_CANCELED,
-        SQLSTATE_CONNECTION_FAILURE,    SQLSTATE_SUCCESS,
+        SQLSTATE_CONNECTION_FAILURE,    SQLSTATE_STALE_PLAN,       SQLSTATE_SUCCESS,
     };
     for (size_t i = 0; i < ARRAY_COUNT(codes); i++)
         if (error_is(err, codes[i]))
@@ -264,6 +288,47 @@ static int serve(struct client *client) {
     return 0;
 }
 
+/* The operator */
+
+static void rest_until_next_burst(struct client *client) {
+    if (!history_of(client)->is_over)
+        world_sleep(client->world, (uint64_t)choose(client, 8000000));
+    world_sleep(client->world, (uint64_t)choose(client, BURST_US / 2));
+}
+
+static int change_maps(struct client *client) {
+    for (; !history_of(client)->is_over; rest_until_next_burst(client)) {
+        const struct error *err = &client->err;
+        /* Its map may be stale, and a file that it ships may have rotted. */
+        if (job_change_at_random(client) != 0 && !is_excusable(err) &&
+            !error_is(err, SQLSTATE_LOCK_NOT_AVAILABLE) && !error_is(err, SQLSTATE_OBJECT_IN_USE) &&
+            !error_is(err, SQLSTATE_UNDEFINED_OBJECT))
+            ck_abort_msg("%s %s. %s", err->sqlstate, err->message, err->detail);
+    }
+    return 0;
+}
+
+static int take_checkpoint(struct client *client, struct history *history) {
+    struct archive_totals totals;
+    struct moment moment = {.begun_us = sim_now_us(client->world->sim),
+                            .counted = history->counted};
+    PROPAGATE(job_checkpoint(client, &history->archive, &totals));
+    moment.checkpoint = totals.number;
+    moment.work_count = history->work_count;
+    history->checkpoints[history->totals.checkpoints++] = moment;
+    return 0;
+}
+
+static int take_checkpoints(struct client *client) {
+    struct history *history = history_of(client);
+    for (; !history->is_over; rest_until_next_burst(client))
+        if (history->totals.checkpoints < MAX_CHECKPOINTS && choose(client, 2) == 0 &&
+            take_checkpoint(client, history) != 0 && !is_excusable(&client->err) &&
+            !strstr(client->err.message, "could not copy"))
+            ck_abort_msg("%s %s", client->err.sqlstate, client->err.message);
+    return 0;
+}
+
 /* The run */
 
 static void open_bank(struct world *world) {
@@ -286,15 +351,21 @@ static void open_bank(struct world *world) {
 static void start_burst(struct world *world, struct client **clients, struct history *history,
                         uint64_t duration_us) {
     history->burst_end_us = sim_now_us(world->sim) + duration_us;
-    for (uint32_t i = 0; i < CLIENTS; i++) {
-        uint32_t module = (uint32_t)sim_random(world->sim, world->module_count);
+    for (uint32_t i = 0; i < history->client_count; i++) {
+        /* Cluster 0 alone is sure to be a member. */
+        uint32_t module = (uint32_t)sim_random(
+            world->sim, i == 0 ? world->module_count / world->cluster_count : world->module_count);
         if (clients[i] && !clients[i]->is_dead) {
             client_rouse(clients[i]);
         } else if (world_module(world, module)) {
             if (clients[i])
                 client_disconnect(clients[i]);
             clients[i] = client_connect(world, module);
-            client_start(clients[i], serve, history);
+            client_start(clients[i],
+                         i < TELLERS  ? serve
+                         : i == MOVER ? change_maps
+                                      : take_checkpoints,
+                         history);
         }
     }
 }
@@ -316,7 +387,23 @@ static void inject_faults(struct world *world, struct client **clients, struct h
     }
 }
 
-static void judge_the_end(struct client *client, struct history *history) {
+/* A coordinator has applied all that the snapshot before this has seen. */
+static void judge_the_places(struct client *client) {
+    struct world *world = client->world;
+    const struct fragment_map *map = txn_map(client->txn);
+    struct fragment_use *uses =
+        ARENA_ARRAY(&world->arena, struct fragment_use, map->fragment_count);
+    ARRAY_FOR_EACH (cluster, &map->clusters) {
+        const struct module *module = world_module(world, world_coordinator(world, *cluster));
+        JUDGE(txn_service_map(module->service)->version == map->version, "the maps differ");
+        store_fragment_use(module->parts.store, uses);
+        for (uint32_t fragment = 0; fragment < map->fragment_count; fragment++)
+            JUDGE(uses[fragment].rows == 0 || map->places[fragment].cluster == *cluster,
+                  "a cluster has rows of another's fragment");
+    }
+}
+
+static void judge(struct client *client, struct history *history, const struct moment *moment) {
     struct table_scan accounts;
     client->argument = history;
     client->statement = (struct statement_options){0};
@@ -328,7 +415,10 @@ static void judge_the_end(struct client *client, struct history *history) {
          work++) {
         uint32_t rows = 0;
         EXPECT_RUNS(client, read_work(client, work, &rows));
-        JUDGE(rows > 0 || work->verdict != ACKNOWLEDGED, "acknowledged work is lost");
+        JUDGE(rows > 0 || work->verdict != ACKNOWLEDGED ||
+                  work->acknowledged_us >= moment->begun_us,
+              "acknowledged work is lost");
+        JUDGE(rows == 0 || work < history->work + moment->work_count, "work from the future");
         JUDGE(rows == 0 || work->verdict != REFUSED, "refused work was committed");
         bool has_table =
             catalog_find(txn_catalog(client->txn), PUBLIC_SCHEMA_ID, table_of(history, work).text);
@@ -341,12 +431,13 @@ static void judge_the_end(struct client *client, struct history *history) {
     EXPECT_RUNS(client, client_end(client, 0));
     int64_t counted =
         committed_value(client, "counter", 0) + committed_value(client, "replicated_counter", 0);
-    JUDGE(counted >= history->counted && counted <= history->perhaps_counted,
+    JUDGE(counted >= moment->counted && counted <= history->perhaps_counted,
           "an increment was lost or repeated");
     world_sleep(client->world, 2 * SECOND_US);
     client->statement.reads_locally = true;
     EXPECT_RUNS(client, client_end(client, read_accounts(client, &accounts)));
     JUDGE(!memcmp(accounts.values, latest.values, sizeof latest.values), "a local read is too old");
+    judge_the_places(client);
 }
 
 static bool has_made_progress(void *context) {
@@ -354,36 +445,58 @@ static bool has_made_progress(void *context) {
     return history->acknowledged_count > 1 && history->audit_count > 0;
 }
 
-static bool is_caught_up(void *world) {
-    for (uint32_t number = 0; number < ((struct world *)world)->module_count; number++) {
-        const struct module *module = world_module(world, number);
-        if (!module || !replica_is_caught_up(module->parts.replica))
-            return false;
-    }
-    return true;
+static void judge_checkpoint(uint64_t seed, struct history *history, const struct moment *moment) {
+    struct world *world = faults_prepare_world(seed);
+    world_restore(world, &history->archive, moment->checkpoint);
+    JUDGE(world_await(world, world_is_settled, world, 90 * SECOND_US), "a restore has leftovers");
+    judge(client_connect(world, 0), history, moment);
+    struct error err;
+    struct checkpoint_manifest manifest;
+    EXPECT_OK(archive_read(&history->archive, moment->checkpoint, &world->arena, &manifest, &err));
+    ARRAY_FOR_EACH (cluster, &manifest.record.clusters)
+        history->totals.commit_messages_in_flight += cluster->flights.two_phase_count;
+    world_destroy(world);
 }
 
-uint64_t history_run(uint64_t seed) {
-    struct world *world = faults_create_world(seed);
-    struct history *history = ARENA_NEW(&world->arena, struct history);
-    struct client *clients[CLIENTS] = {0};
-    open_bank(world);
-    inject_faults(world, clients, history);
+static void finish_work(struct world *world, struct client **clients, struct history *history) {
     world_heal(world);
     start_burst(world, clients, history, BURST_US);
-    JUDGE(world_await(world, is_caught_up, world, 30 * SECOND_US), "a module does not recover");
+    JUDGE(world_await(world, world_is_caught_up, world, 30 * SECOND_US),
+          "a module does not recover");
     history->acknowledged_count = history->audit_count = 0;
     start_burst(world, clients, history, SECOND_US);
     JUDGE(world_await(world, has_made_progress, history, 30 * SECOND_US), "no progress");
     history->is_over = true;
-    for (uint32_t i = 0; i < CLIENTS; i++) {
+    for (uint32_t i = 0; i < history->client_count; i++) {
         client_rouse(clients[i]);
         client_finish(clients[i]);
     }
     JUDGE(world_await(world, world_is_settled, world, 90 * SECOND_US), "leftovers");
-    JUDGE(world_await(world, is_caught_up, world, 30 * SECOND_US), "a module does not recover");
-    judge_the_end(clients[0], history);
-    uint64_t trace = sim_trace(world->sim);
+    JUDGE(world_await(world, world_is_caught_up, world, 30 * SECOND_US),
+          "a module does not recover");
+}
+
+struct history_totals history_run(uint64_t seed) {
+    struct world *world = faults_prepare_world(seed);
+    struct history *history = NEW(struct history);
+    struct client *clients[CLIENTS] = {0};
+    history->client_count = seed % 2 == 1 ? CLIENTS : TELLERS;
+    history->archive = backup_create();
+    world_start(world);
+    open_bank(world);
+    inject_faults(world, clients, history);
+    finish_work(world, clients, history);
+    judge(clients[0], history,
+          &(struct moment){0, UINT64_MAX, history->counted, history->work_count});
+    if (history->client_count > ARCHIVIST && history->totals.checkpoints == 0)
+        EXPECT_RUNS(clients[0], take_checkpoint(clients[0], history));
+    history->totals.map_changes = txn_map(clients[0]->txn)->version - 1;
+    history->totals.trace = sim_trace(world->sim);
     world_destroy(world);
-    return trace;
+    for (uint32_t i = 0; i < history->totals.checkpoints; i++)
+        judge_checkpoint(seed, history, &history->checkpoints[i]);
+    struct history_totals totals = history->totals;
+    backup_destroy(&history->archive);
+    free(history);
+    return totals;
 }

@@ -5,5 +5,11 @@
 
 #include "base/common.h"
 
-/* Fails the test that is running if the system breaks a promise. Returns the simulator's trace. */
-uint64_t history_run(uint64_t seed);
+struct history_totals {
+    uint64_t trace; /* The simulator's. */
+    uint64_t map_changes, commit_messages_in_flight;
+    uint32_t checkpoints; /* Each was restored and judged. */
+};
+
+/* Fails the test that is running if the system breaks a promise. Odd seeds have an operator. */
+struct history_totals history_run(uint64_t seed);

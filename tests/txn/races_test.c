@@ -1,6 +1,7 @@
 /* Each scenario sets up one race, and says whether the system came through it unharmed. It must
  * with every seed, and with its rule switched off it must not with some seed. */
 #include "tests/support/unit.h"
+#include "tests/txn/jobs.h"
 #include "tests/txn/table.h"
 #include "txn/log/ledger.h"
 
@@ -286,4 +287,41 @@ RACE(a_wide_update_ends_however_many_rows_keep_changing, RULE_REDOS_LOCK_TABLES)
         return false;
     EXPECT_RUNS(stage->client, client_finish(stage->client));
     return committed_value(stage->client, "t", 0) == update.amount;
+}
+
+static int move_p_to_q(struct client *client) {
+    const struct stage *stage = client->argument;
+    return job_move(client, fragment_of(client->world, stage->p), Q);
+}
+
+RACE(a_fragment_waits_for_those_who_have_locked_its_rows, RULE_WRITERS_HOLD_THE_MAP) {
+    struct client *mover = another_client(stage), *writer = stage->client;
+    EXPECT_RUNS(writer, table_add(writer, "t", stage->p, 1));
+    client_start(mover, move_p_to_q, stage);
+    world_sleep(stage->world, 100 * MILLISECOND_US);
+    EXPECT_RUNS(writer, client_end(writer, 0));
+    EXPECT_RUNS(mover, client_finish(mover));
+    return committed_value(writer, "t", stage->p) == 1;
+}
+
+static int read_p(struct client *client) {
+    const struct stage *stage = client->argument;
+    int64_t value;
+    EXPECT_RUNS(client, table_get(client, "t", stage->p, &value));
+    return value == 1;
+}
+
+RACE(a_gateway_with_an_old_map_does_not_read_where_the_row_was, RULE_READS_CHECK_THE_MAP) {
+    struct world *world = stage->world;
+    uint32_t lagging = world_follower(world, Q), leader = world_coordinator(world, Q);
+    struct client *reader = client_connect(world, lagging);
+    ck_assert_int_eq(committed_value(reader, "t", stage->p), 0);
+    sim_block(world->sim, leader, lagging, true);
+    stage->client->argument = stage;
+    EXPECT_RUNS(stage->client, move_p_to_q(stage->client));
+    commit_value(stage->client, "t", stage->p, 1);
+    client_start(reader, read_p, stage);
+    world_sleep(world, 20 * MILLISECOND_US);
+    world_heal(world);
+    return client_finish(reader);
 }

@@ -11,17 +11,17 @@
 
 static const struct type types[COLUMN_COUNT] = {{TYPE_INT8, NO_MODIFIER}, {TYPE_INT8, NO_MODIFIER}};
 
-static uint32_t fragment_of(const struct world *world, int64_t key) {
+uint32_t fragment_of(const struct world *world, int64_t key) {
     return values_fragment(types, &(struct value){.integer = key}, 1, world->map.fragment_count);
 }
 
-static uint32_t cluster_of(const struct world *world, int64_t key) {
-    return world->map.places[fragment_of(world, key)].cluster;
+static uint32_t cluster_of(const struct client *client, int64_t key) {
+    return txn_map(client->txn)->places[fragment_of(client->world, key)].cluster;
 }
 
 int64_t key_in_cluster(const struct world *world, uint32_t cluster, uint32_t nth) {
     for (int64_t key = 0;; key++)
-        if (cluster_of(world, key) == cluster && nth-- == 0)
+        if (world->map.places[fragment_of(world, key)].cluster == cluster && nth-- == 0)
             return key;
 }
 
@@ -306,7 +306,7 @@ static int scan_at(struct client *client, const struct table_def *table, struct 
     struct id_list clusters = {0};
     struct table_list tables = {.items = &table, .count = 1};
     for (uint32_t i = 0; i < scan->count; i++)
-        id_list_add(&client->arena, &clusters, cluster_of(client->world, scan->first + i));
+        id_list_add(&client->arena, &clusters, cluster_of(client, scan->first + i));
     PROPAGATE((scan->reads_latest ? txn_snapshot_latest : txn_snapshot)(
         client->txn, &clusters, &tables, out, &client->err));
     for (uint32_t i = 0; i < scan->count; i++) {
@@ -315,7 +315,7 @@ static int scan_at(struct client *client, const struct table_def *table, struct 
                                   key_bytes(client, key)};
         ARRAY_FOR_EACH (part, &(*out)->clusters) {
             struct read_point point = {(*out)->timestamp, part->index, (*out)->txn_id};
-            if (part->cluster == cluster_of(client->world, key))
+            if (part->cluster == cluster_of(client, key))
                 PROPAGATE(
                     read_on_any_module(client, &row_key, &point, &part->modules, &scan->values[i]));
         }

@@ -21,7 +21,8 @@
 
 keyed_runner table_run_program;
 
-/* The nth key, from 0, whose row is in the cluster. */
+uint32_t fragment_of(const struct world *world, int64_t key);
+/* The nth key, from 0, whose row is in the cluster until it is moved. */
 int64_t key_in_cluster(const struct world *world, uint32_t cluster, uint32_t nth);
 
 void client_begin(struct client *client, enum isolation isolation);
@@ -75,7 +76,7 @@ struct table_update {
     uint32_t count;
 };
 
-int table_update_all(struct client *client, const char *name, struct table_update *update);
+int table_update_all(struct client *client, const char *name, struct table_update *terms);
 int table_update(struct client *client, const char *name, int64_t key, int64_t amount);
 
 /* For the test itself: each is a transaction that must succeed. */

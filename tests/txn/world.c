@@ -227,6 +227,14 @@ struct world *world_prepare(uint64_t seed, uint32_t clusters, uint32_t modules_p
     return world;
 }
 
+void world_add_cluster(struct world *world) {
+    uint32_t size = world->module_count / world->cluster_count;
+    for (uint32_t i = 0; i < size; i++)
+        sim_add_module(world->sim, world->cluster_count);
+    world->cluster_count++;
+    world->module_count += size;
+}
+
 void world_start(struct world *world) {
     sim_start_all(world->sim);
     for (uint32_t cluster = 0; cluster < world->cluster_count; cluster++)
@@ -352,6 +360,15 @@ bool world_is_settled(void *context) {
         if (!list_is_empty(&ledger->open) || !list_is_empty(&ledger->decisions) ||
             ledger->outcomes.count > 0 || !list_is_empty(&coordinator->participants) ||
             coordinator->locks.locks.count > 0)
+            return false;
+    }
+    return true;
+}
+
+bool world_is_caught_up(void *world) {
+    for (uint32_t number = 0; number < ((struct world *)world)->module_count; number++) {
+        const struct module *module = world_module(world, number);
+        if (!module || !replica_is_caught_up(module->parts.replica))
             return false;
     }
     return true;

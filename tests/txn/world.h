@@ -20,7 +20,7 @@ struct module {
 struct world {
     struct sim *sim;
     struct arena arena;
-    struct fragment_map map;
+    struct fragment_map map; /* The first. */
     uint32_t cluster_count, module_count;
     int broken_rule;
     struct list clients;
@@ -58,6 +58,8 @@ struct world *world_create_with(uint64_t seed, uint32_t clusters, uint32_t modul
 /* The same in two steps, between which no module has run yet. */
 struct world *world_prepare(uint64_t seed, uint32_t clusters, uint32_t modules_per_cluster,
                             const struct settings *settings, int broken_rule);
+/* Between those: configures one more cluster, which is no member until it joins. */
+void world_add_cluster(struct world *world);
 void world_start(struct world *world);
 void world_destroy(struct world *world);
 /* NULL if it is not running. */
@@ -76,11 +78,14 @@ bool world_await(struct world *world, bool (*is_done)(void *context), void *cont
 void world_pause(struct world *world, uint32_t module, bool is_paused);
 void world_heal(struct world *world);
 /* A planned stop: the module hands over, and is killed once it has, or after some seconds. */
-void world_stop_gently(struct world *world, uint32_t module);
+void world_stop_gently(struct world *world, uint32_t number);
 /* Holds back, or lets through, what the module sends to the other modules of a cluster. */
 void world_block(struct world *world, uint32_t from, uint32_t cluster, bool is_blocked);
 /* Whether no coordinator has a transaction, a lock or an outcome left. For world_await. */
 bool world_is_settled(void *world);
+
+/* Whether every module runs, and has caught up. */
+bool world_is_caught_up(void *world);
 
 /* It lives as long as the world. */
 struct client *client_connect(struct world *world, uint32_t module);

@@ -13,6 +13,11 @@ static void describe_claim(struct buffer *out, const struct claim *claim) {
     buffer_u8(out, claim != claim->owner->waiting);
 }
 
+/* Every transaction shares the map, which tells nothing unless it has to wait. */
+static bool is_shown(const struct claim *claim) {
+    return claim->lock->name.kind != LOCK_ON_MAP || claim_has(claim, LOCK_EXCLUSIVE);
+}
+
 int serve_activity(struct request *request, struct reader *in, struct error *err) {
     struct coordinator *coordinator = request->coordinator;
     struct buffer *out = &request->reply;
@@ -24,9 +29,13 @@ int serve_activity(struct request *request, struct reader *in, struct error *err
         buffer_string(out, state_name(participant));
         buffer_varint(out, now_us - participant->joined_us);
         buffer_varint(out, participant->rows_written);
-        buffer_varint(out, (uint64_t)owner->claim_count + (owner->waiting != NULL));
+        uint64_t count = owner->waiting != NULL;
         LIST_FOR_EACH (claim, &owner->claims, struct claim, by_owner)
-            describe_claim(out, claim);
+            count += is_shown(claim);
+        buffer_varint(out, count);
+        LIST_FOR_EACH (claim, &owner->claims, struct claim, by_owner)
+            if (is_shown(claim))
+                describe_claim(out, claim);
         if (owner->waiting)
             describe_claim(out, owner->waiting);
     }

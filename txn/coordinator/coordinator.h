@@ -126,6 +126,7 @@ void two_phase_append_outcome(struct coordinator *coordinator, uint64_t txn_id, 
 /* upkeep.c */
 
 void upkeep_start(struct coordinator *coordinator);
+void upkeep_renew_leases(struct coordinator *coordinator);
 void upkeep_tick(struct coordinator *coordinator);
 void upkeep_note_request(struct coordinator *coordinator, uint32_t gateway);
 void upkeep_note_peer(struct peer_watcher *watcher, uint32_t module, enum peer_event event);

@@ -10,6 +10,7 @@
 struct wait {
     uint64_t txn_id, number;
     uint32_t cluster;
+    bool is_move; /* Which tries again by itself, so it gives way to clients. */
 };
 
 struct search {
@@ -27,6 +28,7 @@ static void send_to_gateway(const struct search *search, uint64_t txn_id) {
         buffer_varint(out, wait->txn_id);
         buffer_varint(out, wait->number);
         buffer_varint(out, wait->cluster);
+        buffer_u8(out, wait->is_move);
     }
     net_end(net);
 }
@@ -34,7 +36,7 @@ static void send_to_gateway(const struct search *search, uint64_t txn_id) {
 static void fail_youngest(struct search *search) {
     const struct wait *youngest = &search->path.items[0];
     ARRAY_FOR_EACH (wait, &search->path)
-        if (wait->txn_id > youngest->txn_id)
+        if (wait->is_move != youngest->is_move ? wait->is_move : wait->txn_id > youngest->txn_id)
             youngest = wait;
     route_send_message(search->coordinator->service, youngest->cluster, MESSAGE_VICTIM,
                        youngest->txn_id, youngest->number);
@@ -54,8 +56,10 @@ static void follow_wait(struct search *search, struct participant *waiter) {
     struct txn_service *service = search->coordinator->service;
     struct owner_list blockers = {0};
     lock_blockers(&waiter->owner, rule_holds(service, RULE_WAITERS_BLOCK_WAITERS), &blockers);
+    const struct claim *claim = waiter->owner.waiting;
+    bool is_move = claim->lock->name.kind == LOCK_ON_MAP && claim_has(claim, LOCK_EXCLUSIVE);
     ARRAY_PUSH(NULL, &search->path,
-               (struct wait){waiter->owner.txn_id, waiter->wait_number, service->cluster});
+               (struct wait){waiter->owner.txn_id, waiter->wait_number, service->cluster, is_move});
     for (uint32_t i = 0; i < blockers.count && !search->has_found_cycle; i++)
         visit(search, participant_of(blockers.items[i]));
     search->path.count--;
@@ -96,7 +100,8 @@ void deadlock_follow_probe(void *context, const struct message *message) {
         struct wait wait;
         wait.txn_id = reader_varint(&in);
         wait.number = reader_varint(&in);
-        wait.cluster = reader_below(&in, search.coordinator->service->cluster_count);
+        wait.cluster = reader_below(&in, search.coordinator->service->cluster_limit);
+        wait.is_move = reader_u8(&in);
         ARRAY_PUSH(NULL, &search.path, wait);
     }
     if (!in.failed && search.path.count > 0 && participant && participant->owner.waiting) {

@@ -13,6 +13,7 @@ enum lock_kind {
     LOCK_ON_KEY,
     LOCK_ON_NAME,
     LOCK_ON_ADVISORY, /* fragment tells a key given as two integers from one given whole. */
+    LOCK_ON_MAP,      /* See moves.c. */
     LOCK_KIND_COUNT,
 };
 

@@ -58,6 +58,7 @@ int request_lock(struct request *request, const struct lock_name *name, enum loc
 int request_lock_table(struct request *request, const struct table_use *table, enum lock_mode mode,
                        bool waits, struct claim **out, struct error *err) {
     struct lock_name name = {.kind = LOCK_ON_TABLE, .object = table->table_id};
+    PROPAGATE(request_hold_map(request, err));
     PROPAGATE(request_lock(request, &name, mode, waits, out, err));
     return request_check_table(request, table, err);
 }
@@ -110,6 +111,8 @@ int serve_lock(struct request *request, struct reader *in, struct error *err) {
     enum lock_mode mode = reader_below(in, LOCK_MODE_COUNT);
     bool waits = reader_u8(in);
     PROPAGATE(protocol_check(in, err));
+    PROPAGATE(name.kind == LOCK_ON_ADVISORY ? request_hold_membership(request, err)
+                                            : request_hold_map(request, err));
     struct claim *claim;
     if (waits)
         PROPAGATE(request_lock(request, &name, mode, true, &claim, err));

@@ -12,6 +12,9 @@
 #define IN_DOUBT_PATIENCE_US (8 * SECOND_US)
 
 static bool may_change(const struct vote *vote, struct bytes tables) {
+    ARRAY_FOR_EACH (changed, &vote->tables)
+        if (*changed == TABLE_ID_EVERY)
+            return true;
     for (struct reader in = reader_of(tables); in.left > 0 && !in.failed;) {
         uint64_t table_id = table_use_decode(&in).table_id;
         ARRAY_FOR_EACH (changed, &vote->tables)
@@ -103,6 +106,9 @@ static int check_tables(const struct request *request, struct bytes tables, stru
 int request_read_point(struct request *request, const struct read_order *order, bool wants_latest,
                        struct error *err) {
     request->point.txn_id = request->header.txn_id;
+    /* Every wait below ends in running this again, so the map is also checked last. */
+    if (rule_holds(request->coordinator->service, RULE_READS_CHECK_THE_MAP))
+        PROPAGATE(request_check_map(request, err));
     /* A local read may be stale, and so may its definitions. */
     if (request->header.flags & REQUEST_IS_LOCAL)
         return choose_local_point(request, order, err);

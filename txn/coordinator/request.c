@@ -14,7 +14,8 @@ static const struct {
     [REQUEST_PREPARE] = {serve_prepare, true},    [REQUEST_OUTCOME] = {serve_outcome, false},
     [REQUEST_INQUIRE] = {serve_inquire, false},   [REQUEST_LEASE] = {serve_lease, false},
     [REQUEST_IDS] = {serve_ids, false},           [REQUEST_VACUUM] = {serve_vacuum, false},
-    [REQUEST_ACTIVITY] = {serve_activity, false},
+    [REQUEST_ACTIVITY] = {serve_activity, false}, [REQUEST_EXPORT] = {serve_export, false},
+    [REQUEST_REMAP] = {serve_remap, true},
 };
 
 static void run(struct request *request);

@@ -60,7 +60,7 @@ struct request {
 typedef int request_server(struct request *request, struct reader *in, struct error *err);
 request_server serve_read, serve_keyed, serve_rows, serve_segments, serve_define, serve_lock_tables,
     serve_lock, serve_unlock, serve_claim, serve_commit, serve_prepare, serve_outcome,
-    serve_inquire, serve_lease, serve_ids, serve_vacuum, serve_activity;
+    serve_inquire, serve_lease, serve_ids, serve_vacuum, serve_activity, serve_export, serve_remap;
 
 /* request.c */
 
@@ -116,6 +116,17 @@ MUST_CHECK int request_lock_key(struct request *request, struct claim *table,
 MUST_CHECK int request_check_table(const struct request *request, const struct table_use *table,
                                    struct error *err);
 
+/* moves.c */
+
+/* Fails if the gateway's map is older than this cluster's, and waits if it is newer. */
+MUST_CHECK int request_check_map(struct request *request, struct error *err);
+/* The same, under a lock that keeps this cluster's fragments here until the transaction ends. */
+MUST_CHECK int request_hold_map(struct request *request, struct error *err);
+/* Keeps the cluster in the system until then. */
+MUST_CHECK int request_hold_membership(struct request *request, struct error *err);
+/* The table id that a vote names for an exclusive claim on the map. */
+uint64_t map_claim_changes(const struct claim *claim);
+
 /* read_point.c */
 
 /* Sets request->point, and checks the tables. A read of single keys may ask for the latest, which
@@ -125,6 +136,8 @@ MUST_CHECK int request_read_point(struct request *request, const struct read_ord
 
 /* rows.c */
 
+/* Logs a new generation of request ids, if one is due. */
+MUST_CHECK int request_renew_generation(struct request *request);
 /* Adds the row that records the participant's request id, if it has claimed one. */
 void request_record_id(struct request *request);
 

@@ -220,7 +220,7 @@ int serve_keyed(struct request *request, struct reader *in, struct error *err) {
 
 /* Request ids */
 
-static int renew_generation(struct request *request) {
+int request_renew_generation(struct request *request) {
     const struct txn_service *service = request->coordinator->service;
     const struct ledger *ledger = service->ledger;
     uint64_t wall_us = (uint64_t)io_wall_us(service->parts.io);
@@ -252,11 +252,12 @@ int serve_claim(struct request *request, struct reader *in, struct error *err) {
     struct row_key key = read_key(request, 0, in);
     struct bytes row = reader_bytes(in);
     PROPAGATE(protocol_check(in, err));
+    PROPAGATE(request_hold_map(request, err));
     struct lock_name name = {LOCK_ON_KEY, TABLE_ID_REQUESTS, key.fragment, key.key};
     struct claim *claim;
     if (rule_holds(request->coordinator->service, RULE_REQUEST_IDS_ARE_LOCKED))
         PROPAGATE(request_lock(request, &name, LOCK_EXCLUSIVE, true, &claim, err));
-    PROPAGATE(renew_generation(request));
+    PROPAGATE(request_renew_generation(request));
     bool is_done;
     PROPAGATE(find_request_id(request, key, &is_done, err));
     buffer_u8(&request->reply, is_done);

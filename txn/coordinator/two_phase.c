@@ -62,6 +62,12 @@ void two_phase_append_outcome(struct coordinator *coordinator, uint64_t txn_id,
     buffer_release(&entry);
 }
 
+/* A cluster leaves only when it holds no locks, and all have heard what it decided. */
+static bool was_removed(const struct coordinator *coordinator, uint32_t cluster) {
+    const struct config *config = coordinator->service->parts.config;
+    return cluster < config->cluster_count && !config_has_cluster(config, cluster);
+}
+
 /* The decider */
 
 static void outcome_delivered(struct route *route, const struct error *failure,
@@ -81,6 +87,8 @@ static void outcome_delivered(struct route *route, const struct error *failure,
 static void tell_outcome(struct coordinator *coordinator, const struct id_list *clusters,
                          uint64_t txn_id, uint64_t timestamp) {
     ARRAY_FOR_EACH (cluster, clusters) {
+        if (was_removed(coordinator, *cluster))
+            continue;
         struct errand *errand = errand_create(coordinator, *cluster, REQUEST_OUTCOME, txn_id);
         buffer_u64(&errand->route.request, txn_id);
         buffer_varint(&errand->route.request, timestamp);
@@ -89,8 +97,10 @@ static void tell_outcome(struct coordinator *coordinator, const struct id_list *
 }
 
 static void announce(struct coordinator *coordinator, struct decision *decision) {
-    decision->calls_pending = decision->clusters.count;
     decision->clusters_told = 0;
+    ARRAY_FOR_EACH (cluster, &decision->clusters)
+        decision->clusters_told += was_removed(coordinator, *cluster);
+    decision->calls_pending = decision->clusters.count - decision->clusters_told;
     tell_outcome(coordinator, &decision->clusters, decision->txn_id, decision->timestamp);
 }
 
@@ -114,7 +124,7 @@ static void vote_arrived(struct route *route, const struct error *failure, struc
 /* Each prepare is sent on the gateway's behalf, as its next request to that cluster. */
 static void ask_for_vote(struct request *request, struct reader *in) {
     struct coordinator *coordinator = request->coordinator;
-    uint32_t cluster = reader_below(in, coordinator->service->cluster_count);
+    uint32_t cluster = reader_below(in, coordinator->service->cluster_limit);
     struct errand *errand =
         errand_create(coordinator, cluster, REQUEST_PREPARE, request->header.txn_id);
     struct request_header *header = &errand->route.header;
@@ -197,13 +207,15 @@ static void note_changed_table(struct request *request, const struct claim *clai
     enum lock_mode mode = claim_mode(claim);
     if (name->kind == LOCK_ON_NAME)
         ARRAY_PUSH(&request->arena, &vote->tables, TABLE_ID_CATALOG);
+    else if (name->kind == LOCK_ON_MAP && mode == LOCK_EXCLUSIVE)
+        ARRAY_PUSH(&request->arena, &vote->tables, map_claim_changes(claim));
     else if (name->kind == LOCK_ON_TABLE && mode != LOCK_INTENT_SHARED && mode != LOCK_SHARED)
         ARRAY_PUSH(&request->arena, &vote->tables, name->object);
 }
 
 int serve_prepare(struct request *request, struct reader *in, struct error *err) {
     struct txn_service *service = request->coordinator->service;
-    struct vote vote = {.decider = reader_below(in, service->cluster_count)};
+    struct vote vote = {.decider = reader_below(in, service->cluster_limit)};
     PROPAGATE(protocol_check(in, err));
     if (!request_begins(request, STEP_LOGGED))
         return 0;
@@ -264,9 +276,13 @@ static void inquiry_answered(struct route *route, const struct error *failure, s
 
 static void inquire(struct coordinator *coordinator, struct participant *participant,
                     const struct open_txn *txn) {
+    participant->ticks_in_doubt = 0;
+    if (was_removed(coordinator, txn->vote.decider)) {
+        two_phase_append_outcome(coordinator, txn->id, 0);
+        return;
+    }
     struct errand *errand = errand_create(coordinator, txn->vote.decider, REQUEST_INQUIRE, txn->id);
     participant->is_inquiring = true;
-    participant->ticks_in_doubt = 0;
     buffer_u64(&errand->route.request, txn->id);
     route_start(coordinator->service, &errand->route, inquiry_answered);
 }

@@ -136,13 +136,17 @@ static void log_upkeep(struct coordinator *coordinator) {
 }
 
 /* Every gateway starts with a whole lease, and holds the horizon back until it is heard from. */
-void upkeep_start(struct coordinator *coordinator) {
+void upkeep_renew_leases(struct coordinator *coordinator) {
     for (uint32_t module = 0; module < coordinator->service->module_count; module++) {
         coordinator->leases[module].floor = 0;
         upkeep_note_request(coordinator, module);
         coordinator->leases[module].is_idle =
             !config_has_module(coordinator->service->parts.config, module);
     }
+}
+
+void upkeep_start(struct coordinator *coordinator) {
+    upkeep_renew_leases(coordinator);
     coordinator->upkeep_is_pending = false;
     log_upkeep(coordinator);
 }

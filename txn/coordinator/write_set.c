@@ -1,6 +1,7 @@
 #include "txn/coordinator/write_set.h"
 
 #include "base/hash.h"
+#include "storage/transfer.h"
 
 #define MAX_UNLOGGED_SIZE (1024 * 1024)
 
@@ -90,6 +91,8 @@ void write_set_take(struct write_set *set, bool is_final, struct buffer *entry,
         change_encode(entry, &written->change);
         if (written->change.kind == CHANGE_SEGMENT)
             name_file(&written->change, files, arena);
+        else if (written->change.kind == CHANGE_ARRIVAL)
+            export_list_files(written->change.body, files, arena);
         set->last_logged_step = written->change.step;
     }
     set->has_logged = true;

@@ -48,18 +48,23 @@ const struct catalog *txn_catalog(struct txn *txn) {
 
 int txn_sync_catalog(struct txn *txn, struct error *err) {
     uint32_t cluster = txn->service->cluster;
+    bool keeps_map = txn->has_used_map;
     struct buffer use = {0};
     table_use_encode(&use, &(struct table_use){.table_id = TABLE_ID_CATALOG});
     read_order_encode(txn_stage(txn, cluster, REQUEST_READ, NULL),
                       &(struct read_order){.tables = buffer_view(&use)});
     buffer_release(&use);
+    txn->calls[cluster].route.header.map_version = ANY_MAP;
     PROPAGATE(txn_exchange(txn, err));
     struct reader in = txn_reply(txn, cluster);
     struct read_answer answer =
         read_answer_decode(&in, txn->service->module_count, &txn->statement_arena);
     PROPAGATE(protocol_check(&in, err));
     txn->catalog = NULL;
-    return txn_await_applied(txn, answer.index, err);
+    PROPAGATE(txn_await_applied(txn, answer.index, err));
+    if (!keeps_map)
+        txn_adopt_map(txn);
+    return txn_check_membership(txn, txn_service_map(txn->service), err);
 }
 
 static int fail_duplicate(const struct table_def *table, struct error *err) {
@@ -83,13 +88,13 @@ static int check_name(struct txn *txn, const struct table_def *table, uint64_t h
 /* old_table is the definition that was assumed. new_table is NULL to drop it. */
 static int define(struct txn *txn, const struct table_def *old_table,
                   const struct table_def *new_table, struct error *err) {
-    for (uint32_t cluster = 0; cluster < txn->service->cluster_count; cluster++) {
-        struct buffer *out = txn_stage(txn, cluster, REQUEST_DEFINE, &txn->current);
+    ARRAY_FOR_EACH (cluster, &txn->map->clusters) {
+        struct buffer *out = txn_stage(txn, *cluster, REQUEST_DEFINE, &txn->current);
         txn_write_table_use(txn, old_table, out);
         if (new_table)
             table_def_encode(out, new_table);
         PROPAGATE(txn_exchange(txn, err));
-        struct reader in = txn_reply(txn, cluster);
+        struct reader in = txn_reply(txn, *cluster);
         uint64_t holder_id = reader_varint(&in);
         PROPAGATE(protocol_check(&in, err));
         if (new_table)

@@ -15,12 +15,12 @@ static int check_interrupts(const struct txn *txn, struct error *err) {
 }
 
 static void forget_membership(struct txn *txn, struct membership *membership) {
-    memset(membership->parts, 0, txn->service->cluster_count * sizeof *membership->parts);
+    memset(membership->parts, 0, txn->cluster_count * sizeof *membership->parts);
     membership->id = 0;
 }
 
 static void end_membership(struct txn *txn, struct membership *membership) {
-    for (uint32_t cluster = 0; cluster < txn->service->cluster_count; cluster++)
+    for (uint32_t cluster = 0; cluster < txn->cluster_count; cluster++)
         if (membership->parts[cluster].was_asked)
             route_send_message(txn->service, cluster, MESSAGE_ABORT, membership->id, 0);
     forget_membership(txn, membership);
@@ -53,7 +53,7 @@ static bool may_have_committed(const struct call *call) {
     if (!(header->flags & REQUEST_COMMITS) || !call->route.was_sent)
         return false;
     bool has_written = header->kind == REQUEST_KEYED;
-    for (uint32_t cluster = 0; cluster < call->txn->service->cluster_count; cluster++)
+    for (uint32_t cluster = 0; cluster < call->txn->cluster_count; cluster++)
         has_written |= call->membership->parts[cluster].has_written;
     return has_written;
 }
@@ -129,7 +129,7 @@ static void watch_exchange(struct timer *timer) {
     struct txn *txn = CONTAINER_OF(timer, struct txn, watchdog);
     struct error reason;
     if (check_interrupts(txn, &reason) != 0)
-        for (uint32_t cluster = 0; cluster < txn->service->cluster_count; cluster++)
+        for (uint32_t cluster = 0; cluster < txn->cluster_count; cluster++)
             interrupt(&txn->calls[cluster], &reason);
     if (txn->calls_pending == 0)
         finish(txn);
@@ -173,7 +173,7 @@ static void start_exchange(void *argument, struct completion *completion) {
     begin_call(txn, completion);
     if (atomic_load(&txn->floor) == UINT64_MAX)
         atomic_store(&txn->floor, txn->service->gateway->floor);
-    for (uint32_t cluster = 0; cluster < txn->service->cluster_count; cluster++) {
+    for (uint32_t cluster = 0; cluster < txn->cluster_count; cluster++) {
         struct call *call = &txn->calls[cluster];
         if (!call->is_staged)
             continue;
@@ -266,17 +266,25 @@ struct buffer *txn_stage(struct txn *txn, uint32_t cluster, enum request_kind ki
     call->is_staged = true;
     call->reply.size = 0;
     call->reply.failed = false;
-    return route_prepare(&call->route, cluster, kind);
+    struct buffer *body = route_prepare(&call->route, cluster, kind);
+    call->route.header.map_version = txn_map(txn)->version;
+    return body;
 }
 
 static int check_staged(const struct txn *txn, struct error *err) {
-    for (uint32_t cluster = 0; cluster < txn->service->cluster_count; cluster++) {
+    for (uint32_t cluster = 0; cluster < txn->cluster_count; cluster++) {
         const struct call *call = &txn->calls[cluster];
         if (!call->is_staged)
             continue;
         /* Even a plain read: it would miss the transaction's own writes. */
         if (txn->current.is_lost && call->membership != &txn->lasting) {
             *err = txn->current.loss;
+            return -1;
+        }
+        /* Perhaps it is by now, which txn_sync_catalog finds out. */
+        if (call->route.header.map_version != ANY_MAP &&
+            txn_check_membership(txn, txn->map, err) != 0) {
+            memcpy(err->sqlstate, SQLSTATE_STALE_PLAN, sizeof err->sqlstate);
             return -1;
         }
         PROPAGATE(buffer_check(&call->route.request, err));
@@ -292,7 +300,7 @@ int txn_exchange(struct txn *txn, struct error *err) {
     int rc = check_staged(txn, err);
     if (rc == 0)
         rc = txn_call(txn, start_exchange, err);
-    for (uint32_t cluster = 0; cluster < txn->service->cluster_count; cluster++)
+    for (uint32_t cluster = 0; cluster < txn->cluster_count; cluster++)
         txn->calls[cluster].is_staged = false;
     if (rc != 0 && txn->current.is_lost && txn->may_start_over &&
         error_is(&txn->current.loss, SQLSTATE_SERIALIZATION_FAILURE)) {

@@ -5,7 +5,7 @@
 
 static void forward_probe(const struct txn *txn, struct bytes path) {
     struct txn_service *service = txn->service;
-    for (uint32_t cluster = 0; cluster < service->cluster_count; cluster++) {
+    for (uint32_t cluster = 0; cluster < txn->cluster_count; cluster++) {
         const struct route *route = &txn->calls[cluster].route;
         if (!route->call.rpc || route->header.txn_id == 0)
             continue;

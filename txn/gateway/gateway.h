@@ -79,7 +79,10 @@ struct txn {
     pthread_mutex_t load_mutex;
 
     /* The exchange. */
-    struct call *calls; /* By cluster. */
+    const struct fragment_map *map;
+    bool has_used_map;      /* The statement has, so it keeps that one until it is redone. */
+    uint32_t cluster_count; /* Of calls, and of each membership's parts. */
+    struct call *calls;     /* By cluster. */
     uint32_t calls_pending;
     bool has_failed;
     struct completion *completion;
@@ -169,12 +172,20 @@ bool txn_reads_locally(const struct txn *txn);
 MUST_CHECK int txn_lock_tables(struct txn *txn, uint32_t cluster, const struct table_list *tables,
                                enum lock_mode mode, struct error *err);
 
+/* moves.c */
+
+/* Between exchanges. */
+void txn_adopt_map(struct txn *txn);
+/* Fails unless this module's cluster is in the map. */
+MUST_CHECK int txn_check_membership(const struct txn *txn, const struct fragment_map *map,
+                                    struct error *err);
+
 /* load.c */
 
 /* Accepts NULL. */
 void load_destroy(struct load *load);
 
-static inline bool table_is_in_cluster(const struct txn_service *service, bool is_replicated,
-                                       uint32_t fragment, uint32_t cluster) {
-    return is_replicated || service->parts.map->places[fragment].cluster == cluster;
+static inline bool table_is_in_cluster(const struct txn *txn, bool is_replicated, uint32_t fragment,
+                                       uint32_t cluster) {
+    return is_replicated || txn->map->places[fragment].cluster == cluster;
 }

@@ -20,20 +20,21 @@ struct lease_call {
 };
 
 void leases_open(struct gateway *gateway) {
-    uint32_t count = gateway->service->cluster_count;
-    gateway->lease_calls = NEW_ARRAY(struct lease_call, count);
+    gateway->lease_calls = NEW_ARRAY(struct lease_call, gateway->service->cluster_limit);
     /* The first roster ends whatever this module had open before it restarted. */
-    for (uint32_t cluster = 0; cluster < count; cluster++)
-        gateway->lease_calls[cluster] = (struct lease_call){.gateway = gateway, .is_needed = true};
+    ARRAY_FOR_EACH (cluster, &txn_service_map(gateway->service)->clusters)
+        leases_note_use(gateway, *cluster);
 }
 
 void leases_close(struct gateway *gateway) {
-    for (uint32_t cluster = 0; cluster < gateway->service->cluster_count; cluster++)
-        route_release(&gateway->lease_calls[cluster].route);
+    for (uint32_t cluster = 0; cluster < gateway->service->cluster_limit; cluster++)
+        if (gateway->lease_calls[cluster].gateway)
+            route_release(&gateway->lease_calls[cluster].route);
     free(gateway->lease_calls);
 }
 
 void leases_note_use(struct gateway *gateway, uint32_t cluster) {
+    gateway->lease_calls[cluster].gateway = gateway;
     gateway->lease_calls[cluster].is_needed = true;
     gateway->lease_calls[cluster].is_last = false;
 }
@@ -65,9 +66,12 @@ static void renew_leases(struct gateway *gateway) {
     }
     uint64_t newest_commit = service->ledger->newest_commit;
     bool spreads = replica_is_coordinator(service->parts.replica) && gateway->floor < newest_commit;
-    for (uint32_t cluster = 0; cluster < service->cluster_count; cluster++) {
+    const struct fragment_map *map = txn_service_map(service);
+    /* A move holds a lock in a cluster that is only joining. */
+    for (uint32_t cluster = 0; cluster < service->parts.config->cluster_count; cluster++) {
         struct lease_call *call = &gateway->lease_calls[cluster];
-        if (!(call->is_needed || spreads) || !route_is_idle(&call->route))
+        if (!(call->is_needed || (spreads && fragment_map_has_cluster(map, cluster))) ||
+            !route_is_idle(&call->route) || !config_has_cluster(service->parts.config, cluster))
             continue;
         call->is_last = roster.open.count == 0 && oldest_snapshot == UINT64_MAX;
         struct buffer *out = route_prepare(&call->route, cluster, REQUEST_LEASE);
@@ -84,12 +88,15 @@ static void renew_leases(struct gateway *gateway) {
 static void raise_floor(struct gateway *gateway) {
     gateway->floor = MAX(gateway->floor, gateway->closed_lately);
     gateway->closed_lately = UINT64_MAX;
-    for (uint32_t cluster = 0; cluster < gateway->service->cluster_count; cluster++)
+    ARRAY_FOR_EACH (cluster, &txn_service_map(gateway->service)->clusters)
         gateway->closed_lately =
-            MIN(gateway->closed_lately, gateway->lease_calls[cluster].closed_timestamp);
+            MIN(gateway->closed_lately, gateway->lease_calls[*cluster].closed_timestamp);
 }
 
 void leases_tick(struct gateway *gateway) {
+    /* The floor, and with it the horizon, of a cluster that has not joined stays at 0. */
+    if (!fragment_map_has_cluster(txn_service_map(gateway->service), gateway->service->cluster))
+        return;
     gateway->ticks++;
     if (gateway->ticks % TICKS_PER_SECOND == 0)
         raise_floor(gateway);

@@ -45,8 +45,7 @@ void load_destroy(struct load *load) {
 }
 
 static bool belongs_in(const struct txn *txn, const struct segment *segment, uint32_t cluster) {
-    return table_is_in_cluster(txn->service, txn->load->table->is_replicated, segment->fragment,
-                               cluster);
+    return table_is_in_cluster(txn, txn->load->table->is_replicated, segment->fragment, cluster);
 }
 
 /* On the communication thread */
@@ -73,15 +72,15 @@ static void start_shipping(void *argument, struct completion *completion) {
     struct load *load = txn->load;
     struct segment *segment = &load->segments.items[load->segments.count - 1];
     char *name = segment->name.text;
-    for (uint32_t cluster = 0; cluster < txn->service->cluster_count; cluster++) {
-        if (!belongs_in(txn, segment, cluster))
+    ARRAY_FOR_EACH (cluster, &txn->map->clusters) {
+        if (!belongs_in(txn, segment, *cluster))
             continue;
         struct shipment *shipment = ARENA_NEW(&load->arena, struct shipment);
         shipment->load = load;
         shipment->completion = (struct completion){shipment_ended, &shipment->error};
         load->shipments_pending++;
         files_ship(txn->service->parts.files, &(struct name_list){.items = &name, .count = 1},
-                   cluster, &shipment->completion);
+                   *cluster, &shipment->completion);
     }
     complete(completion, 0);
 }
@@ -110,8 +109,8 @@ static int log_in_cluster(struct txn *txn, uint32_t cluster, struct error *err) 
 
 static int finish_round(struct txn *txn, struct error *err) {
     int rc = txn_call(txn, start_awaiting_arrival, err);
-    for (uint32_t cluster = 0; cluster < txn->service->cluster_count && rc == 0; cluster++)
-        rc = log_in_cluster(txn, cluster, err);
+    for (uint32_t i = 0; i < txn->map->clusters.count && rc == 0; i++)
+        rc = log_in_cluster(txn, txn->map->clusters.items[i], err);
     ARRAY_FOR_EACH (segment, &txn->load->segments) {
         struct error failure;
         if (!belongs_in(txn, segment, txn->service->cluster) &&

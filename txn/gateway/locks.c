@@ -16,8 +16,8 @@ int txn_lock_tables(struct txn *txn, uint32_t cluster, const struct table_list *
 int txn_lock_table(struct txn *txn, const struct table_def *table, enum lock_mode mode,
                    struct error *err) {
     struct table_list tables = {.items = &table, .count = 1};
-    for (uint32_t cluster = 0; cluster < txn->service->cluster_count; cluster++)
-        PROPAGATE(txn_lock_tables(txn, cluster, &tables, mode, err));
+    ARRAY_FOR_EACH (cluster, &txn->map->clusters)
+        PROPAGATE(txn_lock_tables(txn, *cluster, &tables, mode, err));
     return 0;
 }
 
@@ -30,8 +30,8 @@ static int read_flag(const struct txn *txn, uint32_t cluster, bool *flag, struct
 int txn_lock_name(struct txn *txn, uint64_t schema_id, const char *name, struct error *err) {
     struct lock_name lock = {
         .kind = LOCK_ON_NAME, .object = schema_id, .key = {(const uint8_t *)name, strlen(name)}};
-    for (uint32_t cluster = 0; cluster < txn->service->cluster_count; cluster++) {
-        struct buffer *out = txn_stage(txn, cluster, REQUEST_LOCK, &txn->current);
+    ARRAY_FOR_EACH (cluster, &txn->map->clusters) {
+        struct buffer *out = txn_stage(txn, *cluster, REQUEST_LOCK, &txn->current);
         lock_name_encode(out, &lock);
         buffer_varint(out, LOCK_EXCLUSIVE);
         buffer_u8(out, true);
@@ -42,17 +42,17 @@ int txn_lock_name(struct txn *txn, uint64_t schema_id, const char *name, struct 
 
 /* Advisory locks */
 
-static uint32_t cluster_of_hash(const struct txn *txn, uint64_t hash, uint32_t *fragment) {
-    const struct fragment_map *map = txn->service->parts.map;
-    *fragment = (uint32_t)(hash % map->fragment_count);
-    return map->places[*fragment].cluster;
+/* By the first map, so that no move has to wait for a connection to give up its locks. */
+static uint32_t cluster_of_lock(const struct txn *txn, uint64_t key) {
+    const struct fragment_map *first = txn->service->parts.map;
+    uint32_t cluster = first->places[hash_mix(key) % first->fragment_count].cluster;
+    return fragment_map_has_cluster(txn->map, cluster) ? cluster : 0;
 }
 
 /* Returns the lock's cluster. */
 static uint32_t stage_advisory(struct txn *txn, const struct advisory_lock *lock,
                                enum request_kind kind) {
-    uint32_t fragment;
-    uint32_t cluster = cluster_of_hash(txn, hash_mix(lock->key), &fragment);
+    uint32_t cluster = cluster_of_lock(txn, lock->key);
     struct membership *membership = lock->outlives_transaction ? &txn->lasting : &txn->current;
     struct buffer *out = txn_stage(txn, cluster, kind, membership);
     lock_name_encode(out, &(struct lock_name){LOCK_ON_ADVISORY, lock->key, lock->is_pair, {0}});
@@ -130,8 +130,8 @@ int txn_advisory_unlock(struct txn *txn, const struct advisory_lock *lock, bool 
 
 int txn_claim_request(struct txn *txn, const char *request_id, bool *is_done, struct error *err) {
     struct bytes id = {(const uint8_t *)request_id, strlen(request_id)};
-    uint32_t fragment;
-    uint32_t cluster = cluster_of_hash(txn, hash_memory(id.data, id.size), &fragment);
+    uint32_t fragment = (uint32_t)(hash_memory(id.data, id.size) % txn->map->fragment_count);
+    uint32_t cluster = txn->map->places[fragment].cluster;
     struct buffer *out = txn_stage(txn, cluster, REQUEST_CLAIM, &txn->current);
     buffer_varint(out, fragment);
     request_id_encode(out, id);

@@ -3,10 +3,8 @@
 #include "txn/gateway/gateway.h"
 
 static const char *const kind_names[LOCK_KIND_COUNT] = {
-    [LOCK_ON_TABLE] = "table",
-    [LOCK_ON_KEY] = "key",
-    [LOCK_ON_NAME] = "name",
-    [LOCK_ON_ADVISORY] = "advisory",
+    [LOCK_ON_TABLE] = "table",       [LOCK_ON_KEY] = "key", [LOCK_ON_NAME] = "name",
+    [LOCK_ON_ADVISORY] = "advisory", [LOCK_ON_MAP] = "map",
 };
 
 static const char *const mode_names[LOCK_MODE_COUNT] = {
@@ -25,8 +23,8 @@ static const char *mode_name(enum lock_kind kind, enum lock_mode mode) {
 }
 
 int txn_vacuum(struct txn *txn, const struct table_def *table, struct error *err) {
-    for (uint32_t cluster = 0; cluster < txn->service->cluster_count; cluster++)
-        buffer_varint(txn_stage(txn, cluster, REQUEST_VACUUM, NULL),
+    ARRAY_FOR_EACH (cluster, &txn->map->clusters)
+        buffer_varint(txn_stage(txn, *cluster, REQUEST_VACUUM, NULL),
                       table ? table->store_id : ALL_TABLES);
     return txn_exchange(txn, err);
 }
@@ -63,13 +61,13 @@ static void read_transaction(struct reader *in, uint32_t cluster, struct arena *
 int txn_activity(struct txn *txn, struct arena *arena, struct txn_activity *out,
                  struct error *err) {
     *out = (struct txn_activity){0};
-    for (uint32_t cluster = 0; cluster < txn->service->cluster_count; cluster++)
-        txn_stage(txn, cluster, REQUEST_ACTIVITY, NULL);
+    ARRAY_FOR_EACH (cluster, &txn->map->clusters)
+        txn_stage(txn, *cluster, REQUEST_ACTIVITY, NULL);
     PROPAGATE(txn_exchange(txn, err));
-    for (uint32_t cluster = 0; cluster < txn->service->cluster_count; cluster++) {
-        struct reader in = txn_reply(txn, cluster);
+    ARRAY_FOR_EACH (cluster, &txn->map->clusters) {
+        struct reader in = txn_reply(txn, *cluster);
         while (in.left > 0 && !in.failed)
-            read_transaction(&in, cluster, arena, out);
+            read_transaction(&in, *cluster, arena, out);
         PROPAGATE(protocol_check(&in, err));
     }
     return 0;

@@ -3,7 +3,7 @@
 
 static bool goes_to(const struct txn *txn, const struct row_batch *batch, uint32_t position,
                     uint32_t cluster) {
-    return table_is_in_cluster(txn->service, batch->table->is_replicated,
+    return table_is_in_cluster(txn, batch->table->is_replicated,
                                batch->operations[position].fragment, cluster);
 }
 
@@ -72,8 +72,8 @@ static int write_in_cluster(struct txn *txn, struct row_batch *batch, uint32_t c
 
 int txn_write(struct txn *txn, struct row_batch *batch, struct error *err) {
     PROPAGATE(txn_fix_timestamp(txn, err));
-    for (uint32_t cluster = 0; cluster < txn->service->cluster_count; cluster++)
-        PROPAGATE(write_in_cluster(txn, batch, cluster, err));
+    ARRAY_FOR_EACH (cluster, &txn->map->clusters)
+        PROPAGATE(write_in_cluster(txn, batch, *cluster, err));
     return 0;
 }
 
@@ -84,7 +84,7 @@ static uint32_t keyed_cluster(const struct txn *txn, const struct keyed_request 
                               enum keyed_kind kind) {
     if (request->table->is_replicated)
         return kind == KEYED_READ ? txn->service->cluster : 0;
-    return txn->service->parts.map->places[request->fragment].cluster;
+    return txn->map->places[request->fragment].cluster;
 }
 
 static int copy_to_other_clusters(struct txn *txn, const struct keyed_request *request,
@@ -98,8 +98,8 @@ static int copy_to_other_clusters(struct txn *txn, const struct keyed_request *r
     if (new_row.size == 0)
         operation.action = ROW_DELETE;
     struct row_batch batch = {.table = request->table, .operations = &operation, .count = 1};
-    for (uint32_t cluster = 1; cluster < txn->service->cluster_count; cluster++)
-        PROPAGATE(write_in_cluster(txn, &batch, cluster, err));
+    for (uint32_t i = 1; i < txn->map->clusters.count; i++)
+        PROPAGATE(write_in_cluster(txn, &batch, txn->map->clusters.items[i], err));
     return 0;
 }
 
@@ -111,7 +111,7 @@ int txn_keyed(struct txn *txn, const struct keyed_request *request, struct buffe
         txn->timestamp == 0)
         kind = KEYED_LOCK_SHARED;
     uint32_t cluster = keyed_cluster(txn, request, kind);
-    bool is_copied = request->table->is_replicated && txn->service->cluster_count > 1 &&
+    bool is_copied = request->table->is_replicated && txn->map->clusters.count > 1 &&
                      (kind == KEYED_WRITE || kind == KEYED_APPEND);
     struct buffer *out =
         txn_stage(txn, cluster, REQUEST_KEYED,

@@ -38,7 +38,7 @@ static int note_answer(struct reading *reading, uint32_t position, struct error 
 static int ask(struct reading *reading, uint64_t timestamp, bool is_local, struct error *err) {
     struct txn *txn = reading->txn;
     uint32_t count = reading->snapshot->clusters.count;
-    struct read_order order = {timestamp, count == txn->service->cluster_count, reading->tables};
+    struct read_order order = {timestamp, count == txn->map->clusters.count, reading->tables};
     for (uint32_t i = 0; i < count; i++) {
         uint32_t cluster = reading->snapshot->clusters.items[i].cluster;
         if (!needs_asking(reading, i, timestamp))
@@ -91,26 +91,19 @@ static int take(struct txn *txn, const struct id_list *clusters, const struct ta
         if (fence < timestamp)
             PROPAGATE(ask(&reading, timestamp, is_local, err));
     }
+    reading.snapshot->map = txn->map;
     reading.snapshot->timestamp = timestamp;
     reading.snapshot->txn_id = txn->current.id;
     *out = reading.snapshot;
     return 0;
 }
 
-static struct id_list every_cluster(struct txn *txn) {
-    struct id_list clusters = {0};
-    for (uint32_t cluster = 0; cluster < txn->service->cluster_count; cluster++)
-        ARRAY_PUSH(&txn->statement_arena, &clusters, cluster);
-    return clusters;
-}
-
 int txn_fix_timestamp(struct txn *txn, struct error *err) {
     txn->has_read = true;
     if (!txn_has_one_snapshot(txn) || txn->timestamp != 0)
         return 0;
-    struct id_list clusters = every_cluster(txn);
     struct snapshot *snapshot;
-    PROPAGATE(take(txn, &clusters, &(struct table_list){0}, 0, false, &snapshot, err));
+    PROPAGATE(take(txn, &txn->map->clusters, &(struct table_list){0}, 0, false, &snapshot, err));
     txn->timestamp = snapshot->timestamp;
     return 0;
 }
@@ -128,7 +121,7 @@ static int check_tables(struct txn *txn, const struct table_list *tables, bool i
 
 static int lock_for_reading(struct txn *txn, const struct id_list *clusters,
                             const struct table_list *tables, struct error *err) {
-    for (uint32_t cluster = 0; cluster < txn->service->cluster_count; cluster++)
+    for (uint32_t cluster = 0; cluster < txn->cluster_count; cluster++)
         if (id_list_find(clusters, cluster) >= 0)
             PROPAGATE(txn_lock_tables(txn, cluster, tables, LOCK_SHARED, err));
     return 0;
@@ -143,7 +136,7 @@ int txn_snapshot(struct txn *txn, const struct id_list *clusters, const struct t
     }
     txn->has_read = true;
     /* A statement that asks every cluster chooses the transaction's timestamp as it goes. */
-    if (clusters->count < txn->service->cluster_count &&
+    if (clusters->count < txn->map->clusters.count &&
         rule_holds(txn->service, RULE_SNAPSHOT_ASKS_EVERYONE))
         PROPAGATE(txn_fix_timestamp(txn, err));
     if (txn->options.isolation == ISOLATION_SERIALIZABLE && !txn_has_one_snapshot(txn))

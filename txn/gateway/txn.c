@@ -10,17 +10,13 @@ struct txn *txn_create(struct txn_service *service) {
     struct txn *txn = NEW(struct txn);
     txn->service = service;
     txn->floor = UINT64_MAX;
-    txn->current.parts = NEW_ARRAY(struct part, service->cluster_count);
-    txn->lasting.parts = NEW_ARRAY(struct part, service->cluster_count);
-    txn->calls = NEW_ARRAY(struct call, service->cluster_count);
-    for (uint32_t cluster = 0; cluster < service->cluster_count; cluster++)
-        txn->calls[cluster].txn = txn;
+    txn_adopt_map(txn);
     pthread_mutex_init(&txn->load_mutex, NULL);
     return txn;
 }
 
 void txn_free(struct txn *txn) {
-    for (uint32_t cluster = 0; cluster < txn->service->cluster_count; cluster++) {
+    for (uint32_t cluster = 0; cluster < txn->cluster_count; cluster++) {
         route_release(&txn->calls[cluster].route);
         buffer_release(&txn->calls[cluster].reply);
     }
@@ -60,7 +56,7 @@ struct membership *txn_if_joined(struct txn *txn, uint32_t cluster) {
 }
 
 bool txn_may_commit_in(const struct txn *txn, uint32_t cluster) {
-    for (uint32_t other = 0; other < txn->service->cluster_count; other++)
+    for (uint32_t other = 0; other < txn->cluster_count; other++)
         if (other != cluster && txn->current.parts[other].was_asked)
             return false;
     return txn->statement.is_last;
@@ -91,7 +87,7 @@ const struct txn_options *txn_options(const struct txn *txn) {
 }
 
 static void shrink_buffers(struct txn *txn) {
-    for (uint32_t cluster = 0; cluster < txn->service->cluster_count; cluster++) {
+    for (uint32_t cluster = 0; cluster < txn->cluster_count; cluster++) {
         struct call *call = &txn->calls[cluster];
         if (call->route.request.capacity > KEPT_BUFFER_SIZE)
             buffer_release(&call->route.request);
@@ -116,13 +112,12 @@ void txn_abort(struct txn *txn) {
 
 /* One that wrote, and this module's own if it can be. cluster_count if none wrote. */
 static uint32_t choose_decider(const struct txn *txn) {
-    const struct txn_service *service = txn->service;
-    for (uint32_t i = 0; i < service->cluster_count; i++) {
-        uint32_t cluster = (service->cluster + i) % service->cluster_count;
+    for (uint32_t i = 0; i < txn->cluster_count; i++) {
+        uint32_t cluster = (txn->service->cluster + i) % txn->cluster_count;
         if (txn->current.parts[cluster].has_written)
             return cluster;
     }
-    return service->cluster_count;
+    return txn->cluster_count;
 }
 
 static struct buffer *stage_commit(struct txn *txn, uint32_t cluster) {
@@ -133,7 +128,7 @@ static struct buffer *stage_commit(struct txn *txn, uint32_t cluster) {
 
 static void stage_two_phase_commit(struct txn *txn, uint32_t decider) {
     struct buffer *out = stage_commit(txn, decider);
-    for (uint32_t cluster = 0; cluster < txn->service->cluster_count; cluster++) {
+    for (uint32_t cluster = 0; cluster < txn->cluster_count; cluster++) {
         const struct part *part = &txn->current.parts[cluster];
         if (cluster == decider || part->epoch == 0 ||
             (!part->has_written && !rule_holds(txn->service, RULE_LOCK_HOLDERS_PREPARE)))
@@ -151,12 +146,12 @@ static int commit(struct txn *txn, struct error *err) {
         return -1;
     }
     uint32_t decider = choose_decider(txn);
-    if (decider < txn->service->cluster_count) {
+    if (decider < txn->cluster_count) {
         stage_two_phase_commit(txn, decider);
         return txn_exchange(txn, err);
     }
     bool holds_locks = false;
-    for (uint32_t cluster = 0; cluster < txn->service->cluster_count; cluster++) {
+    for (uint32_t cluster = 0; cluster < txn->cluster_count; cluster++) {
         if (txn_if_joined(txn, cluster)) {
             stage_commit(txn, cluster);
             holds_locks = true;
@@ -177,7 +172,7 @@ uint32_t txn_savepoint(struct txn *txn) {
 }
 
 void txn_rollback_to(struct txn *txn, uint32_t savepoint) {
-    for (uint32_t cluster = 0; cluster < txn->service->cluster_count; cluster++) {
+    for (uint32_t cluster = 0; cluster < txn->cluster_count; cluster++) {
         struct part *part = &txn->current.parts[cluster];
         part->first_undone = MIN(part->first_undone, savepoint);
     }
@@ -187,6 +182,7 @@ void txn_rollback_to(struct txn *txn, uint32_t savepoint) {
 /* Statements */
 
 void txn_statement_begin(struct txn *txn, const struct statement_options *options) {
+    txn_adopt_map(txn);
     txn->statement = *options;
     txn->statement_step = txn_savepoint(txn);
     txn->may_start_over = options->may_redo && txn->current.id == 0 && !txn->current.is_lost;
@@ -207,6 +203,7 @@ static void release_statement(struct txn *txn) {
 void txn_statement_redo(struct txn *txn) {
     txn_rollback_to(txn, txn->statement_step);
     release_statement(txn);
+    txn_adopt_map(txn);
 }
 
 void txn_statement_end(struct txn *txn, bool succeeded) {

@@ -1,6 +1,7 @@
 #include "txn/log/change.h"
 
 #include "base/config.h"
+#include "storage/transfer.h"
 
 void change_encode(struct buffer *out, const struct change *change) {
     buffer_varint(out, change->kind);
@@ -60,6 +61,15 @@ static bool apply(struct store *store, const struct writer *writer, const struct
         return change_table(store, writer, change);
     case CHANGE_UNDO:
         store_rollback(store, writer->index, writer->txn_id, change->step);
+        return true;
+    case CHANGE_MAP:
+        store_stage_map(store, writer, change->body);
+        return true;
+    case CHANGE_DEPARTURE:
+        store_stage_departure(store, writer, (uint32_t)change->object);
+        return true;
+    case CHANGE_ARRIVAL:
+        store_stage_arrival(store, writer, change->object, change->body);
         return true;
     case CHANGE_KIND_COUNT:
         break;

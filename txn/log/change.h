@@ -5,10 +5,13 @@
 
 /* Stored, so new kinds go at the end. */
 enum change_kind {
-    CHANGE_ROW,     /* object is a store id; body is the row, or empty to delete it. */
-    CHANGE_SEGMENT, /* object is a store id; body is a segment_info. */
-    CHANGE_TABLE,   /* object is a table id; body is a table_def, or empty to drop it. */
-    CHANGE_UNDO,    /* Takes back the changes logged earlier from step on. */
+    CHANGE_ROW,       /* object is a store id; body is the row, or empty to delete it. */
+    CHANGE_SEGMENT,   /* object is a store id; body is a segment_info. */
+    CHANGE_TABLE,     /* object is a table id; body is a table_def, or empty to drop it. */
+    CHANGE_UNDO,      /* Takes back the changes logged earlier from step on. */
+    CHANGE_MAP,       /* body is a fragment_map. */
+    CHANGE_DEPARTURE, /* object is a fragment. */
+    CHANGE_ARRIVAL,   /* object is a store id; body is what another cluster exported of it. */
     CHANGE_KIND_COUNT,
 };
 

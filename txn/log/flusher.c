@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/log.h"
+#include "storage/transfer.h"
 #include "txn/log/ledger.h"
 
 /* Bounds the log that a restart replays. */
@@ -129,10 +130,15 @@ static bool needs_file(void *context, const char *name) {
     return replica_names_file(flusher->service->parts.replica, name);
 }
 
+static void expect_file(void *store, const char *name) {
+    store_expect_file(store, name);
+}
+
 struct flusher *flusher_create(struct txn_service *service) {
     struct flusher *flusher = NEW(struct flusher);
     flusher->service = service;
     store_set_hooks(service->parts.store, (struct store_hooks){refetch, needs_file, flusher});
+    files_watch_fetches(service->parts.files, expect_file, service->parts.store);
     replica_set_host(service->parts.replica, &(struct state_host){flusher, pin, unpin, install});
     return flusher;
 }

@@ -21,7 +21,7 @@ static void read_vote(struct ledger *ledger, struct open_txn *txn, struct reader
     struct vote *vote = &txn->vote;
     txn->is_prepared = true;
     vote->timestamp = reader_varint(in);
-    vote->decider = reader_below(in, ledger->service->cluster_count);
+    vote->decider = reader_below(in, ledger->service->cluster_limit);
     for (uint32_t left = reader_count(in); left > 0; left--)
         ARRAY_PUSH(&txn->arena, &vote->tables, reader_varint(in));
     vote->locks = reader_bytes(in);
@@ -84,7 +84,7 @@ static void forget_outcome(struct ledger *ledger, struct gateway_record *gateway
 
 static void read_decision(struct ledger *ledger, uint64_t txn_id, uint64_t timestamp,
                           struct reader *in) {
-    struct id_list clusters = id_list_read(in, ledger->service->cluster_count, NULL);
+    struct id_list clusters = id_list_read(in, ledger->service->cluster_limit, NULL);
     if (clusters.count == 0)
         return;
     struct decision *decision = NEW(struct decision);
@@ -109,6 +109,7 @@ static void settle(struct ledger *ledger, uint64_t index, struct open_txn *txn,
     if (timestamp != 0) {
         store_commit(store, index, txn->id, timestamp);
         note_commit(ledger, timestamp);
+        service_follow_map(ledger->service);
     } else {
         store_abort(store, index, txn->id);
     }
@@ -298,6 +299,7 @@ static void forget_all(struct ledger *ledger) {
 static void load(void *context, struct reader *in) {
     struct ledger *ledger = context;
     forget_all(ledger);
+    service_follow_map(ledger->service);
     if (reader_varint(in) != LEDGER_FORMAT)
         in->failed = true;
     ledger->epoch = reader_varint(in);
