@@ -32,6 +32,7 @@ static int read_options(const struct arguments *arguments, struct load_options *
         .paths = (const char *const *)arguments->operands + 2,
         .path_count = arguments->operand_count - 2,
         .create = arguments_text(arguments, "create") != NULL,
+        .pad = arguments_text(arguments, "pad") != NULL,
         .null_text = arguments_text(arguments, "null"),
         .encoding = arguments_text(arguments, "encoding"),
         .rejects_path = arguments_text(arguments, "rejects"),
@@ -68,6 +69,7 @@ const struct command load_command = {
         (const struct flag[]){
             {"create", NULL, "make the table, if it is missing, with types that fit the files", 0},
             {"rejects", "FILE", "write bad rows there, and load the rest", 0},
+            {"pad", NULL, "fill rows that have too few fields with NULL", 0},
             {"null", "TEXT", "the text that means NULL (an empty field)", 0},
             {"encoding", "NAME", "such as windows-1252 or UTF-16 (UTF-8)", 0},
             {"delimiter", "C", "the separator: a character, or tab (detected)", 0},

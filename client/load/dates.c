@@ -92,7 +92,8 @@ static bool write_date(const struct date_parts *date, uint32_t order, struct res
 
 static bool write_time(struct spelling_cursor *cursor, struct respelled *out) {
     static const char *const halves[] = {" am", "am", " pm", "pm", NULL};
-    if (cursor_take_any(cursor, (const char *const[]){", ", " ", "T", NULL}) == NULL)
+    const char *joint = cursor_take_any(cursor, (const char *const[]){", ", " ", "T", NULL});
+    if (joint == NULL)
         return false;
     struct field hour_digits = cursor_take_digits(cursor);
     unsigned hour = number_of(hour_digits);
@@ -115,8 +116,9 @@ static bool write_time(struct spelling_cursor *cursor, struct respelled *out) {
     out->has_zone =
         cursor_take_any(&zone, (const char *const[]){"Z", "UTC", "+", "-", NULL}) != NULL;
     size_t size = strlen(out->text);
-    snprintf(out->text + size, sizeof out->text - size, " %02u%.*s%.*s", hour, rest_size, rest,
-             (int)(cursor->end - cursor->next), cursor->next);
+    snprintf(out->text + size, sizeof out->text - size, "%c%02u%.*s%.*s",
+             joint[0] == 'T' ? 'T' : ' ', hour, rest_size, rest, (int)(cursor->end - cursor->next),
+             cursor->next);
     return out->has_zone || cursor->next == cursor->end;
 }
 

@@ -75,7 +75,9 @@ out:
 
 bool record_fits_file(const struct record *record, const struct load_file *file) {
     uint32_t count = record->fields.count;
-    if (record->fault != RECORD_SOUND || (count != file->width && count != file->header_width))
+    bool has_width = count == file->width || count == file->header_width ||
+                     (file->is_padded && count < file->width);
+    if (record->fault != RECORD_SOUND || !has_width)
         return false;
     for (uint32_t i = file->used_width; i < count; i++)
         if (field_trim(record->fields.items[i]).size > 0)
@@ -90,6 +92,15 @@ bool field_is_null(const struct load_options *options, struct field field, enum 
         return !field.was_quoted && field_equals(field, null_text);
     field = field_trim(field);
     return field.size == 0 || field_equals(field, null_text);
+}
+
+const char *field_null_marker(struct field field) {
+    static const char *const markers[] = {"NA",   "N/A",  "n/a", "#N/A", "NULL",
+                                          "null", "None", "\\N", "NaN",  "nan"};
+    for (size_t i = 0; i < ARRAY_COUNT(markers); i++)
+        if (field_equals(field, markers[i]))
+            return markers[i];
+    return NULL;
 }
 
 const struct notation *notation_of_type(enum type_id type) {

@@ -17,7 +17,8 @@
 
 struct load_column {
     const char *name;
-    struct type type; /* TYPE_UNKNOWN until --create has inferred it. */
+    struct type type;        /* TYPE_UNKNOWN until --create has inferred it. */
+    bool takes_null_markers; /* It was inferred, and is not text. */
 };
 
 struct load_columns {
@@ -40,6 +41,7 @@ struct load_file {
     uint32_t header_width;       /* Its fields, or 0. */
     uint32_t width;              /* The fields of a row, with empty ones that trail it. */
     uint32_t used_width;         /* Without those. */
+    bool is_padded;              /* A row may have fewer. */
     struct file_column *columns; /* One for each column of the load; NULL if the file is empty. */
 };
 
@@ -84,6 +86,12 @@ MUST_CHECK int job_visit_rows(struct load_job *job, struct load_file *file, stru
 /* Whether its quotes are sound and it has the right number of fields. */
 bool record_fits_file(const struct record *record, const struct load_file *file);
 bool field_is_null(const struct load_options *options, struct field field, enum type_id type);
+/* What programs write for a missing value, such as NA, if the field is that; or NULL. */
+const char *field_null_marker(struct field field);
+/* Empty past the record's end. */
+static inline struct field record_field(const struct record *record, uint32_t index) {
+    return index < record->fields.count ? record->fields.items[index] : (struct field){.text = ""};
+}
 /* NULL for a type that is neither a number nor a date. */
 const struct notation *notation_of_type(enum type_id type);
 

@@ -12,6 +12,9 @@
 #define NO_COLUMN (-1)
 /* PostgreSQL cuts names at 63 bytes, and a repeated one needs room for a number. */
 #define MAX_NEW_NAME_BYTES 56
+#define FIRST_HEADING_YEAR 1900
+#define LAST_HEADING_YEAR 2100
+#define LEAST_HEADING_YEARS 3
 
 struct guess {
     struct sample sample;
@@ -68,6 +71,27 @@ static int find_column(const struct load_columns *columns, struct field heading)
     return found;
 }
 
+static bool is_typed(struct field field) {
+    struct respelled value;
+    field = field_trim(field);
+    return field.size > 0 && (number_notation.read(field, READING_POINT, &value) ||
+                              number_notation.read(field, READING_COMMA, &value) ||
+                              date_notation.read(field, READING_DMY, &value) ||
+                              date_notation.read(field, READING_MDY, &value));
+}
+
+static bool has_typed_field(const struct sample_row *row) {
+    ARRAY_FOR_EACH (field, &row->fields)
+        if (is_typed(*field))
+            return true;
+    return false;
+}
+
+/* Headings that each span several columns leave gaps, and have the real header below them. */
+static bool may_group_columns(const struct sample *sample, const struct sample_row *row) {
+    return row->filled_count < sample->used_width && !has_typed_field(row);
+}
+
 static void find_named_header(const struct load_columns *columns, struct guess *guess) {
     ARRAY_FOR_EACH (row, &guess->sample.rows) {
         uint32_t named_count = 0;
@@ -79,43 +103,62 @@ static void find_named_header(const struct load_columns *columns, struct guess *
             guess->header = row;
             guess->named_count = named_count;
         }
-        if (!sample_row_is_title(&guess->sample, row))
+        if (!sample_row_is_title(&guess->sample, row) && !may_group_columns(&guess->sample, row))
             break;
     }
 }
 
-static bool is_typed(struct field field) {
-    struct respelled value;
-    field = field_trim(field);
-    return field.size > 0 && (number_notation.read(field, READING_POINT, &value) ||
-                              number_notation.read(field, READING_COMMA, &value) ||
-                              date_notation.read(field, READING_DMY, &value) ||
-                              date_notation.read(field, READING_MDY, &value));
-}
-
-/* With no names to go by: a header has no numbers or dates, or has a word above a column of them.
- */
-static bool looks_like_header(const struct sample *sample, const struct sample_row *row) {
+static bool has_word_above_typed(const struct sample *sample, const struct sample_row *row) {
     const struct sample_row *end = sample->rows.items + sample->rows.count;
-    bool has_typed = false;
     for (uint32_t i = 0; i < row->fields.count; i++) {
         uint32_t typed_below = 0, filled_below = 0;
         for (const struct sample_row *below = row + 1; below < end; below++) {
             typed_below += i < below->fields.count && is_typed(below->fields.items[i]);
             filled_below += i < below->fields.count && field_trim(below->fields.items[i]).size > 0;
         }
-        if (is_typed(row->fields.items[i]))
-            has_typed = true;
-        else if (row->fields.items[i].size > 0 && typed_below > 0 && typed_below == filled_below)
+        struct field field = field_trim(row->fields.items[i]);
+        if (field.size > 0 && !is_typed(field) && field_null_marker(field) == NULL &&
+            typed_below > 0 && typed_below == filled_below)
             return true;
     }
-    return !has_typed;
+    return false;
+}
+
+/* As in "country,2021,2022,2023". */
+static bool counts_years(const struct sample_row *row) {
+    long last = 0, count = 0;
+    ARRAY_FOR_EACH (field, &row->fields) {
+        if (!is_typed(*field))
+            continue;
+        char digits[sizeof "2000"] = "", *end = NULL;
+        if (field->size == sizeof digits - 1)
+            memcpy(digits, field->text, field->size);
+        long year = strtol(digits, &end, 10);
+        if (*end != '\0' || year < FIRST_HEADING_YEAR || year > LAST_HEADING_YEAR ||
+            (count++ > 0 && labs(year - last) != 1))
+            return false;
+        last = year;
+    }
+    return count >= LEAST_HEADING_YEARS;
+}
+
+/* With no names to go by. */
+static bool looks_like_header(const struct sample *sample, const struct sample_row *row) {
+    return !has_typed_field(row) || has_word_above_typed(sample, row) ||
+           (counts_years(row) &&
+            (row + 1 == sample->rows.items + sample->rows.count || !counts_years(row + 1)));
 }
 
 static const struct sample_row *first_row_past_title(const struct sample *sample) {
-    ARRAY_FOR_EACH (row, &sample->rows)
-        if (!sample_row_is_title(sample, row))
-            return row;
+    const struct sample_row *last = sample->rows.items + sample->rows.count - 1;
+    ARRAY_FOR_EACH (row, &sample->rows) {
+        if (sample_row_is_title(sample, row))
+            continue;
+        bool groups_next = row < last && may_group_columns(sample, row) &&
+                           row[1].filled_count == sample->used_width && !has_typed_field(row + 1) &&
+                           has_word_above_typed(sample, row + 1);
+        return row + groups_next;
+    }
     return sample->rows.items;
 }
 
@@ -204,7 +247,7 @@ static void name_new_columns(struct load_job *job, const struct guess *guess) {
         struct field name = {.text = base, .size = (uint32_t)size};
         if (find_column(&job->all, name) != NO_COLUMN)
             base = arena_format(&job->arena, "%s_%u", base, i + 1);
-        ARRAY_PUSH(&job->arena, &job->all, {base, type_of(TYPE_UNKNOWN)});
+        ARRAY_PUSH(&job->arena, &job->all, {.name = base, .type = type_of(TYPE_UNKNOWN)});
     }
 }
 
@@ -281,6 +324,9 @@ static int apply_guess(struct load_job *job, struct load_file *file, const struc
                        struct error *err) {
     const struct sample_row *header = guess->header;
     bool by_name = header != NULL && job->all.count > 0 && job->options->header != HEADER_IGNORE;
+    if (job->all.count == 0 && header == NULL && job->options->header == HEADER_DETECT)
+        job_note(job, file,
+                 "the first row is taken as data; if it is a header, pass --header names");
     if (job->all.count == 0)
         name_new_columns(job, guess);
     uint32_t *fields = ARENA_ARRAY(&job->arena, uint32_t, job->all.count);
@@ -291,6 +337,7 @@ static int apply_guess(struct load_job *job, struct load_file *file, const struc
     PROPAGATE(adopt_columns(job, file, fields, err));
 
     file->dialect = guess->sample.dialect;
+    file->is_padded = job->options->pad;
     set_widths(file, guess, by_name ? header->used_width : job->all.count);
     if (header == NULL)
         return 0;

@@ -41,7 +41,8 @@ static int describe_table(struct load_job *job, struct error *err) {
     for (int i = 0; i < PQnfields(result); i++)
         ARRAY_PUSH(&job->arena, &job->all,
                    {arena_string(&job->arena, PQfname(result, i)),
-                    {type_by_oid(PQftype(result, i)), PQfmod(result, i)}});
+                    {type_by_oid(PQftype(result, i)), PQfmod(result, i)},
+                    false});
     PQclear(result);
     return 0;
 }
@@ -123,6 +124,9 @@ static void add_advice(const struct load_job *job, const struct send_outcome *ou
     const struct refusal *refusal = &outcome->refusal;
     if (outcome->may_have_committed)
         error_hint(err, "The load may or may not have committed: count the table's rows.");
+    else if (error_is(err, SQLSTATE_INVALID_ENCODING) && strstr(err->message, ": 0x00") != NULL)
+        error_hint(err, "Text cannot hold a zero byte. --rejects FILE sets such rows aside; for a "
+                        "file in UTF-16, pass --encoding UTF-16.");
     else if (error_is(err, SQLSTATE_INVALID_ENCODING))
         error_hint(err, ENCODING_HINT);
     else if (refusal->file != NULL && refusal->line == 1 && error_in_class(err, CLASS_DATA))

@@ -21,7 +21,7 @@ struct load_options {
     const char *target, *table;
     const char *const *paths; /* "-" is standard input. */
     uint32_t path_count;
-    bool create;
+    bool create, pad;
     char separator;
     enum quoting quoting;
     enum header_mode header;

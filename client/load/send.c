@@ -49,9 +49,12 @@ static int fail_shape(const struct sender *sender, const struct record *record, 
                 column = sender->job->columns.items[i].name;
         error_set(err, SQLSTATE_BAD_COPY_FORMAT, "the row has too %s fields",
                   count < file->width ? "few" : "many");
-        error_detail(err, "It has %u, and should have %u%s.", count, file->width,
-                     trailing > 0 ? ", the last of them empty" : "");
-        error_hint(err, "The separator is taken to be '%s'; --delimiter names another.",
+        error_detail(err, "It has %u, and should have %u%s. It starts: %.*s", count, file->width,
+                     trailing > 0 ? ", the last of them empty" : "", SHOWN(record[0]));
+        error_hint(err,
+                   "%s--rejects FILE sets such rows aside. The separator is taken to be '%s'; "
+                   "--delimiter names another.",
+                   count < file->width ? "--pad fills short rows with NULL, and " : "",
                    file->dialect.separator == '\t' ? "\\t" : (char[]){file->dialect.separator, 0});
     } else {
         error_set(err, SQLSTATE_BAD_COPY_FORMAT, "%s",
@@ -99,8 +102,9 @@ static int put_value(struct sender *sender, const struct record *record, uint32_
     const struct load_job *job = sender->job;
     const struct file_column *column = &sender->file->columns[index];
     struct type type = job->columns.items[index].type;
-    struct field value = record->fields.items[column->field];
-    if (field_is_null(job->options, value, type.id)) {
+    struct field value = record_field(record, column->field);
+    if (column->field >= record->fields.count || field_is_null(job->options, value, type.id) ||
+        (job->columns.items[index].takes_null_markers && field_null_marker(field_trim(value)))) {
         buffer_text(&sender->stream.text, COPY_NULL);
         return 0;
     }
@@ -188,7 +192,7 @@ static enum skimming choose_skimming(const struct sender *sender) {
     const struct load_file *file = sender->file;
     uint32_t trailing = file->width - file->used_width;
     if (!sender->may_pass_through || trailing > 1 || file->dialect.skips_spaces ||
-        (sender->date_fields.count > 0 && !file->is_tbl))
+        file->is_padded || (sender->date_fields.count > 0 && !file->is_tbl))
         return SKIM_NOTHING;
     return trailing > 0 ? SKIM_TERMINATED : SKIM_SEPARATED;
 }

@@ -11,6 +11,8 @@
 /* Numbers of this many digits always fit. */
 #define INTEGER_DIGITS 9
 #define BIGINT_DIGITS 18
+/* With this many more misfits than fits, a column of unknown type is plainly text. */
+#define MISFIT_LEAD 8
 
 enum family { FAMILY_NUMBERS, FAMILY_DATES, FAMILY_COUNT };
 
@@ -18,12 +20,14 @@ enum family { FAMILY_NUMBERS, FAMILY_DATES, FAMILY_COUNT };
 struct column_survey {
     struct tally tallies[FAMILY_COUNT];
     bool has_values, has_other_than_truth;
+    const char *null_marker; /* One that it holds, if its type is unknown. */
 };
 
 struct file_survey {
     struct load_job *job;
     struct load_file *file;
     struct column_survey *columns;
+    uint64_t totals_line; /* The last row's, if it looks like a row of totals. */
 };
 
 static enum family family_of(const struct notation *notation) {
@@ -36,30 +40,48 @@ static bool is_truth(struct field value) {
            cursor.next == cursor.end;
 }
 
+static void add_value(struct column_survey *column, struct field value, bool is_unknown,
+                      uint64_t line) {
+    const char *marker = is_unknown ? field_null_marker(value) : NULL;
+    if (marker != NULL) {
+        column->null_marker = marker;
+        return;
+    }
+    column->has_values = true;
+    column->has_other_than_truth |= !is_truth(value);
+    for (struct tally *tally = column->tallies; tally < column->tallies + FAMILY_COUNT; tally++)
+        if (tally->notation != NULL &&
+            !(is_unknown && tally->misfit_count > tally->fit_count + MISFIT_LEAD))
+            tally_add(tally, value, line);
+}
+
+static bool is_totals_label(struct field field) {
+    static const char *const labels[] = {"grand total", "totals", "total", "summe", "sum", NULL};
+    field = field_trim(field);
+    struct spelling_cursor cursor = {field.text, field.text + field.size};
+    return cursor_take_any(&cursor, labels) != NULL &&
+           (cursor.next == cursor.end || cursor_take(&cursor, ":"));
+}
+
 static int add_row(void *context, const struct record *record, struct error *err UNUSED) {
     struct file_survey *survey = context;
     const struct load_job *job = survey->job;
     if (!record_fits_file(record, survey->file))
         return 0; /* It is refused when it is sent. */
+    survey->totals_line = is_totals_label(record->fields.items[0]) ? record->line : 0;
     for (uint32_t i = 0; i < job->columns.count; i++) {
-        struct column_survey *column = &survey->columns[i];
-        struct field value = field_trim(record->fields.items[survey->file->columns[i].field]);
-        bool is_unknown = job->columns.items[i].type.id == TYPE_UNKNOWN;
-        if (field_is_null(job->options, value, TYPE_UNKNOWN))
-            continue;
-        column->has_values = true;
-        column->has_other_than_truth |= !is_truth(value);
-        for (struct tally *tally = column->tallies; tally < column->tallies + FAMILY_COUNT; tally++)
-            if (tally->notation != NULL && !(is_unknown && tally->has_misfit))
-                tally_add(tally, value, record->line);
+        struct field value = field_trim(record_field(record, survey->file->columns[i].field));
+        if (!field_is_null(job->options, value, TYPE_UNKNOWN))
+            add_value(&survey->columns[i], value, job->columns.items[i].type.id == TYPE_UNKNOWN,
+                      record->line);
     }
     return 0;
 }
 
 static int survey_file(struct load_job *job, struct load_file *file, uint64_t limit,
                        struct file_survey *out, struct error *err) {
-    *out = (struct file_survey){job, file,
-                                ARENA_ARRAY(&job->arena, struct column_survey, job->columns.count)};
+    *out = (struct file_survey){
+        job, file, ARENA_ARRAY(&job->arena, struct column_survey, job->columns.count), 0};
     for (uint32_t i = 0; i < job->columns.count; i++) {
         struct tally *tallies = out->columns[i].tallies;
         const struct notation *notation = notation_of_type(job->columns.items[i].type.id);
@@ -98,7 +120,7 @@ static uint32_t file_readings(const struct file_survey *survey, enum family fami
     uint32_t readings = UINT32_MAX;
     for (uint32_t i = 0; i < survey->job->columns.count; i++) {
         const struct tally *tally = &survey->columns[i].tallies[family];
-        if (tally->notation != NULL && !tally->has_misfit)
+        if (tally->notation != NULL && tally->misfit_count == 0)
             readings &= tally->possible;
     }
     return readings;
@@ -173,7 +195,7 @@ static bool merge_extremes(const struct file_survey *surveys, uint32_t count, ui
     *out = (struct respelled){0};
     for (const struct file_survey *survey = surveys; survey < surveys + count; survey++) {
         const struct tally *tally = &survey->columns[column].tallies[family];
-        if (tally->has_misfit || tally->contrary.line != 0)
+        if (tally->misfit_count > 0 || tally->contrary.line != 0)
             return false;
         respelled_widen(out, &tally->extremes[__builtin_ctz(likely_readings(survey, tally))]);
     }
@@ -209,6 +231,40 @@ static struct type infer_type(const struct file_survey *surveys, uint32_t count,
     return type_of(TYPE_TEXT);
 }
 
+/* Says why a column that is mostly numbers or dates is not of their type. */
+static bool explain_text(const struct file_survey *survey, uint32_t column) {
+    for (enum family family = 0; family < FAMILY_COUNT; family++) {
+        const struct tally *tally = &survey->columns[column].tallies[family];
+        const struct example *cause = tally->misfit.line != 0     ? &tally->misfit
+                                      : tally->contrary.line != 0 ? &tally->contrary
+                                                                  : &tally->label;
+        if (cause->line != 0 && tally->fit_count >= tally->misfit_count) {
+            job_note(survey->job, survey->file, "column %s is text because of \"%s\" on line %ju",
+                     survey->job->columns.items[column].name, cause->text, (uintmax_t)cause->line);
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool explain_nulls(const struct file_survey *survey, uint32_t column) {
+    const char *marker = survey->columns[column].null_marker;
+    if (marker != NULL)
+        job_note(survey->job, survey->file, "column %s is read so that %s is NULL",
+                 survey->job->columns.items[column].name, marker);
+    return marker != NULL;
+}
+
+static void infer_column(const struct file_survey *surveys, uint32_t count, uint32_t index,
+                         struct load_column *column) {
+    column->type = infer_type(surveys, count, index);
+    column->takes_null_markers = column->type.id != TYPE_TEXT;
+    for (uint32_t i = 0; i < count; i++)
+        if (column->takes_null_markers ? explain_nulls(&surveys[i], index)
+                                       : explain_text(&surveys[i], index))
+            return;
+}
+
 int survey_run(struct load_job *job, struct error *err) {
     uint32_t count = 0;
     struct file_survey *surveys = ARENA_ARRAY(&job->arena, struct file_survey, job->files.count);
@@ -218,11 +274,14 @@ int survey_run(struct load_job *job, struct error *err) {
         if (file->columns != NULL)
             PROPAGATE(survey_file(job, file, UINT64_MAX, &surveys[count++], err));
     for (uint32_t column = 0; column < job->columns.count; column++) {
-        struct type *type = &job->columns.items[column].type;
-        if (type->id == TYPE_UNKNOWN)
-            *type = infer_type(surveys, count, column);
+        if (job->columns.items[column].type.id == TYPE_UNKNOWN)
+            infer_column(surveys, count, column, &job->columns.items[column]);
         for (uint32_t i = 0; i < count; i++)
             PROPAGATE(settle_column(&surveys[i], column, err));
     }
+    for (uint32_t i = 0; i < count; i++)
+        if (surveys[i].totals_line != 0)
+            job_note(job, surveys[i].file, "line %ju looks like totals, but is taken as a row",
+                     (uintmax_t)surveys[i].totals_line);
     return 0;
 }

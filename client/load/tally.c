@@ -36,11 +36,15 @@ void tally_add(struct tally *tally, struct field value, uint64_t line) {
             if ((fitting >> earlier & 1) && strcmp(values[earlier].text, values[reading].text) != 0)
                 keep_first(&tally->doubtful[earlier + reading], value, line);
         fitting |= 1u << reading;
+        if (values[reading].is_label)
+            keep_first(&tally->label, value, line);
         respelled_widen(&tally->extremes[reading], &values[reading]);
     }
 
+    tally->fit_count += fitting != 0;
     if (fitting == 0) {
-        tally->has_misfit = true;
+        tally->misfit_count++;
+        keep_first(&tally->misfit, value, line);
     } else if ((fitting & tally->possible) == 0) {
         keep_first(&tally->contrary, value, line);
     } else if ((tally->possible & ~fitting) != 0) {

@@ -19,7 +19,9 @@ struct tally {
     /* The first that two readings read differently, by the sum of their numbers. */
     struct example doubtful[2 * MAX_READINGS];
     struct example respelled; /* The first that is not written as PostgreSQL writes it. */
-    bool has_misfit;          /* Some value fits no reading at all. */
+    struct example misfit;    /* The first that fits no reading at all. */
+    struct example label;     /* The first that would lose something as a number. */
+    uint64_t fit_count, misfit_count;
     /* For each reading, the most digits, and whether any value had each of the marks. */
     struct respelled extremes[MAX_READINGS];
 };

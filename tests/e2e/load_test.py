@@ -51,6 +51,8 @@ class Load(SystemTest):
             "trailing.tbl": BODY.replace(",", "|").replace("\n", "|\n"),
             "trailing.csv": CLEAN.replace("\n", ",,\n"),
             "title.csv": "Totals, by city\nExported:,today,,\n\n" + CLEAN + ",,,\n \n",
+            "grouped.csv": "Where,,When,Sum\n" + CLEAN,
+            "separator named.csv": "sep=;\n" + CLEAN.replace(",", ";"),
             "wider.csv": CLEAN.replace("\n", ",remark\n"),
             "joined.csv": CLEAN.replace("\n2", "\nid,city,day,total\n2"),
             "shuffled.csv": '"Total ",DAY,I_D,City\n'
@@ -70,6 +72,7 @@ class Load(SystemTest):
                 (CLEAN.encode("utf-16"), ["--encoding=UTF-16"]),
                 (CLEAN.replace(",", ":"), ["--delimiter=:"]),
                 (CLEAN.replace("13,", "13,n/a"), ["--null=n/a"]),
+                (CLEAN.replace("13,", "13"), ["--pad"]),
                 (CLEAN.replace("Oslo", "'Oslo'"), ["--quote=single"]),
                 ("a,b,c,d\n" + BODY, ["--header=ignore"])]
         for content, options in cases:
@@ -84,6 +87,7 @@ class Load(SystemTest):
                 (CLEAN + "3,Rome,,1,\n", "line 4: the row has too many fields"),
                 (CLEAN + '3,"Rome,,\n4,Bari,,\n', "line 4: a quote is never closed"),
                 (CLEAN + '3,"Rome,,\n4,"Bari",,\n', "line 4: text follows a closing quote"),
+                (CLEAN + "3,Ro\0me,,\n", "zero byte"),
                 (CLEAN + "2,Rome,,\n", "duplicate key"),
                 (CLEAN.replace("city", "town"), 'line 1: table "t" has no column "town"'),
                 ("a,b,c,d\n" + BODY, "--header ignore"),
@@ -152,6 +156,26 @@ class Load(SystemTest):
             [(1, "00501", 3000000000, Decimal("1.5"), True, datetime(2023, 12, 25, 10, 30),
               10 ** 45 + 1),
              (2, "12345", None, Decimal("0.25"), False, datetime(2023, 12, 26), None)])
+
+    def test_create_says_what_it_made_of_untidy_columns(self) -> None:
+        self.addCleanup(self.system.query, "DROP TABLE IF EXISTS made")
+        notes = omega("load", self.system.dir, "made", "-", "--create",
+                      stdin="Place,Measured,Stock,\ncode,delay,count,at\n"
+                            "NA,NA,1,2023-12-25T10:30:00\nSE,5,many,\nTotal,5,2,\n").stderr
+        self.assertEqual(self.system.query("SELECT code, delay, count, at FROM made ORDER BY 1"),
+                         [("NA", None, "1", datetime(2023, 12, 25, 10, 30)),
+                          ("SE", 5, "many", None), ("Total", 5, "2", None)])
+        self.assertEqual([line.partition(": ")[2] for line in notes.splitlines()[:-1]],
+                         ["the header is on line 2; what is above it is passed over",
+                          "column delay is read so that NA is NULL",
+                          'column count is text because of "many" on line 4',
+                          "line 5 looks like totals, but is taken as a row"])
+
+    def test_years_can_be_headings(self) -> None:
+        self.addCleanup(self.system.query, "DROP TABLE IF EXISTS made")
+        omega("load", self.system.dir, "made", "-", "--create",
+              stdin="country,2021,2022,2023\nPeru,1,2,3\n")
+        self.assertEqual(self.system.query('SELECT country, "2022" FROM made'), [("Peru", 2)])
 
     def test_a_failed_create_leaves_no_table(self) -> None:
         omega("load", self.system.dir, "never", "-", "--create", stdin=CLEAN + "3\n", status=1)
