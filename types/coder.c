@@ -15,7 +15,7 @@
 struct coder {
     struct arena arena;
     enum type_id type;
-    bool joins_padded, is_full;
+    bool ignores_padding, is_full;
     struct text *entries;
     int16_t *slots; /* A hash table of codes, twice as long as entries. */
     uint32_t count, capacity;
@@ -27,9 +27,10 @@ struct coder {
     bool is_identity;
 };
 
-struct coder *coder_create(enum type_id type, bool joins_padded, struct budget *budget) {
+struct coder *coder_create(enum type_id type, bool ignores_padding, struct budget *budget) {
     struct coder *coder = NEW(struct coder);
-    *coder = (struct coder){.arena.budget = budget, .type = type, .joins_padded = joins_padded};
+    *coder =
+        (struct coder){.arena.budget = budget, .type = type, .ignores_padding = ignores_padding};
     return coder;
 }
 
@@ -44,13 +45,13 @@ void coder_destroy(struct coder *coder) {
 static bool is_same(const struct coder *coder, const struct text *a, const struct text *b) {
     if (text_equal(a, b))
         return true;
-    return coder->joins_padded &&
+    return coder->ignores_padding &&
            value_compare(TYPE_CHAR, &(struct value){.text = *a}, &(struct value){.text = *b}) == 0;
 }
 
 /* The slot that has the text's code, or else should. */
 static int16_t *slot_of(const struct coder *coder, const struct text *text) {
-    struct text hashed = coder->joins_padded ? text_trim_padding(text) : *text;
+    struct text hashed = coder->ignores_padding ? text_trim_padding(text) : *text;
     size_t mask = 2 * (size_t)coder->capacity - 1, place = hash_mix(text_word(&hashed)) & mask;
     while (coder->slots[place] != NO_CODE &&
            !is_same(coder, &coder->entries[coder->slots[place]], text))
@@ -74,9 +75,10 @@ static int16_t code_of(struct coder *coder, const struct text *text) {
     if (coder->count == coder->capacity)
         grow(coder);
     int16_t *slot = slot_of(coder, text);
-    if (*slot != NO_CODE)
+    if (*slot != NO_CODE && coder->entries[*slot].size == text->size)
         return *slot;
-    coder->is_full |= coder->count == MAX_ENTRIES || text->size > MAX_ENTRY_SIZE;
+    coder->is_full |=
+        *slot != NO_CODE || coder->count == MAX_ENTRIES || text->size > MAX_ENTRY_SIZE;
     if (coder->is_full)
         return NO_CODE;
     coder->entries[coder->count] =

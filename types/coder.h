@@ -7,8 +7,9 @@
 
 struct coder;
 
-/* With joins_padded, texts that differ only in trailing spaces share the code of the first. */
-struct coder *coder_create(enum type_id type, bool joins_padded, struct budget *budget);
+/* With ignores_padding, texts that differ only in trailing spaces are equal. They could neither
+ * share a code nor have two, so such a pair makes the coder full. */
+struct coder *coder_create(enum type_id type, bool ignores_padding, struct budget *budget);
 /* Ends its dictionaries too. Accepts NULL. */
 void coder_destroy(struct coder *coder);
 

@@ -23,6 +23,7 @@ struct query {
     struct worker worker;
     struct op *root;         /* Of the last stage, once all that it reads is ready. */
     struct parcel *streamed; /* The one being read. */
+    uint32_t streamed_count; /* Parcels that were read before an attempt that does not stream. */
     struct vector *results;
     struct query_profile profile;
     bool is_done;
@@ -156,7 +157,9 @@ static int retry(struct query *query, struct error *err) {
     bool may_retry = run->may_retry && error_is(err, run->failure.sqlstate);
     uint32_t culprit = run->culprit;
     pthread_mutex_unlock(&run->lock);
-    if (error_is(err, SQLSTATE_OUT_OF_MEMORY) && !query->lineup.is_frugal && !query->lineup.streams)
+    if (error_is(err, SQLSTATE_OUT_OF_MEMORY) && query->lineup.streams)
+        query->lineup.streams = false; /* Rows that are held can go to disk. */
+    else if (error_is(err, SQLSTATE_OUT_OF_MEMORY) && !query->lineup.is_frugal)
         query->lineup.is_frugal = true;
     else if (!may_retry || query->attempts_left-- == 0)
         return -1;
@@ -196,18 +199,6 @@ static int take_streamed(struct query *query, struct error *err) {
                         (struct task_range){parcel->task, parcel->task + 1});
     query->streamed = parcel;
     return rc;
-}
-
-static int read_chunk(struct inputs *inputs, uint32_t stage, uint32_t fragment, uint32_t position,
-                      const struct chunk **out, struct error *err) {
-    struct query *query = CONTAINER_OF(inputs, struct query, inputs);
-    if (!query->lineup.streams)
-        return exchange_read_chunk(&query->run->inputs, stage, fragment, position, out, err);
-    parcel_free(query->streamed);
-    while (take_streamed(query, err) != 0)
-        PROPAGATE(retry(query, err));
-    *out = query->streamed ? &query->streamed->chunk : NULL;
-    return 0;
 }
 
 static struct op *open_stage(struct query *query, const struct stage *stage, uint64_t *node_rows) {
@@ -277,6 +268,30 @@ static int run_earlier_stages(struct query *query, struct error *err) {
     return await_inputs(query, &query->run->stages[last], err);
 }
 
+static int complete_earlier_stages(struct query *query, struct error *err) {
+    while (run_earlier_stages(query, err) != 0)
+        PROPAGATE(retry(query, err));
+    return 0;
+}
+
+static int read_chunk(struct inputs *inputs, uint32_t stage, uint32_t fragment, uint32_t position,
+                      const struct chunk **out, struct error *err) {
+    struct query *query = CONTAINER_OF(inputs, struct query, inputs);
+    parcel_free(query->streamed);
+    query->streamed = NULL;
+    while (query->lineup.streams && take_streamed(query, err) != 0) {
+        PROPAGATE(retry(query, err));
+        query->streamed_count = position;
+        if (!query->lineup.streams)
+            PROPAGATE(complete_earlier_stages(query, err));
+    }
+    if (!query->lineup.streams)
+        return exchange_read_chunk(&query->run->inputs, stage, fragment,
+                                   position - query->streamed_count, out, err);
+    *out = query->streamed ? &query->streamed->chunk : NULL;
+    return 0;
+}
+
 /* Every gateway may fill every module, so each lets in only its share. */
 static uint32_t admission_capacity(const struct engine_parts *parts) {
     uint64_t size = (uint64_t)LEAST_SIZE_PER_THREAD * pool_thread_count(parts->pool) *
@@ -290,8 +305,8 @@ static int run_earlier_stages_in_turn(struct query *query, struct error *err) {
     PROPAGATE(admission_enter(&engine->admission, admission_capacity(&engine->parts),
                               query->options.interrupt, err));
     int rc = start_attempt(query, err);
-    while (rc == 0 && run_earlier_stages(query, err) != 0)
-        rc = retry(query, err);
+    if (rc == 0)
+        rc = complete_earlier_stages(query, err);
     admission_leave(&engine->admission);
     return rc;
 }

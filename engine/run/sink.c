@@ -12,9 +12,10 @@
 void sink_init(struct sink *sink, struct stage_run *stage) {
     uint32_t set_count =
         stage->stage->exchange == EXCHANGE_REPARTITION ? stage->run->lineup.owners.count : 1;
-    *sink = (struct sink){
-        .stage = stage, .sets = NEW_ARRAY(struct row_set, set_count), .set_count = set_count,
- .turn = run_module(stage->run)};
+    *sink = (struct sink){.stage = stage,
+                          .sets = NEW_ARRAY(struct row_set, set_count),
+                          .set_count = set_count,
+                          .turn = run_module(stage->run)};
 }
 
 static bool is_repartitioned(const struct sink *sink) {
@@ -22,7 +23,8 @@ static bool is_repartitioned(const struct sink *sink) {
 }
 
 /* Gives the rows as a parcel for this module, in memory or on disk. */
-static int keep_here(struct run *run, struct row_set *rows, struct parcel **out, struct error *err) {
+static int keep_here(struct run *run, struct row_set *rows, struct parcel **out,
+                     struct error *err) {
     if (!overflow_is_needed(run)) {
         *out = parcel_of(rows);
         return 0;
@@ -86,7 +88,10 @@ static int append(struct sink *sink, uint32_t fragment, struct batch *batch, con
     if (!set->ids)
         row_set_init(set, run->plan, &sink->stage->stage->root->outputs, run_budget(run));
     PROPAGATE(row_set_append(set, batch, rows, count, err));
-    /* A streamed task must arrive whole or not at all. */
+    /* A streamed task must arrive whole or not at all, so one that is too large ends streaming. */
+    if (run->lineup.streams &&
+        workspace_passes(&run->engine->workspace, row_set_size(set), STREAMED_TASK_PERCENT))
+        return FAIL(err, SQLSTATE_OUT_OF_MEMORY, "a unit's rows are too large to stream");
     if (!run->lineup.streams &&
         (set->count >= PARCEL_ROWS || row_set_size(set) * sink->set_count > HELD_SIZE))
         return send_set(sink, fragment, err);

@@ -12,6 +12,7 @@ struct workspace {
 
 /* The share of the module's budget that queries may fill before each kind of holder gives way. The
  * rest is for arrays as they double, for loads and writes, and for the cache. */
+#define STREAMED_TASK_PERCENT 3
 #define EXCHANGE_PERCENT 20
 #define OPERATOR_PERCENT 60
 /* An operator with less than this share is not what fills the memory. */

@@ -6,6 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
+from psycopg2.errors import QueryCanceled
+
 from harness import Row, SystemTest, connect, execute, wait_until
 
 
@@ -89,6 +91,8 @@ class LittleMemory(BigTest):
         last = self.label(self.ROWS - 1)
         return {
             "SELECT count(*) FROM (SELECT label FROM wide GROUP BY label) g": [(self.ROWS,)],
+            "SELECT count(*) FROM (SELECT repeat(label, 5) FROM wide OFFSET 1) s":
+                [(self.ROWS - 1,)],
             "SELECT count(*) FROM wide a JOIN wide b USING (label)": [(self.ROWS,)],
             f"SELECT label FROM wide ORDER BY label OFFSET {self.ROWS - 1}": [(last,)],
             "SELECT count(*), max(a.label), max(b.label) FROM wide a"
@@ -108,8 +112,10 @@ class LittleMemory(BigTest):
             self.assertEqual(dict(zip(answers, pool.map(self.system.query, answers))), answers)
 
     def test_spill_files_go_when_a_statement_is_cut_short(self) -> None:
-        with closing(connect(self.system.url)) as connection:
-            execute(connection, "BEGIN; DECLARE c CURSOR FOR SELECT label FROM wide ORDER BY 1")
-            self.assertEqual(execute(connection, "FETCH c"), [(self.label(0),)])
-            self.assertNotEqual(self.spill_files(), [])
+        endless = "SELECT label, pg_sleep(1000) FROM (SELECT label FROM wide ORDER BY 1 OFFSET 1) s"
+        with closing(connect(self.system.url)) as connection, ThreadPoolExecutor() as pool:
+            running = pool.submit(execute, connection, endless)
+            wait_until(self.spill_files, "rows are spilled")
+            connection.cancel()
+            self.assertIsInstance(running.exception(), QueryCanceled)
         wait_until(lambda: not self.spill_files(), "the spill files are closed")
