@@ -30,7 +30,7 @@ static int check_interrupt(struct interrupt *interrupt, struct error *err) {
 
 struct search_path connection_search_path(const struct connection *connection) {
     return (struct search_path){setting(&connection->settings, SETTING_SEARCH_PATH)->text,
-                                ADMINISTRATOR_NAME, connection->temporary_schema};
+                                ADMINISTRATOR_NAME, connection->own.temporary_schema};
 }
 
 int connection_fresh_catalog(struct connection *connection, const struct catalog **out,
@@ -78,11 +78,13 @@ struct connection *connection_create(struct module_parts *parts, struct clients 
         .planner = &connection->planner,
         .system = &parts->system,
     };
+    own_objects_init(connection);
     return connection;
 }
 
 void connection_destroy(struct connection *connection) {
     portals_and_statements_release(connection);
+    own_objects_release(connection);
     transaction_release(&connection->transaction);
     txn_destroy(connection->txn);
     connection_release_admin(connection);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "server/activity/activity.h"
+#include "server/own_objects.h"
 #include "server/parts.h"
 #include "server/portal.h"
 #include "server/protocol/replies.h"
@@ -30,7 +31,7 @@ struct connection {
     struct checkpoint *checkpoint; /* That it is copying, or NULL. */
     struct planner_context planner;
     struct dml_context context; /* Its query options follow the settings at each statement. */
-    char temporary_schema[64];  /* A name that no other connection has, or has had. */
+    struct own_objects own;
     struct keyed_cache *keyed_cache;
     struct name_table statements, portals;
     struct portal *spare_portal;   /* The last one closed, so that the next allocates nothing. */

@@ -38,6 +38,7 @@ static void begin_statement(struct execution *execution, bool only_reads) {
     options->forces_spills = setting(settings, SETTING_SPILLING)->number;
     options->isa = setting(settings, SETTING_SIMD)->number ? isa_detect() : ISA_PORTABLE;
 
+    own_objects_begin_statement(connection);
     bool is_local = setting(settings, SETTING_READ_CONSISTENCY)->number == READ_CONSISTENCY_LOCAL;
     txn_statement_begin(
         connection->txn,
@@ -66,6 +67,12 @@ static int keeps_changing(struct error *err) {
                 "could not run the statement, because a table that it uses keeps being redefined");
 }
 
+static bool sees_latest(const struct connection *connection) {
+    return txn_options(connection->txn)->isolation == ISOLATION_READ_COMMITTED &&
+           setting(&connection->settings, SETTING_READ_CONSISTENCY)->number ==
+               READ_CONSISTENCY_QUORUM;
+}
+
 void execution_start_binder(struct execution *execution) {
     struct connection *connection = execution->connection;
     execution->is_bound = false;
@@ -73,6 +80,8 @@ void execution_start_binder(struct execution *execution) {
                                         .catalog = txn_catalog(connection->txn),
                                         .system = &connection->parts->system,
                                         .search_path = connection_search_path(connection),
+                                        .zone = connection_settings_zone(&connection->settings),
+                                        .sees_latest = sees_latest(connection),
                                         .allows_parameters = execution->is_prepared};
     for (uint32_t i = 0; i < execution->parameter_count; i++)
         ARRAY_PUSH(execution->arena, &execution->binder.parameter_types,
@@ -110,7 +119,7 @@ static bool only_reads(const PgQuery__Node *node) {
         return only_reads(node->explain_stmt->query);
     if (NODE_IS(node, COPY_STMT))
         return !node->copy_stmt->is_from;
-    return NODE_IS(node, SELECT_STMT) && !dml_handles(node);
+    return NODE_IS(node, SELECT_STMT) && !dml_handles(node) && !ddl_handles(node);
 }
 
 static int find_command(struct execution *execution, const struct command **out,
@@ -160,7 +169,8 @@ static const struct keyed_statement *find_keyed(struct execution *execution) {
     transaction_ensure(connection);
     const struct catalog *catalog = txn_catalog(connection->txn);
     struct search_path path = connection_search_path(connection);
-    keyed_cache_set_path(connection->keyed_cache, &path);
+    keyed_cache_set_context(connection->keyed_cache, &path,
+                            connection_settings_zone(&connection->settings));
     if (execution->is_prepared)
         return keyed_find(connection->keyed_cache, catalog, execution->text,
                           execution->parameter_types, execution->parameter_count);

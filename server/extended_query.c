@@ -71,7 +71,8 @@ static int read_formats(struct reader *body, uint32_t count, const char *what, s
 }
 
 static int read_parameter(struct reader *body, enum type_id type, bool is_binary,
-                          struct arena *arena, struct value *out, struct error *err) {
+                          const struct zone *zone, struct arena *arena, struct value *out,
+                          struct error *err) {
     uint32_t size = reader_u32(body);
     *out = NULL_VALUE;
     if (size == NULL_LENGTH)
@@ -86,10 +87,11 @@ static int read_parameter(struct reader *body, enum type_id type, bool is_binary
         return value_parse_binary(type_of(type), (struct bytes){(const uint8_t *)data, size}, arena,
                                   out, err);
     PROPAGATE(utf8_validate(data, size, err));
-    return value_parse(type_of(type), data, size, arena, out, err);
+    return value_parse_in(zone, type_of(type), data, size, arena, out, err);
 }
 
-static int fill_portal(struct portal *portal, struct reader *body, struct error *err) {
+static int fill_portal(struct portal *portal, const struct zone *zone, struct reader *body,
+                       struct error *err) {
     const struct description *description = &portal->statement->description;
     struct arena *arena = &portal->arena;
     const bool *is_binary = NULL;
@@ -104,7 +106,7 @@ static int fill_portal(struct portal *portal, struct reader *body, struct error 
 
     portal->parameters = ARENA_ARRAY(arena, struct value, count);
     for (uint32_t i = 0; i < count; i++) {
-        if (read_parameter(body, description->parameter_types[i], is_binary[i], arena,
+        if (read_parameter(body, description->parameter_types[i], is_binary[i], zone, arena,
                            &portal->parameters[i], err) != 0) {
             error_context(err, "parameter $%u", i + 1);
             return -1;
@@ -128,7 +130,7 @@ int extended_bind(struct connection *connection, struct reader *body, struct err
         return FAIL(err, SQLSTATE_DUPLICATE_CURSOR, "cursor \"%s\" already exists", name);
 
     struct portal *portal = portal_create(connection, name, statement);
-    if (fill_portal(portal, body, err) != 0) {
+    if (fill_portal(portal, connection_settings_zone(&connection->settings), body, err) != 0) {
         portal_close(connection, portal);
         return -1;
     }

@@ -7,6 +7,7 @@
 #include "base/loop.h"
 #include "cluster/replica.h"
 #include "engine/write/keyed_program.h"
+#include "engine/write/sequence.h"
 #include "server/allocator.h"
 #include "server/system/catalog.h"
 #include "storage/store.h"
@@ -82,6 +83,7 @@ static void create_services(struct module_parts *parts) {
                                               .store = parts->store,
                                               .get_statistics = store_statistics,
                                               .release_statistics = statistics_release};
+    parts->leases = sequence_leases_create();
     parts->activity = activity_create();
     system_install(parts);
     catalog_install(parts);
@@ -133,6 +135,7 @@ void parts_close(struct module_parts *parts) {
     net_destroy(parts->net);
     disk_close(parts->disk);
     loop_destroy(parts->io);
+    sequence_leases_destroy(parts->leases);
     activity_destroy(parts->activity);
     arena_release(&parts->arena);
 }

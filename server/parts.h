@@ -23,6 +23,7 @@ struct module_parts {
     struct admin *admin;
     struct pool *pool;
     struct engine *engine;
+    struct sequence_leases *leases;
     struct activity *activity;
     struct planner_context planner;
     struct system_objects system;

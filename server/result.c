@@ -29,7 +29,8 @@ int result_add_row(struct result *result, const struct value *values, struct err
     if (result->sent_count == result->row_limit)
         return row_file_add(&result->held, &result->shape, values, err);
     result->sent_count++;
-    reply_row(&result->connection->wire, &result->shape, values);
+    reply_row(&result->connection->wire, &result->shape,
+              connection_settings_zone(&result->connection->settings), values);
     return wire_flush_if_full(&result->connection->wire, err);
 }
 

@@ -52,6 +52,7 @@ enum setting_kind {
     KIND_CHOICE,
     KIND_PARTIAL_CHOICE, /* PostgreSQL has more values, which Omega could not honour. */
     KIND_DURATION,
+    KIND_ZONE,
     KIND_TEXT,
 };
 
@@ -155,9 +156,7 @@ static const struct definition {
                                     CHOICES(SPELLINGS_OF_ON(true), SPELLINGS_OF_OFF(false),
                                             {"local"}, {"remote_write"}, {"remote_apply"})},
     [SETTING_TIME_ZONE] = {"TimeZone", "UTC", "The zone in which timestamps are read and written.",
-                           KIND_PARTIAL_CHOICE,
-                           CHOICES({"UTC"}, {"Etc/UTC"}, {"GMT"}, {"Etc/GMT"}, {"0", 0, "UTC"}),
-                           .is_reported = true},
+                           KIND_ZONE, .is_reported = true},
     [SETTING_TRANSACTION_DEFERRABLE] = {"transaction_deferrable", "off",
                                         "No effect: a read-only snapshot never needs to wait.",
                                         KIND_CHOICE, BOOLEAN},
@@ -252,12 +251,54 @@ static int parse_duration(const struct definition *definition, const char *text,
     return 0;
 }
 
+/* A number counts hours east of Greenwich, whereas the rule that it becomes counts west. */
+static void write_fixed_zone(double hours, struct buffer *out) {
+    int32_t seconds = (int32_t)(hours * 3600);
+    buffer_u8(out, '<');
+    zone_offset_print(out, seconds, false);
+    buffer_u8(out, '>');
+    size_t sign = out->size;
+    zone_offset_print(out, -seconds, false);
+    if (seconds == 0 && !out->failed)
+        out->data[sign] = '-';
+}
+
+static int parse_zone(const struct definition *definition, const char *text,
+                      struct setting_value *out, struct error *err) {
+    enum { MAX_HOURS = 167 };
+    struct arena arena = {0};
+    struct buffer name = {0};
+    const struct zone *zone = NULL;
+    char *end = NULL;
+    double hours = strtod(text, &end);
+    if (end != text && *end == '\0' && fabs(hours) <= MAX_HOURS)
+        write_fixed_zone(hours, &name);
+    else
+        buffer_text(&name, text);
+    bool is_known = name.size < sizeof out->text &&
+                    zone_find(buffer_terminate(&name), name.size, &arena, &zone, err) == 0;
+    snprintf(out->text, sizeof out->text, "%s", zone_name(zone));
+    buffer_release(&name);
+    arena_release(&arena);
+    return is_known ? 0 : invalid_value(definition, text, err);
+}
+
+const struct zone *connection_settings_zone(struct connection_settings *settings) {
+    const char *name = setting(settings, SETTING_TIME_ZONE)->text;
+    struct error err;
+    if (strcmp(name, zone_name(settings->zone)) != 0)
+        ASSERT(zone_find(name, strlen(name), &settings->zones, &settings->zone, &err) == 0);
+    return settings->zone;
+}
+
 static int parse_value(const struct definition *definition, const char *text,
                        struct setting_value *out, struct error *err) {
     if (definition->choices)
         return parse_choice(definition, text, out, err);
     if (definition->kind == KIND_DURATION)
         return parse_duration(definition, text, out, err);
+    if (definition->kind == KIND_ZONE)
+        return parse_zone(definition, text, out, err);
     if (strlen(text) >= sizeof out->text)
         return FAIL(err, SQLSTATE_INVALID_PARAMETER,
                     "the value of parameter \"%s\" is longer than %zu bytes", definition->name,
@@ -299,6 +340,7 @@ void connection_settings_init(struct connection_settings *settings) {
 
 void connection_settings_release(struct connection_settings *settings) {
     free(settings->undo_log.items);
+    arena_release(&settings->zones);
 }
 
 int connection_settings_set(struct connection_settings *settings, enum setting_id id,
@@ -320,6 +362,10 @@ void connection_settings_reset_all(struct connection_settings *settings) {
 }
 
 void connection_settings_begin(struct connection_settings *settings) {
+    if (settings->zones.size > 0) {
+        settings->zone = NULL;
+        arena_release(&settings->zones);
+    }
     settings->values[SETTING_TRANSACTION_ISOLATION][SCOPE_TRANSACTION] =
         *setting(settings, SETTING_DEFAULT_TRANSACTION_ISOLATION);
     settings->values[SETTING_TRANSACTION_READ_ONLY][SCOPE_TRANSACTION] =

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/array.h"
+#include "types/zone.h"
 
 enum setting_id {
     SETTING_APPLICATION_NAME,
@@ -72,6 +73,8 @@ struct connection_settings {
     struct setting_value values[SETTING_COUNT][SCOPE_COUNT];
     ARRAY(struct setting_change) undo_log; /* Of the open transaction. */
     uint64_t unreported;                   /* A bit for each setting. */
+    const struct zone *zone;               /* The last that was asked for. */
+    struct arena zones; /* For those that are rules, until the next transaction. */
 };
 
 void connection_settings_init(struct connection_settings *settings);
@@ -86,6 +89,9 @@ static inline const struct setting_value *setting(const struct connection_settin
                                                   enum setting_id id) {
     return &settings->values[id][SCOPE_TRANSACTION];
 }
+
+/* What TimeZone names. It lives until the next transaction begins. */
+const struct zone *connection_settings_zone(struct connection_settings *settings);
 
 /* Whether it describes the open transaction, and so can only be set for that. */
 static inline bool setting_is_of_transaction(enum setting_id id) {

@@ -55,11 +55,16 @@ static void end_transaction(struct connection *connection, bool is_committed) {
         connection_settings_rollback_to(&connection->settings, 0);
         portals_roll_back(connection, 0);
     }
+    own_objects_end_transaction(connection);
     keep_savepoints(&connection->transaction, 0);
     connection->transaction.state = TRANSACTION_NONE;
 }
 
 int transaction_commit(struct connection *connection, struct error *err) {
+    if (own_objects_before_commit(connection, err) != 0) {
+        transaction_rollback(connection);
+        return -1;
+    }
     int rc = txn_commit(connection->txn, err);
     end_transaction(connection, rc == 0);
     return rc;

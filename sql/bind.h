@@ -65,6 +65,7 @@ struct view_read {
 
 struct view_reads {
     ARRAY_FIELDS(struct view_read);
+    struct column_set used; /* The columns that the text names. */
 };
 
 /* The caller sets the first group of fields, and leaves the rest zero. */
@@ -74,6 +75,7 @@ struct binder {
     const struct system_objects *system; /* May be NULL. */
     struct search_path search_path;
     const struct zone *zone; /* The TimeZone setting; NULL for UTC. */
+    bool sees_latest;        /* Its snapshot is yet to be taken, so it is newer than every index. */
     bool allows_parameters;
     /* Of $1 and on. Those that are TYPE_UNKNOWN or missing are inferred. */
     ARRAY(enum type_id) parameter_types;

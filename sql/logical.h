@@ -80,6 +80,7 @@ struct logical {
         struct {
             const struct table_def *table;
             struct expr_list filters;
+            const struct catalog *indexes; /* Has their hidden tables; NULL to use none. */
         } scan;
         struct {
             uint32_t row_count;

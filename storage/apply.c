@@ -67,7 +67,7 @@ struct catalog *store_catalog(struct store *store) {
 static void mark_referenced(struct store *store, const struct table_def *definition) {
     struct table *table = table_find(store, definition->store_id);
     if (table)
-        table->is_referenced = true;
+        table->newest_definition = definition;
 }
 
 static void drop_unreferenced_rows(struct store *store) {
@@ -78,8 +78,10 @@ static void drop_unreferenced_rows(struct store *store) {
             if (change->definition)
                 mark_referenced(store, change->definition->table);
     LIST_FOR_EACH (table, &store->tables, struct table, link) {
-        if (table->is_referenced)
-            table->is_referenced = false;
+        const struct table_def *definition = table->newest_definition;
+        table->newest_definition = NULL;
+        if (definition)
+            table_follow_definition(store, table, definition);
         else
             table_destroy(store, table);
     }
@@ -113,7 +115,10 @@ static void change_table(struct store *store, const struct writer *writer, uint6
 void store_define_table(struct store *store, const struct writer *writer,
                         const struct table_def *table) {
     /* It is empty at every earlier index too, so a read point from before it will do. */
-    if (table->store_id != 0 && !table_find(store, table->store_id))
+    struct table *rows = table_find(store, table->store_id);
+    if (rows)
+        table_follow_definition(store, rows, table);
+    else if (table->store_id != 0)
         table_create(store, table, 0);
     change_table(store, writer, table->id, schema_create(table));
 }

@@ -11,7 +11,7 @@
 #pragma once
 
 #include "base/array.h"
-#include "types/type.h"
+#include "types/value.h"
 
 /* The schema that a new system has. */
 #define PUBLIC_SCHEMA "public"
@@ -160,6 +160,13 @@ const struct index_def *table_index(const struct table_def *table, uint64_t inde
 int table_find_column(const struct table_def *table, const char *name);
 /* The position of the row id, or -1. */
 int table_row_id(const struct table_def *table);
+
+/* What the rows from before the column was added hold. It borrows from the definition. */
+struct value column_missing_value(const struct column_def *column);
+/* row_decode for a row that may have been written before or after columns were added. types are
+ * those of the table's columns. */
+MUST_CHECK bool table_decode_row(const struct table_def *table, const struct type *types,
+                                 struct bytes row, struct value *out);
 
 void table_def_encode(struct buffer *out, const struct table_def *table);
 /* Returns NULL, and fails the reader, if it is malformed. */

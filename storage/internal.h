@@ -25,8 +25,8 @@ struct table {
     _Atomic uint64_t changed_rows; /* Ever, since this module started. */
     uint64_t vacuum_id;            /* VACUUM concerns the runs up to this id, */
     uint64_t vacuum_timestamp;     /* and is repeated when the horizon gets here; or 0. */
-    bool is_referenced;
-    struct table_statistics *statistics; /* Under the store's lock. */
+    const struct table_def *newest_definition; /* Only while unreferenced rows are sought. */
+    struct table_statistics *statistics;       /* Under the store's lock. */
 };
 
 /* A change of the catalog that waits for its commit. */
@@ -111,6 +111,9 @@ struct store {
 /* Any thread, under the store's lock. NULL if there is none. */
 struct table *table_find(const struct store *store, uint64_t store_id);
 struct table *table_create(struct store *store, const struct table_def *definition, uint64_t index);
+/* Later runs have the definition's columns. */
+void table_follow_definition(const struct store *store, struct table *table,
+                             const struct table_def *definition);
 void table_destroy(struct store *store, struct table *table);
 /* Fails as store_pin does if the rows are gone, or the timestamp is below the horizon. */
 MUST_CHECK int table_for_reading(const struct store *store, uint64_t store_id,
@@ -127,6 +130,8 @@ struct run *table_open_delta(const struct table *table, uint32_t fragment);
 /* Due before a run is added after it. */
 void table_close_delta(struct table *table, uint32_t fragment);
 void table_note_change(const struct store *store, struct table *table, uint32_t rows);
+/* For a run that has just been added, with the table's schema. */
+void run_set_schema(struct run *run, struct schema *schema);
 void run_append(struct store *store, struct run *run, struct stamp *stamp, struct bytes key,
                 struct bytes row);
 /* Takes the run out of the units from this index on. It goes once earlier ones are old. */

@@ -5,6 +5,7 @@
 #include "types/row.h"
 
 struct search {
+    const struct table_def *table; /* NULL if the row is not wanted. */
     struct bytes key_bytes;
     struct key key; /* Decoded when a segment first needs it. */
     struct read_point point;
@@ -41,11 +42,12 @@ static void search_delta(struct search *search, const struct delta *delta) {
 
 static int read_row(struct search *search, const struct schema *schema, uint32_t row,
                     struct error *err) {
-    struct value *values = arena_take(search->arena, schema->width * sizeof *values);
-    for (uint32_t column = 0; column < schema->width; column++)
+    uint32_t width = search->table ? shared_width(schema->table, search->table) : schema->width;
+    struct value *values = arena_take(search->arena, width * sizeof *values);
+    for (uint32_t column = 0; column < width; column++)
         PROPAGATE(cursor_value(search->cursor, column, row, &values[column], err));
     search->row->size = 0;
-    row_encode(search->row, schema->types, values, schema->width);
+    row_encode(search->row, schema->types, values, width);
     search->found.row = buffer_view(search->row);
     return buffer_check(search->row, err);
 }
@@ -109,7 +111,8 @@ int store_lookup(struct store *store, const struct row_key *key, const struct re
         !table->schema->table->is_replicated)
         return FAIL(err, SQLSTATE_STALE_PLAN, "the fragment has moved to another cluster");
     arena_reset(&store->lookup_arena);
-    struct search search = {.key_bytes = key->key,
+    struct search search = {.table = table->schema->table,
+                            .key_bytes = key->key,
                             .point = *point,
                             .cursor = &store->lookup_cursor,
                             .arena = &store->lookup_arena,

@@ -24,7 +24,10 @@ static void pin_fragment(struct pin *pin, const struct run_list *runs, uint32_t 
         if (rows == 0)
             continue;
         struct pinned_run *pinned = &pin->runs[pin->run_count++];
-        *pinned = (struct pinned_run){.run = run_retain(*run), .row_count = rows};
+        *pinned =
+            (struct pinned_run){.run = run_retain(*run),
+                                .row_count = rows,
+                                .width = shared_width((*run)->schema->table, pin->schema->table)};
         for (uint32_t row = 0; row < rows; row += UNIT_ROWS)
             units[pin->table.unit_count++] =
                 (struct unit){fragment, row, MIN(rows - row, UNIT_ROWS), pinned};
@@ -77,9 +80,11 @@ void store_unpin(struct store *store UNUSED, struct pinned_table *table) {
 }
 
 struct column_summary unit_summary(const struct unit *unit, uint32_t column, uint32_t row) {
-    const struct segment *segment = ((const struct pinned_run *)unit->source)->run->segment;
-    return segment ? segment_summary(segment, column, unit->first_row + row)
-                   : (struct column_summary){.has_nulls = true};
+    const struct pinned_run *pinned = unit->source;
+    const struct segment *segment = pinned->run->segment;
+    return segment && column < pinned->width
+               ? segment_summary(segment, column, unit->first_row + row)
+               : (struct column_summary){.has_nulls = true};
 }
 
 int unit_visibility(const struct pin *pin, const struct unit *unit, struct cursor *cursor,

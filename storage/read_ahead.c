@@ -61,7 +61,8 @@ static void start_reads(struct task *task) {
 }
 
 void read_ahead(struct store *store, const struct unit *unit, const struct id_list *columns) {
-    struct run *run = ((const struct pinned_run *)unit->source)->run;
+    const struct pinned_run *pinned = unit->source;
+    struct run *run = pinned->run;
     struct access access = {.may_block = true};
     struct unit_read draft = {.operation.release = unit_read_release, .start.run = start_reads};
     struct error *err = &draft.operation.err;
@@ -69,6 +70,8 @@ void read_ahead(struct store *store, const struct unit *unit, const struct id_li
     if (!run->segment || segment_footer(run->segment, &access, &footer, err) != 0)
         return;
     ARRAY_FOR_EACH (column, columns) {
+        if (*column >= pinned->width)
+            continue;
         uint32_t number = footer_chunk_part(footer, *column, unit->first_row / UNIT_ROWS);
         struct part_read part = {.part = &footer->parts.items[number],
                                  .cached = &footer->cached[number]};

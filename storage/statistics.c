@@ -6,6 +6,7 @@
 
 #include "storage/internal.h"
 #include "storage/segment/sketch.h"
+#include "types/row.h"
 
 #define SAMPLE_ROWS 1024
 /* They are gathered again after changes to one in so many rows, and a few more. */
@@ -15,6 +16,7 @@
 struct shared_statistics {
     struct table_statistics statistics;
     atomic_uint references;
+    struct schema *schema;
     uint64_t changed_rows; /* The table's count of them, when these were gathered. */
     struct arena arena;
 };
@@ -123,15 +125,19 @@ static void widen_bounds(struct gatherer *gatherer, uint32_t column, const struc
         statistics->max = *max;
 }
 
-static int gather_segment(struct gatherer *gatherer, struct segment *segment, struct error *err) {
+static int gather_segment(struct gatherer *gatherer, const struct run *run, uint32_t width,
+                          struct error *err) {
+    struct segment *segment = run->segment;
     struct cache_slot *digest;
     PROPAGATE(segment_digest(segment, &gatherer->access, &digest, err));
     struct reader in = reader_of(
         (struct bytes){arena_copy(&gatherer->scratch, digest->item, digest->size), digest->size});
     cache_unpin(digest);
     const struct footer *footer = segment->footer;
-    for (uint32_t column = 0; column < gatherer->schema->width; column++) {
+    for (uint32_t column = 0; column < run->schema->width; column++) {
         const struct sketch *sketch = (const void *)reader_take(&in, sizeof *sketch);
+        if (column >= width)
+            continue;
         if (sketch)
             sketch_merge(&gatherer->sketches[column], sketch);
         for (uint32_t block = 0; block < footer->block_count; block++) {
@@ -148,11 +154,11 @@ static int gather_segment(struct gatherer *gatherer, struct segment *segment, st
     return 0;
 }
 
-static int gather_delta(struct gatherer *gatherer, const struct pinned_run *run,
+static int gather_delta(struct gatherer *gatherer, const struct pinned_run *run, uint32_t width,
                         struct error *err) {
     struct delta_image *image;
-    PROPAGATE(delta_image(run->run->delta, gatherer->schema, run->row_count, &image, err));
-    for (uint32_t column = 0; column < image->width; column++)
+    PROPAGATE(delta_image(run->run->delta, run->run->schema, run->row_count, &image, err));
+    for (uint32_t column = 0; column < width; column++)
         sketch_add(&gatherer->sketches[column], &image->columns[column].vector, run->row_count);
     for (uint32_t row = 0; row < run->row_count; row++) {
         const struct version *version = delta_version(run->run->delta, row);
@@ -160,7 +166,7 @@ static int gather_delta(struct gatherer *gatherer, const struct pinned_run *run,
             continue;
         ARRAY_PUSH(&gatherer->scratch, &gatherer->offered, version_row(version));
         gatherer->stored_rows++;
-        for (uint32_t column = 0; column < image->width; column++) {
+        for (uint32_t column = 0; column < width; column++) {
             const struct vector *vector = &image->columns[column].vector;
             struct value value = vector_get(vector, row);
             gatherer->columns[column].null_fraction += value.is_null;
@@ -170,6 +176,37 @@ static int gather_delta(struct gatherer *gatherer, const struct pinned_run *run,
     }
     delta_image_release(image);
     return 0;
+}
+
+/* For the columns from this one on, which a run of so many rows lacks. */
+static void gather_missing(struct gatherer *gatherer, uint32_t column, uint64_t row_count) {
+    for (; column < gatherer->schema->width; column++) {
+        struct vector vector = schema_missing_column(gatherer->schema, column, &gatherer->scratch);
+        struct value value = vector_get(&vector, 0);
+        sketch_add(&gatherer->sketches[column], &vector, 1);
+        gatherer->columns[column].null_fraction += value.is_null ? (double)row_count : 0;
+        if (vector.layout <= LAYOUT_DOUBLE)
+            widen_bounds(gatherer, column, &value, &value);
+    }
+}
+
+/* Keeps the first width columns of the row. */
+static int add_to_sample(struct gatherer *gatherer, const struct schema *schema, uint32_t width,
+                         struct bytes row, struct error *err) {
+    int rc = 0;
+    struct buffer cut = {0};
+    if (width < schema->width) {
+        struct value *values = ARENA_ARRAY(&gatherer->scratch, struct value, schema->width);
+        TRY(schema_decode_row(schema, row, values, err));
+        row_encode(&cut, schema->types, values, width);
+        TRY(buffer_check(&cut, err));
+        row = buffer_view(&cut);
+    }
+    ARRAY_PUSH(gatherer->arena, &gatherer->sample,
+               {arena_copy(gatherer->arena, row.data, row.size), row.size});
+out:
+    buffer_release(&cut);
+    return rc;
 }
 
 /* Each run gives the sample its share of the rows, evenly spaced, as far as it has them. */
@@ -182,8 +219,11 @@ static int gather_runs(struct gatherer *gatherer, const struct survey *survey, s
             continue;
         arena_reset(&gatherer->scratch);
         memset(&gatherer->offered, 0, sizeof gatherer->offered);
-        PROPAGATE(run->run->delta ? gather_delta(gatherer, run, err)
-                                  : gather_segment(gatherer, run->run->segment, err));
+        uint32_t width = shared_width(run->run->schema->table, gatherer->schema->table);
+        uint64_t stored_before = gatherer->stored_rows;
+        PROPAGATE(run->run->delta ? gather_delta(gatherer, run, width, err)
+                                  : gather_segment(gatherer, run->run, width, err));
+        gather_missing(gatherer, width, gatherer->stored_rows - stored_before);
         uint64_t taken_before = rows_before * wanted / survey->row_count;
         rows_before += survey->run_rows[i];
         uint64_t share = rows_before * wanted / survey->row_count - taken_before;
@@ -191,8 +231,7 @@ static int gather_runs(struct gatherer *gatherer, const struct survey *survey, s
         for (uint64_t k = 0; k < share; k++) {
             struct bytes row =
                 gatherer->offered.items[(2 * k + 1) * gatherer->offered.count / (2 * share)];
-            row.data = arena_copy(gatherer->arena, row.data, row.size);
-            ARRAY_PUSH(gatherer->arena, &gatherer->sample, row);
+            PROPAGATE(add_to_sample(gatherer, run->run->schema, width, row, err));
         }
     }
     return 0;
@@ -226,7 +265,7 @@ static int gather(struct store *store, const struct table_def *table,
                   struct shared_statistics *shared, struct error *err) {
     int rc = 0;
     struct arena *arena = &shared->arena;
-    struct schema *schema = schema_create(table);
+    struct schema *schema = shared->schema = schema_create(table);
     struct survey survey = {store, table->store_id, ANY_TXN,
                             .fragments = NEW_ARRAY(struct fragment_size, store->fragment_count)};
     struct gatherer gatherer = {schema, waiting_access(store), arena,
@@ -236,10 +275,8 @@ static int gather(struct store *store, const struct table_def *table,
     for (uint32_t column = 0; column < schema->width; column++)
         gatherer.columns[column].min = gatherer.columns[column].max = NULL_VALUE;
     TRY(survey_start(&survey, err));
-    if (survey.table) {
-        ASSERT(pin_of(survey.table)->schema->width == schema->width);
+    if (survey.table)
         TRY(gather_runs(&gatherer, &survey, err));
-    }
     TRY(finish_columns(&gatherer, survey.row_count, err));
     uint64_t *fragment_rows = ARENA_ARRAY(arena, uint64_t, store->fragment_count);
     for (uint32_t fragment = 0; fragment < store->fragment_count; fragment++)
@@ -251,17 +288,18 @@ out:
     arena_release(&gatherer.scratch);
     free(gatherer.sketches);
     free(survey.fragments);
-    schema_release(schema);
     return survey_end(&survey, rc, err);
 }
 
-static struct table_statistics *retain_if_fresh(struct store *store, uint64_t store_id) {
+static struct table_statistics *retain_if_fresh(struct store *store,
+                                                const struct table_def *definition) {
     pthread_mutex_lock(&store->lock);
-    const struct table *table = table_find(store, store_id);
+    const struct table *table = table_find(store, definition->store_id);
     struct shared_statistics *shared = table ? (struct shared_statistics *)table->statistics : NULL;
     uint64_t rows = shared ? shared->statistics.row_count : 0;
-    bool is_fresh = shared && table->changed_rows - shared->changed_rows <=
-                                  rows / STALE_DIVISOR + MIN(rows, STALE_SLACK_ROWS);
+    bool is_fresh = shared && have_same_columns(shared->schema->table, definition) &&
+                    table->changed_rows - shared->changed_rows <=
+                        rows / STALE_DIVISOR + MIN(rows, STALE_SLACK_ROWS);
     if (is_fresh)
         shared->references++;
     pthread_mutex_unlock(&store->lock);
@@ -281,7 +319,7 @@ static void remember(struct store *store, uint64_t store_id, struct shared_stati
 
 int store_statistics(struct store *store, const struct table_def *table,
                      struct table_statistics **out, struct error *err) {
-    if ((*out = retain_if_fresh(store, table->store_id)))
+    if ((*out = retain_if_fresh(store, table)))
         return 0;
     struct shared_statistics *shared = NEW(struct shared_statistics);
     shared->references = 1;
@@ -299,6 +337,7 @@ void statistics_release(struct table_statistics *statistics) {
     struct shared_statistics *shared = (struct shared_statistics *)statistics;
     if (!shared || --shared->references > 0)
         return;
+    schema_release(shared->schema);
     arena_release(&shared->arena);
     free(shared);
 }

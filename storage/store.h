@@ -61,8 +61,9 @@ struct writer {
 };
 
 /* Adds a table or view, or replaces the one with its id, when the change commits. If its store id
- * is new, that exists from now on, with no rows; the columns and key of a store id never change.
- * Rows go once neither the catalog nor an open transaction's definition has their store id. */
+ * is new, that exists from now on, with no rows; the key of a store id never changes, and columns
+ * are only added after its last. Rows go once neither the catalog nor an open transaction's
+ * definition has their store id. */
 void store_define_table(struct store *store, const struct writer *writer,
                         const struct table_def *table);
 void store_drop_table(struct store *store, const struct writer *writer, uint64_t table_id);

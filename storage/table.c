@@ -57,6 +57,26 @@ struct table *table_create(struct store *store, const struct table_def *definiti
     return table;
 }
 
+void table_follow_definition(const struct store *store, struct table *table,
+                             const struct table_def *definition) {
+    if (have_same_columns(table->schema->table, definition))
+        return;
+    schema_release(table->schema);
+    table->schema = schema_create(definition);
+    for (uint32_t fragment = 0; fragment < store->fragment_count; fragment++)
+        ARRAY_FOR_EACH (run, &table->fragments[fragment])
+            if ((*run)->delta)
+                (*run)->delta->is_closed = true;
+}
+
+void run_set_schema(struct run *run, struct schema *schema) {
+    schema_retain(schema);
+    schema_release(run->schema);
+    run->schema = schema;
+    if (run->segment)
+        run->segment->table = schema->table;
+}
+
 static size_t delta_size_of(const struct run *run) {
     return run->delta ? run->delta->arena.size : 0;
 }

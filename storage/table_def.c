@@ -31,6 +31,21 @@ int table_row_id(const struct table_def *table) {
     return -1;
 }
 
+struct value column_missing_value(const struct column_def *column) {
+    struct reader in = reader_of(column->missing_value);
+    return in.left > 0 ? value_decode(&in, column->type.id) : NULL_VALUE;
+}
+
+bool table_decode_row(const struct table_def *table, const struct type *types, struct bytes row,
+                      struct value *out) {
+    struct reader in = reader_of(row);
+    uint32_t present = reader_count(&in), width = table->columns.count;
+    for (uint32_t i = 0; i < width; i++)
+        out[i] = i < present ? value_decode(&in, types[i].id)
+                             : column_missing_value(&table->columns.items[i]);
+    return present > width || reader_done(&in);
+}
+
 /* One walk of the fields serves both ways: it writes them to out, or else fills them from in. */
 struct coder {
     struct buffer *out;

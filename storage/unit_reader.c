@@ -14,6 +14,7 @@ struct unit_reader {
     const struct pinned_run *source;
     uint32_t unit;
     struct delta_image *image;
+    struct arena missing_columns;
     uint8_t visible[UNIT_ROWS + MEMORY_PADDING];
 };
 
@@ -47,6 +48,7 @@ int unit_reader_open(struct unit_reader *reader, const struct unit *unit, const 
     reader->unit = unit->first_row / UNIT_ROWS;
     delta_image_release(reader->image);
     reader->image = NULL;
+    arena_reset(&reader->missing_columns);
     if (!reader->pin->schema->table->is_replicated)
         reader->store->rows_scanned[unit->fragment] += unit->row_count;
     struct segment *segment = reader->source->run->segment;
@@ -67,7 +69,12 @@ int unit_reader_open(struct unit_reader *reader, const struct unit *unit, const 
 int unit_reader_column(struct unit_reader *reader, uint32_t column, struct vector *out,
                        struct error *err) {
     const struct run *run = reader->source->run;
-    ASSERT(column < run->schema->width);
+    if (column >= reader->pin->schema->width)
+        return FAIL(err, SQLSTATE_STALE_PLAN, "a column was removed during the statement");
+    if (column >= reader->source->width) {
+        *out = schema_missing_column(reader->pin->schema, column, &reader->missing_columns);
+        return 0;
+    }
     if (run->segment) {
         const struct vector *vector;
         PROPAGATE(cursor_column(&reader->cursor, column, reader->unit, &vector, err));
@@ -86,6 +93,7 @@ void unit_reader_destroy(struct unit_reader *reader) {
         return;
     cursor_release(&reader->cursor);
     delta_image_release(reader->image);
+    arena_release(&reader->missing_columns);
     free(reader->columns.items);
     free(reader);
 }

@@ -25,3 +25,7 @@ void value_print(struct buffer *out, enum type_id type, const struct value *valu
 MUST_CHECK int value_parse_binary(struct type type, struct bytes bytes, struct arena *arena,
                                   struct value *out, struct error *err);
 void value_print_binary(struct buffer *out, enum type_id type, const struct value *value);
+
+/* Either form after its size, as the protocol sends it. This one also takes NULL. */
+void value_print_sized(struct buffer *out, const struct zone *zone, enum type_id type,
+                       const struct value *value, bool is_binary);

@@ -203,3 +203,17 @@ void value_print_binary(struct buffer *out, enum type_id type, const struct valu
             buffer_put_text(out, &value->text);
     }
 }
+
+void value_print_sized(struct buffer *out, const struct zone *zone, enum type_id type,
+                       const struct value *value, bool is_binary) {
+    buffer_u32(out, UINT32_MAX);
+    if (value->is_null)
+        return;
+    size_t start = out->size;
+    if (is_binary)
+        value_print_binary(out, type, value);
+    else
+        value_print_in(zone, out, type, value);
+    if (!out->failed)
+        store_be32(out->data + start - sizeof(uint32_t), (uint32_t)(out->size - start));
+}

@@ -7,11 +7,12 @@
 #include "engine/expr/functions/table.h"
 
 static const struct function *const parts[] = {
-    arithmetic_functions, array_functions,       binary_functions,     catalog_functions,
-    choice_functions,     collection_functions,  extract_functions,    formatting_functions,
-    json_build_functions, json_change_functions, json_query_functions, math_functions,
-    pattern_functions,    quantified_functions,  regex_functions,      statistic_functions,
-    string_functions,     time_functions,
+    arithmetic_functions, array_functions,        binary_functions,       catalog_functions,
+    choice_functions,     collection_functions,   extract_functions,      formatting_functions,
+    json_build_functions, json_change_functions,  json_query_functions,   math_functions,
+    pattern_functions,    quantified_functions,   regex_functions,        statistic_functions,
+    string_functions,     time_functions,         calendar_functions,     number_text_functions,
+    sequence_functions,   text_to_time_functions, time_to_text_functions,
 };
 
 /* A copy of every row, by name, and then one with no name. */

@@ -82,10 +82,12 @@ static bool entries_are_equal(const struct row_form *form, const struct value *a
     return true;
 }
 
-/* Either row may be NULL. */
-static int change_entries(struct changer *changer, const struct value *old, const struct value *row,
-                          struct error *err) {
+/* Keeps the indexes in step, and tells the foreign keys. Either row may be NULL. */
+static int follow_change(struct changer *changer, const struct value *old, const struct value *row,
+                         struct error *err) {
     struct value *old_entry = changer->old_entry, *new_entry = changer->new_entry;
+    if (changer->target->references)
+        PROPAGATE(reference_log_note(changer->target->references, old, row, err));
     for (uint32_t i = 1; i < changer->table_count; i++) {
         const struct index_target *index = &changer->target->indexes.items[i - 1];
         struct table_queues *queues = &changer->tables[i];
@@ -107,18 +109,27 @@ static int change_entries(struct changer *changer, const struct value *old, cons
     return 0;
 }
 
+/* Whoever follows a unique index to a row must wait for the row's own cluster to commit it too. */
+static bool needs_row_lock(const struct write_target *target) {
+    ARRAY_FOR_EACH (index, &target->indexes)
+        if (index->index->is_unique)
+            return true;
+    return !target->form.has_row_id;
+}
+
 static int queue_new_row(struct changer *changer, struct row_queue *queue, struct value *row,
                          struct error *err) {
     const struct row_form *form = &changer->target->form;
     if (form->has_row_id)
         PROPAGATE(row_form_assign_id(form, changer->context, row, err));
-    return row_queue_add(queue, form->has_row_id ? ROW_APPEND : ROW_INSERT, row, err);
+    return row_queue_add(queue, needs_row_lock(changer->target) ? ROW_INSERT : ROW_APPEND, row,
+                         err);
 }
 
 int changer_insert(struct changer *changer, struct value *row, struct error *err) {
     PROPAGATE(target_check_row(changer->target, row, &changer->scratch, err));
     PROPAGATE(queue_new_row(changer, &changer->tables[0].current, row, err));
-    PROPAGATE(change_entries(changer, NULL, row, err));
+    PROPAGATE(follow_change(changer, NULL, row, err));
     return end_row(changer, err);
 }
 
@@ -148,7 +159,7 @@ int changer_update(struct changer *changer, const struct value *old, struct valu
         PROPAGATE(
             queue_new_row(changer, form->has_row_id ? &own->current : &own->deferred, row, err));
     }
-    PROPAGATE(change_entries(changer, old, row, err));
+    PROPAGATE(follow_change(changer, old, row, err));
     return end_row(changer, err);
 }
 
@@ -156,7 +167,7 @@ int changer_delete(struct changer *changer, const struct value *old, struct erro
     if (changer->met_change)
         return changer_lock(changer, old, ROW_LOCK_EXCLUSIVE, err);
     PROPAGATE(row_queue_add(&changer->tables[0].current, ROW_DELETE, old, err));
-    PROPAGATE(change_entries(changer, old, NULL, err));
+    PROPAGATE(follow_change(changer, old, NULL, err));
     return end_row(changer, err);
 }
 

@@ -12,5 +12,9 @@ struct write_context {
     struct pool *pool;
     struct budget *budget;          /* The module's. */
     const struct fragment_map *map; /* Only for the number of fragments. */
+    struct sequence_leases *leases; /* The module's. */
     struct query_options query_options;
 };
+
+/* Has every cluster's stores take in what the transaction has defined and written so far. */
+MUST_CHECK int write_flush(const struct write_context *context, struct error *err);

@@ -213,6 +213,8 @@ static int add_in_bulk(struct loader *loader, const struct vector *given, uint32
         ARENA_ARRAY(&loader->scratch, struct vector, target->form.column_count);
     for (uint32_t i = 0; i < target->form.column_count; i++)
         columns[i] = given[i];
+    if (target->references)
+        PROPAGATE(reference_log_note_columns(target->references, columns, count, err));
     PROPAGATE(add_to_table(loader, &loader->tables[0], columns, count, err));
 
     for (uint32_t i = 0; i < target->indexes.count; i++) {

@@ -67,7 +67,7 @@ int row_form_assign_id(const struct row_form *form, const struct write_context *
 
 int row_form_decode(const struct row_form *form, struct bytes bytes, struct value *row,
                     struct error *err) {
-    if (!row_decode(bytes, form->types, form->column_count, row))
+    if (!table_decode_row(form->table, form->types, bytes, row))
         return FAIL(err, SQLSTATE_DATA_CORRUPTED, "a row of relation \"%s\" is malformed",
                     form->table->name);
     return 0;

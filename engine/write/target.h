@@ -3,13 +3,15 @@
 #pragma once
 
 #include "engine/write/index_table.h"
+#include "engine/write/reference_log.h"
 
 struct write_target {
     struct row_form form;
     ARRAY(struct index_target) indexes; /* Those that have hidden tables. */
     /* One for each of the table's checks. A column's id in them is its position. */
     struct expr_list checks;
-    const struct value *parameters; /* Set before the statement runs. */
+    const struct value *parameters;   /* Set before the statement runs, like the next. */
+    struct reference_log *references; /* Or NULL. Only the changer and the loader use it. */
 };
 
 /* NULL if the index has no hidden table. */

@@ -21,12 +21,7 @@ static const struct command commands[] = {
     {KIND(EXECUTE), "EXECUTE", run_execute, describe_execute, .is_control = true},
     {KIND(DEALLOCATE), "DEALLOCATE", run_deallocate, .is_control = true},
     {KIND(DISCARD), "DISCARD ALL", run_discard},
-    {KIND(CREATE), .run = run_ddl},
-    {KIND(CREATE_TABLE_AS), .run = run_ddl},
-    {KIND(VIEW), .run = run_ddl},
-    {KIND(DROP), .run = run_ddl},
-    {KIND(TRUNCATE), .run = run_ddl},
-    {KIND(ALTER_TABLE), .run = run_ddl},
+    {KIND(CONSTRAINTS_SET), "SET CONSTRAINTS", run_set_constraints},
     {KIND(LOCK), "LOCK TABLE", run_lock},
     {KIND(VACUUM), "VACUUM", run_vacuum},
     {KIND(CALL), "CALL", run_call},
@@ -37,12 +32,10 @@ static const struct {
     PgQuery__Node__NodeCase kind;
     const char *name;
 } written_names[] = {
-    {KIND(INDEX), "CREATE INDEX"},         {KIND(CREATE_SEQ), "CREATE SEQUENCE"},
-    {KIND(ALTER_SEQ), "ALTER SEQUENCE"},   {KIND(CREATE_TRIG), "CREATE TRIGGER"},
-    {KIND(CREATEDB), "CREATE DATABASE"},   {KIND(DROPDB), "DROP DATABASE"},
-    {KIND(RENAME), "ALTER ... RENAME"},    {KIND(RULE), "CREATE RULE"},
+    {KIND(CREATE_TRIG), "CREATE TRIGGER"}, {KIND(CREATEDB), "CREATE DATABASE"},
+    {KIND(DROPDB), "DROP DATABASE"},       {KIND(RULE), "CREATE RULE"},
     {KIND(COMPOSITE_TYPE), "CREATE TYPE"}, {KIND(CREATE_ENUM), "CREATE TYPE"},
-    {KIND(CHECK_POINT), "CHECKPOINT"},     {KIND(CONSTRAINTS_SET), "SET CONSTRAINTS"},
+    {KIND(CHECK_POINT), "CHECKPOINT"},
 };
 
 /* Turns "CreateSchemaStmt" into "CREATE SCHEMA". */
@@ -61,6 +54,10 @@ static void put_statement_name(struct buffer *out, const PgQuery__Node *node) {
 }
 
 int command_find(const PgQuery__Node *node, const struct command **out, struct error *err) {
+    static const struct command definition = {.run = run_ddl};
+    *out = &definition;
+    if (ddl_handles(node))
+        return 0;
     for (*out = commands; *out < commands + ARRAY_COUNT(commands); (*out)++)
         if ((*out)->kind == node->node_case)
             return 0;

@@ -25,7 +25,7 @@ MUST_CHECK int command_find(const PgQuery__Node *node, const struct command **ou
 
 MUST_CHECK command_runner run_select, run_dml, run_explain, run_copy;
 MUST_CHECK command_runner run_transaction_control, run_set, run_show, run_deallocate, run_discard;
-MUST_CHECK command_runner run_ddl, run_lock, run_vacuum, run_call;
+MUST_CHECK command_runner run_ddl, run_lock, run_set_constraints, run_vacuum, run_call;
 MUST_CHECK command_runner run_declare, run_fetch, run_close, run_prepare, run_execute;
 MUST_CHECK command_describer describe_declare, describe_fetch, describe_execute;
 MUST_CHECK command_describer describe_select, describe_dml, describe_explain, describe_show;

@@ -1,7 +1,13 @@
 /* The protocol's side of COPY. What the bytes mean is left to sql/dml/copy.h. */
 #include "sql/dml/copy.h"
 
+#include "engine/write/copy/writer.h"
 #include "server/commands/commands.h"
+
+static void start_copy(struct wire *wire, enum backend_message type,
+                       const struct copy_format *format) {
+    reply_copy_start(wire, type, format->columns.count, format->is_binary);
+}
 
 static int receive_data(struct connection *connection, struct copy_from *copy, struct error *err) {
     for (;;) {
@@ -37,7 +43,7 @@ static int run_copy_from(struct execution *execution, uint64_t *row_count, struc
     TRY(copy_from_begin(&connection->context, &execution->binder, execution->node->copy_stmt, &copy,
                         err));
     execution->is_bound = execution->result->has_begun = true;
-    reply_copy_start(&connection->wire, BACKEND_COPY_IN, copy_from_column_count(copy));
+    start_copy(&connection->wire, BACKEND_COPY_IN, copy_from_format(copy));
     TRY(wire_flush(&connection->wire, err));
     TRY(receive_data(connection, copy, err));
     TRY(copy_from_finish(copy, row_count, err));
@@ -48,50 +54,56 @@ out:
 
 struct copy_output {
     struct result *result;
-    struct copy_to *copy;
-    uint32_t column_count;
+    struct wire *wire;
+    struct copy_writer writer;
     uint64_t row_count;
 };
 
-static void start_output(struct copy_output *output) {
-    struct wire *wire = &output->result->connection->wire;
-    output->result->has_begun = true;
-    reply_copy_start(wire, BACKEND_COPY_OUT, output->column_count);
-    struct buffer header = {0};
-    copy_to_header(output->copy, &header);
-    if (header.size > 0) {
-        buffer_put(wire_begin(wire, BACKEND_COPY_DATA), header.data, header.size);
-        wire_end(wire);
-    }
-    buffer_release(&header);
+static int send_bytes(struct wire *wire, struct bytes bytes, struct error *err) {
+    if (bytes.size == 0)
+        return 0;
+    buffer_put(wire_begin(wire, BACKEND_COPY_DATA), bytes.data, bytes.size);
+    wire_end(wire);
+    return wire_flush_if_full(wire, err);
 }
 
+/* The last call has no rows. */
 static int send_data(void *context, const struct result_rows *rows, struct error *err) {
     struct copy_output *output = context;
-    struct wire *wire = &output->result->connection->wire;
-    if (!output->result->has_begun)
-        start_output(output);
+    struct bytes bytes;
+    if (!output->result->has_begun) {
+        output->result->has_begun = true;
+        start_copy(output->wire, BACKEND_COPY_OUT, output->writer.format);
+        PROPAGATE(copy_write_header(&output->writer, &bytes, err));
+        PROPAGATE(send_bytes(output->wire, bytes, err));
+    }
     for (uint32_t row = 0; row < rows->count; row++) {
-        copy_to_row(output->copy, rows, row, wire_begin(wire, BACKEND_COPY_DATA));
-        wire_end(wire);
-        PROPAGATE(wire_flush_if_full(wire, err));
+        PROPAGATE(copy_write_row(&output->writer, rows->columns, row, &bytes, err));
+        PROPAGATE(send_bytes(output->wire, bytes, err));
     }
     output->row_count += rows->count;
-    return 0;
+    if (rows->count > 0)
+        return 0;
+    PROPAGATE(copy_write_trailer(&output->writer, &bytes, err));
+    return send_bytes(output->wire, bytes, err);
 }
 
 static int run_copy_to(struct execution *execution, uint64_t *row_count, struct error *err) {
-    struct copy_output output = {.result = execution->result};
+    int rc = 0;
+    struct copy_format format;
+    struct copy_output output = {.result = execution->result,
+                                 .wire = &execution->connection->wire,
+                                 .writer.format = &format};
     struct bound_select select = {0};
     struct plan *plan = NULL;
-    PROPAGATE(
-        copy_to_bind(&execution->binder, execution->node->copy_stmt, &output.copy, &select, err));
-    output.column_count = select.query.results.count;
-    PROPAGATE(select_plan(execution, &select, true, &plan, err));
-    PROPAGATE(select_run_plan(execution, plan, send_data, &output, NULL, err));
-    wire_send_empty(&execution->connection->wire, BACKEND_COPY_DONE);
+    TRY(copy_to_bind(&execution->binder, execution->node->copy_stmt, &format, &select, err));
+    TRY(select_plan(execution, &select, true, &plan, err));
+    TRY(select_run_plan(execution, plan, send_data, &output, NULL, err));
+    wire_send_empty(output.wire, BACKEND_COPY_DONE);
     *row_count = output.row_count;
-    return 0;
+out:
+    copy_writer_release(&output.writer);
+    return rc;
 }
 
 int run_copy(struct execution *execution, struct error *err) {

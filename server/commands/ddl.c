@@ -4,6 +4,7 @@
 #include "server/commands/commands.h"
 #include "server/system/system.h"
 #include "sql/ddl/options.h"
+#include "sql/dml/references.h"
 
 /* These statements are rare, so they start from a fresh catalog instead of finding out later. */
 static int run_fresh(struct execution *execution, ddl_runner *run, struct error *err) {
@@ -17,6 +18,7 @@ static int run_fresh(struct execution *execution, ddl_runner *run, struct error 
                       .binder = &execution->binder,
                       .parameters = execution->parameters};
     int rc = run(&ddl, execution->node, err);
+    own_objects_note(connection, &ddl);
     if (rc == 0 || !error_is(err, SQLSTATE_STALE_PLAN))
         ARRAY_FOR_EACH (notice, &ddl.notices)
             connection_notify(connection, SEVERITY_NOTICE, notice);
@@ -26,7 +28,7 @@ static int run_fresh(struct execution *execution, ddl_runner *run, struct error 
 }
 
 int run_ddl(struct execution *execution, struct error *err) {
-    execution->tag = ddl_tag(execution->node);
+    execution->tag = ddl_tag(execution->node, execution->arena);
     PROPAGATE(transaction_permit_write(execution->connection, execution->tag, err));
     return run_fresh(execution, ddl_run, err);
 }
@@ -36,6 +38,16 @@ int run_lock(struct execution *execution, struct error *err) {
         return FAIL(err, SQLSTATE_NO_ACTIVE_TRANSACTION,
                     "LOCK TABLE can only be used in transaction blocks");
     return run_fresh(execution, ddl_lock_tables, err);
+}
+
+int run_set_constraints(struct execution *execution, struct error *err) {
+    struct connection *connection = execution->connection;
+    if (execution_is_alone(execution))
+        connection_warn(connection, SQLSTATE_NO_ACTIVE_TRANSACTION,
+                        "SET CONSTRAINTS can only be used in transaction blocks");
+    PROPAGATE(txn_sync_catalog(connection->txn, err));
+    return deferred_checks_set(&connection->context, execution->node->constraints_set_stmt,
+                               execution->arena, err);
 }
 
 int run_vacuum(struct execution *execution, struct error *err) {

@@ -120,9 +120,13 @@ int run_discard(struct execution *execution, struct error *err) {
         execution->tag = "DISCARD PLANS"; /* No plan is kept beyond a change of the catalog. */
         return 0;
     }
-    if (target != PG_QUERY__DISCARD_MODE__DISCARD_ALL)
-        return FAIL_UNSUPPORTED(err, -1, "DISCARD of anything but ALL or PLANS");
+    if (target != PG_QUERY__DISCARD_MODE__DISCARD_ALL) {
+        bool is_temporary = target == PG_QUERY__DISCARD_MODE__DISCARD_TEMP;
+        execution->tag = is_temporary ? "DISCARD TEMP" : "DISCARD SEQUENCES";
+        return own_objects_discard(connection, is_temporary, !is_temporary, err);
+    }
     PROPAGATE(transaction_refuse_block(connection, "DISCARD ALL", err));
+    PROPAGATE(own_objects_discard(connection, true, true, err));
     connection_settings_reset_all(&connection->settings);
     portals_close_all(connection);
     statements_close_all(connection);

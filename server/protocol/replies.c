@@ -83,33 +83,22 @@ void reply_row_description(struct wire *wire, const struct row_shape *shape) {
     wire_end(wire);
 }
 
-static void put_value(struct buffer *out, const struct row_shape *shape, uint32_t column,
-                      const struct value *value) {
-    buffer_u32(out, NULL_LENGTH);
-    if (value->is_null)
-        return;
-    size_t start = out->size;
-    if (is_binary(shape, column))
-        value_print_binary(out, shape->types[column].id, value);
-    else
-        value_print(out, shape->types[column].id, value);
-    if (!out->failed)
-        store_be32(out->data + start - sizeof(uint32_t), (uint32_t)(out->size - start));
-}
-
-void reply_row(struct wire *wire, const struct row_shape *shape, const struct value *values) {
+void reply_row(struct wire *wire, const struct row_shape *shape, const struct zone *zone,
+               const struct value *values) {
     struct buffer *out = wire_begin(wire, BACKEND_DATA_ROW);
     buffer_u16(out, (uint16_t)shape->column_count);
     for (uint32_t i = 0; i < shape->column_count; i++)
-        put_value(out, shape, i, &values[i]);
+        value_print_sized(out, zone, shape->types[i].id, &values[i], is_binary(shape, i));
     wire_end(wire);
 }
 
-void reply_copy_start(struct wire *wire, enum backend_message type, uint32_t column_count) {
+void reply_copy_start(struct wire *wire, enum backend_message type, uint32_t column_count,
+                      bool is_binary_copy) {
     struct buffer *out = wire_begin(wire, type);
-    buffer_u8(out, FORMAT_TEXT);
+    uint8_t format = is_binary_copy ? FORMAT_BINARY : FORMAT_TEXT;
+    buffer_u8(out, format);
     buffer_u16(out, (uint16_t)column_count);
     for (uint32_t i = 0; i < column_count; i++)
-        buffer_u16(out, FORMAT_TEXT);
+        buffer_u16(out, format);
     wire_end(wire);
 }

@@ -3,6 +3,7 @@
 
 #include "server/protocol/wire.h"
 #include "types/value.h"
+#include "types/zone.h"
 
 /* In the order of client_min_messages. */
 enum severity { SEVERITY_NOTICE, SEVERITY_WARNING, SEVERITY_ERROR, SEVERITY_FATAL };
@@ -26,6 +27,8 @@ struct row_shape {
 };
 
 void reply_row_description(struct wire *wire, const struct row_shape *shape);
-void reply_row(struct wire *wire, const struct row_shape *shape, const struct value *values);
+void reply_row(struct wire *wire, const struct row_shape *shape, const struct zone *zone,
+               const struct value *values);
 /* CopyInResponse or CopyOutResponse. */
-void reply_copy_start(struct wire *wire, enum backend_message type, uint32_t column_count);
+void reply_copy_start(struct wire *wire, enum backend_message type, uint32_t column_count,
+                      bool is_binary_copy);

@@ -1,5 +1,6 @@
 /* Calls of functions: the engine's, the server's, and those that SQL spells as keywords. */
 #include "sql/bind/internal.h"
+#include "sql/bind/sequence.h"
 
 static const struct system_function *find_system_function(const struct binder *binder,
                                                           const char *schema, const char *name,
@@ -43,14 +44,6 @@ static int bind_system_function(struct binder *binder, const struct system_funct
 /* PostgreSQL's everyday functions that Omega may lack, so that they are refused by name. */
 static bool is_missing_function(const char *name) {
     static const char *const names[] = {
-        "age",
-        "currval",
-
-        "nextval",
-        "setval",
-        "to_char",
-        "to_date",
-        "timezone",
         "jsonb_path_query",
         "jsonb_path_exists",
         "json_populate_record",
@@ -198,6 +191,8 @@ int bind_call(struct binder *binder, struct scope *scope, const PgQuery__FuncCal
                        aggregate_syntax_in(call), name);
     if (returns_set(name))
         return bind_set_result(binder, scope, call, name, out, err);
+    if (is_builtin && call_takes_sequence(call))
+        return bind_sequence_call(binder, scope, call, out, err);
 
     struct operand_list operands = {0};
     PROPAGATE(bind_arguments(binder, scope, call, name, &operands, err));

@@ -65,6 +65,7 @@ static int merge_column(struct binder *binder, struct join *join, const char *na
     PROPAGATE(find_using_column(&join->right, "right", name, &sides[1], err));
     PROPAGATE(bind_comparison(binder, COMPARE_EQUAL, sides[0], sides[1], -1, &condition, err));
     ARRAY_PUSH(binder->arena, &join->conditions, condition);
+    bind_note_use(binder, condition);
     PROPAGATE(coerce_to_common(binder, sides, 2, "JOIN/USING", &type, err));
     struct expr *merged = sides[join->node->jointype == JOIN_TYPE(RIGHT)].expr;
     if (join->node->jointype == JOIN_TYPE(FULL))

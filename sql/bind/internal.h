@@ -278,6 +278,8 @@ MUST_CHECK int bind_last_term(struct binder *binder, struct scope *scope,
 
 /* scope.c */
 
+/* Tells CREATE VIEW that its text needs the expression's columns. */
+void bind_note_use(struct binder *binder, const struct expr *expr);
 MUST_CHECK int bind_column_reference(struct binder *binder, struct scope *scope,
                                      const PgQuery__ColumnRef *reference, struct expr **out,
                                      struct error *err);

@@ -12,6 +12,7 @@ struct scope_table *scope_add_table(struct binder *binder, struct scope *scope,
                                     const struct table_def *table, const char *alias) {
     struct scope_table *added = scope_add(binder, scope, alias ? alias : table->name);
     added->scan = logical_scan(binder->arena, &binder->columns, table);
+    added->scan->scan.indexes = binder->sees_latest ? binder->catalog : NULL;
     for (uint32_t i = 0; i < table->columns.count; i++) {
         const struct column_def *column = &table->columns.items[i];
         uint32_t id = added->scan->columns.items[i];
@@ -126,10 +127,16 @@ static int resolve_qualifier(const struct binder *binder, struct scope **scope,
     return 0;
 }
 
+void bind_note_use(struct binder *binder, const struct expr *expr) {
+    if (binder->view_reads)
+        expr_add_columns(binder->arena, expr, &binder->view_reads->used);
+}
+
 static struct expr *refer(struct binder *binder, struct scope *scope,
                           const struct scope_table *table, const struct scope_column *column,
                           int location) {
     struct id_list read = {0};
+    bind_note_use(binder, column->expr);
     expr_columns(column->expr, binder->arena, &read);
     ARRAY_FOR_EACH (id, &read)
         ARRAY_PUSH(binder->arena, &scope->references, {*id, table->name, column->name, location});

@@ -1,106 +1,162 @@
-/* ALTER TABLE: constraints and defaults. */
-#include "sql/ddl/definition.h"
-#include "sql/ddl/relations.h"
+/* ALTER TABLE. Its actions are carried out one after another, each as an edit of its own. */
+#include "sql/ddl/edit.h"
 
 #define ACTION(name) PG_QUERY__ALTER_TABLE_TYPE__AT_##name
 
-struct alteration {
-    struct ddl *ddl;
-    struct table_def *table;
-    bool rewrites; /* The rows must be checked against a new constraint, or keyed anew. */
+static int add_constraint(struct ddl *ddl, uint64_t table_id, const PgQuery__AlterTableCmd *command,
+                          struct error *err) {
+    struct edit edit;
+    PROPAGATE(edit_begin(ddl, table_id, &edit, err));
+    PROPAGATE(constraints_add(&edit, command->def, OWN_CONSTRAINTS, err));
+    PROPAGATE(constraints_add(&edit, command->def, FOREIGN_KEYS, err));
+    return edit_finish(&edit, err);
+}
+
+static int drop_constraint(struct ddl *ddl, uint64_t table_id,
+                           const PgQuery__AlterTableCmd *command, struct error *err) {
+    struct edit edit;
+    struct constraint found;
+    PROPAGATE(edit_begin(ddl, table_id, &edit, err));
+    if (constraint_find(edit.table, command->name, &found, err) != 0) {
+        if (!command->missing_ok)
+            return -1;
+        DDL_NOTICE(ddl, SQLSTATE_SUCCESS, "%s, skipping", err->message);
+        return 0;
+    }
+    if (found.index) {
+        PROPAGATE(drop_index_dependents(ddl, table_id, found.index->id, CASCADES(command), err));
+        PROPAGATE(edit_begin(ddl, table_id, &edit, err));
+        PROPAGATE(constraint_find(edit.table, command->name, &found, err));
+    }
+    if (found.index)
+        ARRAY_REMOVE(&edit.table->indexes, found.index);
+    else if (found.check)
+        ARRAY_REMOVE(&edit.table->checks, found.check);
+    else
+        ARRAY_REMOVE(&edit.table->foreign_keys, found.foreign_key);
+    return edit_finish(&edit, err);
+}
+
+static int validate_constraint(struct ddl *ddl, uint64_t table_id,
+                               const PgQuery__AlterTableCmd *command, struct error *err) {
+    struct edit edit;
+    struct constraint found;
+    PROPAGATE(edit_begin(ddl, table_id, &edit, err));
+    PROPAGATE(constraint_find(edit.table, command->name, &found, err));
+    if (found.index)
+        return FAIL(err, SQLSTATE_WRONG_OBJECT_TYPE,
+                    "constraint \"%s\" of relation \"%s\" is not a foreign key or check constraint",
+                    command->name, edit.table->name);
+    *(found.check ? &found.check->is_unvalidated : &found.foreign_key->is_unvalidated) = false;
+    return edit_finish(&edit, err);
+}
+
+static int alter_constraint(struct ddl *ddl, uint64_t table_id,
+                            const PgQuery__AlterTableCmd *command, struct error *err) {
+    const PgQuery__Constraint *wanted = command->def->constraint;
+    struct edit edit;
+    struct constraint found;
+    PROPAGATE(edit_begin(ddl, table_id, &edit, err));
+    PROPAGATE(constraint_find(edit.table, wanted->conname, &found, err));
+    if (!found.foreign_key)
+        return FAIL(err, SQLSTATE_WRONG_OBJECT_TYPE,
+                    "constraint \"%s\" of relation \"%s\" is not a foreign key constraint",
+                    wanted->conname, edit.table->name);
+    found.foreign_key->is_deferrable = wanted->deferrable;
+    found.foreign_key->is_deferred = wanted->initdeferred;
+    return edit_finish(&edit, err);
+}
+
+static int change_options(struct ddl *ddl, uint64_t table_id, const PgQuery__AlterTableCmd *command,
+                          struct error *err) {
+    const PgQuery__List *options = command->def->list;
+    struct edit edit;
+    PROPAGATE(edit_begin(ddl, table_id, &edit, err));
+    PROPAGATE(layout_apply_options(&edit, options->items, options->n_items,
+                                   command->subtype == ACTION(ResetRelOptions), err));
+    return edit_finish(&edit, err);
+}
+
+static int ignore_hint(struct ddl *ddl UNUSED, uint64_t table_id UNUSED,
+                       const PgQuery__AlterTableCmd *command UNUSED, struct error *err UNUSED) {
+    return 0;
+}
+
+static int ignore_column_hint(struct ddl *ddl, uint64_t table_id,
+                              const PgQuery__AlterTableCmd *command, struct error *err) {
+    uint32_t position;
+    return relation_find_column(ddl_table(ddl, table_id), command->name, &position, err);
+}
+
+static const struct action {
+    PgQuery__AlterTableType type;
+    alter_action *run;
+} actions[] = {
+    {ACTION(AddColumn), alter_add_column},
+    {ACTION(DropColumn), alter_drop_column},
+    {ACTION(AlterColumnType), alter_column_type},
+    {ACTION(ColumnDefault), alter_column_default},
+    {ACTION(SetNotNull), alter_column_null},
+    {ACTION(DropNotNull), alter_column_null},
+    {ACTION(AddIdentity), alter_column_identity},
+    {ACTION(SetIdentity), alter_column_identity},
+    {ACTION(DropIdentity), alter_column_identity},
+    {ACTION(AddConstraint), add_constraint},
+    {ACTION(DropConstraint), drop_constraint},
+    {ACTION(ValidateConstraint), validate_constraint},
+    {ACTION(AlterConstraint), alter_constraint},
+    {ACTION(SetRelOptions), change_options},
+    {ACTION(ResetRelOptions), change_options},
+    {ACTION(SetStatistics), ignore_column_hint},
+    {ACTION(SetOptions), ignore_column_hint},
+    {ACTION(ResetOptions), ignore_column_hint},
+    {ACTION(SetStorage), ignore_column_hint},
+    {ACTION(SetCompression), ignore_column_hint},
+    {ACTION(ClusterOn), ignore_hint},
+    {ACTION(DropCluster), ignore_hint},
+    {ACTION(SetLogged), ignore_hint},
+    {ACTION(SetUnLogged), ignore_hint},
+    {ACTION(DropOids), ignore_hint},
+    {ACTION(SetTableSpace), ignore_hint},
+    {ACTION(ReplicaIdentity), ignore_hint},
 };
 
-static int drop_constraint(struct alteration *alteration, const PgQuery__AlterTableCmd *command,
-                           struct error *err) {
-    struct table_def *table = alteration->table;
-    ARRAY_FOR_EACH (check, &table->checks) {
-        if (strcmp(check->name, command->name) == 0) {
-            *check = table->checks.items[--table->checks.count];
+static int run_command(struct ddl *ddl, struct relation found,
+                       const PgQuery__AlterTableCmd *command, struct error *err) {
+    if (command->subtype == ACTION(ChangeOwner))
+        return ddl_check_role(ddl, command->newowner, err);
+    for (const struct action *action = actions; action < actions + ARRAY_COUNT(actions); action++) {
+        if (action->type != command->subtype)
+            continue;
+        if (found.index && (action->run == change_options || action->run == ignore_hint))
             return 0;
-        }
+        PROPAGATE(relation_check_type(found, OBJECT_TYPE(TABLE), err));
+        return action->run(ddl, found.table->id, command, err);
     }
-    ARRAY_FOR_EACH (unique, &table->indexes) {
-        if (strcmp(unique->name, command->name) == 0) {
-            PROPAGATE(relation_drop_hidden_table(alteration->ddl, unique, err));
-            alteration->rewrites |= unique->hidden_table == 0;
-            *unique = table->indexes.items[--table->indexes.count];
-            return 0;
-        }
-    }
-    if (!command->missing_ok)
-        return FAIL(err, SQLSTATE_UNDEFINED_OBJECT,
-                    "constraint \"%s\" of relation \"%s\" does not exist", command->name,
-                    table->name);
-    DDL_NOTICE(alteration->ddl, SQLSTATE_SUCCESS,
-               "constraint \"%s\" of relation \"%s\" does not exist, skipping", command->name,
-               table->name);
-    return 0;
+    const char *name = protobuf_c_enum_descriptor_get_value(&pg_query__alter_table_type__descriptor,
+                                                            command->subtype)
+                           ->name;
+    return FAIL(err, SQLSTATE_UNSUPPORTED, "the action %s of ALTER TABLE is not supported",
+                name + strlen("AT_"));
 }
 
-static int alter_column(struct alteration *alteration, const PgQuery__AlterTableCmd *command,
-                        struct error *err) {
-    struct table_def *table = alteration->table;
-    int position = table_find_column(table, command->name);
-    if (position < 0)
-        return FAIL(err, SQLSTATE_UNDEFINED_COLUMN,
-                    "column \"%s\" of relation \"%s\" does not exist", command->name, table->name);
-    struct column_def *column = &table->columns.items[position];
-    if (command->subtype == ACTION(ColumnDefault))
-        return definition_set_default(alteration->ddl->binder, column, command->def, err);
-
-    bool not_null = command->subtype == ACTION(SetNotNull);
-    ARRAY_FOR_EACH (unique, &table->indexes)
-        if (!not_null && unique->is_primary &&
-            id_list_find(&unique->columns, (uint32_t)position) >= 0)
-            return FAIL(err, SQLSTATE_INVALID_TABLE_DEFINITION, "column \"%s\" is in a primary key",
-                        column->name);
-    alteration->rewrites |= not_null && !column->not_null;
-    column->not_null = not_null;
-    return 0;
-}
-
-static int apply_command(struct alteration *alteration, const PgQuery__AlterTableCmd *command,
-                         struct error *err) {
-    switch (command->subtype) {
-    case ACTION(AddConstraint):
-        alteration->rewrites = true;
-        return definition_add_constraint(alteration->ddl->binder, alteration->table,
-                                         command->def->constraint, TABLE_CONSTRAINT, err);
-    case ACTION(DropConstraint):
-        return drop_constraint(alteration, command, err);
-    case ACTION(ColumnDefault):
-    case ACTION(SetNotNull):
-    case ACTION(DropNotNull):
-        return alter_column(alteration, command, err);
-    case ACTION(AddColumn):
-        return FAIL_UNSUPPORTED(err, -1, "ALTER TABLE ... ADD COLUMN");
-    case ACTION(DropColumn):
-        return FAIL_UNSUPPORTED(err, -1, "ALTER TABLE ... DROP COLUMN");
-    case ACTION(AlterColumnType):
-        return FAIL_UNSUPPORTED(err, -1, "ALTER TABLE ... ALTER COLUMN ... TYPE");
-    default:
-        return FAIL_UNSUPPORTED(err, -1, "ALTER TABLE of anything but constraints and defaults");
-    }
+/* As in PostgreSQL, whatever the order in which they are written. */
+static int pass_of(const PgQuery__AlterTableCmd *command) {
+    PgQuery__AlterTableType type = command->subtype;
+    if (type == ACTION(DropColumn) || type == ACTION(DropConstraint) ||
+        (type == ACTION(ColumnDefault) && !command->def))
+        return 0;
+    return type == ACTION(AlterColumnType) || type == ACTION(AddColumn) ? 1 : 2;
 }
 
 int ddl_alter_table(struct ddl *ddl, const PgQuery__Node *statement, struct error *err) {
     const PgQuery__AlterTableStmt *alter = statement->alter_table_stmt;
-    if (alter->objtype != PG_QUERY__OBJECT_TYPE__OBJECT_TABLE)
-        return FAIL_UNSUPPORTED(err, -1, "ALTER of anything but a table");
-    const struct table_def *old = NULL, *stored = NULL;
-    PROPAGATE(relation_find(ddl, alter->relation, TABLE_ORDINARY, alter->missing_ok, &old, err));
-    if (!old) {
-        DDL_NOTICE(ddl, SQLSTATE_SUCCESS, "relation \"%s\" does not exist, skipping",
-                   alter->relation->relname);
-        return 0;
-    }
-    PROPAGATE(txn_lock_table(ddl->txn, old, LOCK_EXCLUSIVE, err));
-
-    struct alteration alteration = {.ddl = ddl, .table = table_def_copy(old, ddl->arena)};
-    for (size_t i = 0; i < alter->n_cmds; i++)
-        PROPAGATE(apply_command(&alteration, alter->cmds[i]->alter_table_cmd, err));
-    if (!alteration.rewrites)
-        return txn_put_table(ddl->txn, alteration.table, err);
-    PROPAGATE(relation_put_empty(ddl, alteration.table, &stored, err));
-    return dml_rewrite_table(ddl->context, old, stored, err);
+    struct relation found;
+    PROPAGATE(relation_find_altered(ddl, alter->relation, alter->objtype, alter->missing_ok, &found,
+                                    err));
+    for (int pass = 0; found.table && pass <= 2; pass++)
+        for (size_t i = 0; i < alter->n_cmds; i++)
+            if (pass_of(alter->cmds[i]->alter_table_cmd) == pass)
+                PROPAGATE(run_command(ddl, found, alter->cmds[i]->alter_table_cmd, err));
+    return 0;
 }

@@ -1,138 +1,172 @@
-/* CREATE TABLE, CREATE TABLE AS and CREATE VIEW. */
-#include "sql/ddl/definition.h"
-#include "sql/ddl/relations.h"
+/* CREATE TABLE and CREATE TABLE AS. */
+#include "sql/ddl/create.h"
 
-/* Leaves *out NULL if IF NOT EXISTS has found the table. */
-static int start_table(struct ddl *ddl, const PgQuery__RangeVar *name, bool if_not_exists,
-                       struct table_def **out, struct error *err) {
-    const struct table_def *existing = NULL;
-    *out = NULL;
-    PROPAGATE(relation_claim_name(ddl, name, &existing, err));
-    if (existing && !if_not_exists)
-        return relation_exists_error(name->relname, err);
-    if (existing) {
-        DDL_NOTICE(ddl, SQLSTATE_DUPLICATE_TABLE, "relation \"%s\" already exists, skipping",
-                   name->relname);
-        return 0;
+#define ON_COMMIT(name) PG_QUERY__ON_COMMIT_ACTION__ONCOMMIT_##name
+
+/* The parser's bits for LIKE's INCLUDING. */
+enum {
+    LIKE_COMMENTS = 1 << 0,
+    LIKE_CONSTRAINTS = 1 << 2,
+    LIKE_DEFAULTS = 1 << 3,
+    LIKE_GENERATED = 1 << 4,
+    LIKE_IDENTITY = 1 << 5,
+    LIKE_INDEXES = 1 << 6,
+};
+
+static int read_storage_clauses(struct edit *edit, PgQuery__OnCommitAction on_commit,
+                                const char *access_method, struct error *err) {
+    if (access_method[0] != '\0' && strcmp(access_method, "heap") != 0)
+        return FAIL(err, SQLSTATE_UNDEFINED_OBJECT, "access method \"%s\" does not exist",
+                    access_method);
+    if (on_commit != ON_COMMIT(NOOP) && !edit->table->is_temporary)
+        return FAIL(err, SQLSTATE_INVALID_TABLE_DEFINITION,
+                    "ON COMMIT can only be used on temporary tables");
+    edit->table->on_commit = on_commit == ON_COMMIT(DROP)          ? ON_COMMIT_DROP
+                             : on_commit == ON_COMMIT(DELETE_ROWS) ? ON_COMMIT_DELETE
+                                                                   : ON_COMMIT_PRESERVE;
+    edit->ddl->has_commit_action |= edit->table->on_commit != ON_COMMIT_PRESERVE;
+    return 0;
+}
+
+static int copy_column(struct edit *edit, const struct column_def *source, uint32_t including,
+                       struct error *err) {
+    uint32_t position = edit->table->columns.count;
+    PROPAGATE(column_append(edit->table, source->name, source->type, edit->ddl->arena, err));
+    struct column_def *column = &edit->table->columns.items[position];
+    column->not_null = source->not_null;
+    column->comment = including & LIKE_COMMENTS ? source->comment : NULL;
+    column->generated_sql = including & LIKE_GENERATED ? source->generated_sql : NULL;
+    if (source->identity && including & LIKE_IDENTITY) {
+        column->identity = source->identity;
+        return column_add_sequence(edit, position, NULL, 0, err);
     }
-    *out = ARENA_NEW(ddl->arena, struct table_def);
-    **out = (struct table_def){
-        .name = name->relname, .schema_id = PUBLIC_SCHEMA_ID, .kind = TABLE_ORDINARY};
+    if (!source->identity && including & LIKE_DEFAULTS) {
+        column->default_sql = source->default_sql;
+        column->sequence_id = source->sequence_id;
+    }
     return 0;
 }
 
-static int check_storage_clauses(PgQuery__OnCommitAction on_commit, const char *tablespace,
-                                 const char *access_method, struct error *err) {
-    if (on_commit != PG_QUERY__ON_COMMIT_ACTION__ONCOMMIT_NOOP)
-        return FAIL_UNSUPPORTED(err, -1, "ON COMMIT");
-    if (tablespace[0] != '\0')
-        return FAIL_UNSUPPORTED(err, -1, "TABLESPACE");
-    if (access_method[0] != '\0')
-        return FAIL_UNSUPPORTED(err, -1, "choosing a table's access method");
+static void renumber(struct id_list *columns, const struct table_def *from,
+                     const struct table_def *to) {
+    ARRAY_FOR_EACH (column, columns)
+        if (*column != INDEX_EXPRESSION)
+            *column = (uint32_t)table_find_column(to, from->columns.items[*column].name);
+}
+
+static int copy_index(struct edit *edit, const struct table_def *source, struct index_def *index,
+                      struct error *err) {
+    if (index->is_primary && table_primary_key(edit->table))
+        return FAIL(err, SQLSTATE_INVALID_TABLE_DEFINITION,
+                    "multiple primary keys for table \"%s\" are not allowed", edit->table->name);
+    renumber(&index->columns, source, edit->table);
+    renumber(&index->included, source, edit->table);
+    index->comment = index->constraint_comment = NULL;
+    bool is_plain = !index->is_primary && id_list_find(&index->columns, INDEX_EXPRESSION) < 0;
+    const char *label = index->is_primary ? "pkey" : index->constraint_id ? "key" : "idx";
+    PROPAGATE(
+        constraint_name(edit, "", is_plain ? &index->columns : NULL, label, &index->name, err));
+    return index_add(edit, index, index->constraint_id != 0, err);
+}
+
+static int copy_definition(struct edit *edit, const PgQuery__TableLikeClause *like,
+                           struct error *err) {
+    struct ddl *ddl = edit->ddl;
+    struct binder binder = ddl_binder(ddl);
+    const struct table_def *found;
+    PROPAGATE(bind_table_name(&binder, like->relation, &found, err));
+    PROPAGATE(txn_lock_table(ddl->txn, found, LOCK_INTENT_SHARED, err));
+    struct table_def *source = table_def_copy(found, ddl->arena);
+    ARRAY_FOR_EACH (column, &source->columns)
+        if (!column->is_hidden)
+            PROPAGATE(copy_column(edit, column, like->options, err));
+    for (uint32_t i = 0; like->options & LIKE_CONSTRAINTS && i < source->checks.count; i++) {
+        struct check_def check = {.sql = source->checks.items[i].sql};
+        PROPAGATE(constraint_name(edit, source->checks.items[i].name, NULL, "", &check.name, err));
+        PROPAGATE(ddl_new_id(ddl, &check.id, err));
+        ARRAY_PUSH(ddl->arena, &edit->table->checks, check);
+    }
+    for (uint32_t i = 0; like->options & LIKE_INDEXES && i < source->indexes.count; i++)
+        PROPAGATE(copy_index(edit, source, &source->indexes.items[i], err));
     return 0;
 }
 
-static int check_table_clauses(const PgQuery__CreateStmt *create, struct error *err) {
+static int add_foreign_keys(struct ddl *ddl, uint64_t id, const PgQuery__CreateStmt *create,
+                            struct error *err) {
+    struct edit edit = {.ddl = ddl, .old = ddl_table(ddl, id), .is_empty = true};
+    edit.table = table_def_copy(edit.old, ddl->arena);
+    for (size_t i = 0; i < create->n_table_elts; i++)
+        PROPAGATE(constraints_add(&edit, create->table_elts[i], FOREIGN_KEYS, err));
+    ARRAY_FOR_EACH (key, &edit.table->foreign_keys)
+        key->is_unvalidated = false;
+    return edit.table->foreign_keys.count > 0 ? edit_finish(&edit, err) : 0;
+}
+
+int ddl_create_table(struct ddl *ddl, const PgQuery__Node *statement, struct error *err) {
+    const PgQuery__CreateStmt *create = statement->create_stmt;
     if (create->partspec || create->partbound)
         return FAIL_UNSUPPORTED(err, -1, "partitioning");
     if (create->n_inh_relations > 0)
         return FAIL_UNSUPPORTED(err, -1, "INHERITS");
     if (create->of_typename)
         return FAIL_UNSUPPORTED(err, -1, "CREATE TABLE OF");
-    return check_storage_clauses(create->oncommit, create->tablespacename, create->access_method,
-                                 err);
-}
-
-static int add_column(struct table_def *table, const PgQuery__ColumnDef *column,
-                      struct arena *arena, struct error *err) {
-    if (column->coll_clause)
-        return FAIL_UNSUPPORTED(err, column->coll_clause->location, "COLLATE");
-    bool says_null = false, says_not_null = false;
-    for (size_t i = 0; i < column->n_constraints; i++) {
-        PgQuery__ConstrType kind = column->constraints[i]->constraint->contype;
-        says_null |= kind == PG_QUERY__CONSTR_TYPE__CONSTR_NULL;
-        says_not_null |= kind == PG_QUERY__CONSTR_TYPE__CONSTR_NOTNULL;
-    }
-    if (says_null && says_not_null)
-        return FAIL_AT(err, column->location, SQLSTATE_SYNTAX_ERROR,
-                       "conflicting NULL/NOT NULL declarations for column \"%s\" of table \"%s\"",
-                       column->colname, table->name);
-    struct type type;
-    PROPAGATE(bind_type_name(column->type_name, &type, err));
-    return definition_add_column(table, column->colname, type, arena, err);
-}
-
-static int add_constraints(struct ddl *ddl, struct table_def *table, const PgQuery__Node *element,
-                           struct error *err) {
-    if (NODE_IS(element, CONSTRAINT))
-        return definition_add_constraint(ddl->binder, table, element->constraint, TABLE_CONSTRAINT,
-                                         err);
-    const PgQuery__ColumnDef *column = element->column_def;
-    int position = table_find_column(table, column->colname);
-    for (size_t i = 0; i < column->n_constraints; i++)
-        PROPAGATE(definition_add_constraint(ddl->binder, table, column->constraints[i]->constraint,
-                                            position, err));
-    return 0;
-}
-
-int ddl_create_table(struct ddl *ddl, const PgQuery__Node *statement, struct error *err) {
-    const PgQuery__CreateStmt *create = statement->create_stmt;
-    struct table_def *table = NULL;
-    PROPAGATE(check_table_clauses(create, err));
-    PROPAGATE(start_table(ddl, create->relation, create->if_not_exists, &table, err));
+    struct table_def *table;
+    PROPAGATE(
+        relation_start(ddl, create->relation, TABLE_ORDINARY, create->if_not_exists, &table, err));
     if (!table)
         return 0;
 
+    struct edit edit = edit_new(ddl, table);
+    PROPAGATE(read_storage_clauses(&edit, create->oncommit, create->access_method, err));
     for (size_t i = 0; i < create->n_table_elts; i++) {
         const PgQuery__Node *element = create->table_elts[i];
         if (NODE_IS(element, COLUMN_DEF))
-            PROPAGATE(add_column(table, element->column_def, ddl->arena, err));
-        else if (!NODE_IS(element, CONSTRAINT))
-            return FAIL_UNSUPPORTED(err, -1, "CREATE TABLE with LIKE");
+            PROPAGATE(column_define(&edit, element->column_def, err));
+        else if (NODE_IS(element, TABLE_LIKE_CLAUSE))
+            PROPAGATE(copy_definition(&edit, element->table_like_clause, err));
     }
-    PROPAGATE(definition_apply_options(table, create->options, create->n_options, ddl->arena, err));
+    PROPAGATE(layout_apply_options(&edit, create->options, create->n_options, false, err));
     for (size_t i = 0; i < create->n_table_elts; i++)
-        PROPAGATE(add_constraints(ddl, table, create->table_elts[i], err));
-    const struct table_def *stored = NULL;
-    return relation_put_empty(ddl, table, &stored, err);
+        PROPAGATE(constraints_add(&edit, create->table_elts[i], OWN_CONSTRAINTS, err));
+    PROPAGATE(edit_finish(&edit, err));
+    return add_foreign_keys(ddl, table->id, create, err);
 }
 
-/* Binds the query, and gives the table a column for each of its results. */
-static int take_columns(struct ddl *ddl, const PgQuery__Node *query, PgQuery__Node *const *names,
-                        size_t name_count, struct table_def *table, struct bound_select *select,
-                        struct error *err) {
+int create_bind_query(struct binder *binder, const PgQuery__Node *query, struct bound_select *out,
+                      struct error *err) {
     if (!NODE_IS(query, SELECT_STMT) || dml_handles(query))
         return FAIL_UNSUPPORTED(err, -1, "defining a relation by anything but a plain SELECT");
-    PROPAGATE(bind_select(ddl->binder, NULL, query->select_stmt, select, err));
-    PROPAGATE(bind_finish(ddl->binder, err));
+    PROPAGATE(bind_select(binder, NULL, query->select_stmt, out, err));
+    return bind_finish(binder, err);
+}
+
+int create_take_columns(struct table_def *table, const struct bound_select *select,
+                        PgQuery__Node *const *names, size_t name_count, struct arena *arena,
+                        struct error *err) {
     const struct id_list *results = &select->query.results;
     if (name_count > results->count)
         return FAIL(err, SQLSTATE_SYNTAX_ERROR, "too many column names were specified");
     for (uint32_t i = 0; i < results->count; i++)
-        PROPAGATE(definition_add_column(
-            table, i < name_count ? node_string(names[i]) : select->names.items[i],
-            select->query.columns->types.items[results->items[i]], ddl->arena, err));
+        PROPAGATE(column_append(table,
+                                i < name_count ? node_string(names[i]) : select->names.items[i],
+                                select->query.columns->types.items[results->items[i]], arena, err));
     return 0;
 }
 
-int ddl_create_table_as(struct ddl *ddl, const PgQuery__Node *statement, struct error *err) {
-    const PgQuery__CreateTableAsStmt *create = statement->create_table_as_stmt;
-    const PgQuery__IntoClause *into = create->into;
-    if (create->objtype != PG_QUERY__OBJECT_TYPE__OBJECT_TABLE)
-        return FAIL_UNSUPPORTED(err, -1, "CREATE MATERIALIZED VIEW");
-    struct table_def *table = NULL;
-    PROPAGATE(
-        check_storage_clauses(into->on_commit, into->table_space_name, into->access_method, err));
-    PROPAGATE(start_table(ddl, into->rel, create->if_not_exists, &table, err));
+static int create_from_query(struct ddl *ddl, const PgQuery__IntoClause *into,
+                             const PgQuery__Node *query, bool if_not_exists, struct error *err) {
+    struct table_def *table;
+    PROPAGATE(relation_start(ddl, into->rel, TABLE_ORDINARY, if_not_exists, &table, err));
     if (!table)
         return 0;
-
-    struct bound_select select = {0};
-    const struct table_def *stored = NULL;
+    struct edit edit = edit_new(ddl, table);
+    struct bound_select select;
+    PROPAGATE(read_storage_clauses(&edit, into->on_commit, into->access_method, err));
+    PROPAGATE(create_bind_query(ddl->binder, query, &select, err));
     PROPAGATE(
-        take_columns(ddl, create->query, into->col_names, into->n_col_names, table, &select, err));
-    PROPAGATE(definition_apply_options(table, into->options, into->n_options, ddl->arena, err));
-    PROPAGATE(relation_put_empty(ddl, table, &stored, err));
+        create_take_columns(table, &select, into->col_names, into->n_col_names, ddl->arena, err));
+    PROPAGATE(layout_apply_options(&edit, into->options, into->n_options, false, err));
+    PROPAGATE(edit_finish(&edit, err));
     if (into->skip_data)
         return 0;
     const struct value *parameters = NULL;
@@ -140,68 +174,20 @@ int ddl_create_table_as(struct ddl *ddl, const PgQuery__Node *statement, struct 
                                     ddl->context->write.query_options.connection, true, ddl->arena,
                                     &parameters, err));
     ddl->has_row_count = true;
-    return dml_fill_table(ddl->context, ddl->binder, &select.query, parameters, stored,
-                          &ddl->row_count, err);
+    return dml_fill_table(ddl->context, ddl->binder, &select.query, parameters,
+                          ddl_table(ddl, table->id), &ddl->row_count, err);
 }
 
-/* Other views may read the old columns, so those must stay as they are. */
-static int check_replacement(const struct table_def *old, const struct table_def *view,
-                             struct arena *arena, struct error *err) {
-    if (view->columns.count < old->columns.count)
-        return FAIL(err, SQLSTATE_INVALID_TABLE_DEFINITION, "cannot drop columns from view");
-    for (uint32_t i = 0; i < old->columns.count; i++) {
-        const struct column_def *before = &old->columns.items[i], *after = &view->columns.items[i];
-        if (strcmp(before->name, after->name) != 0)
-            return FAIL(err, SQLSTATE_INVALID_TABLE_DEFINITION,
-                        "cannot change name of view column \"%s\" to \"%s\"", before->name,
-                        after->name);
-        if (before->type.id != after->type.id || before->type.modifier != after->type.modifier)
-            return FAIL(err, SQLSTATE_INVALID_TABLE_DEFINITION,
-                        "cannot change data type of view column \"%s\" from %s to %s", before->name,
-                        type_format(before->type, arena), type_format(after->type, arena));
+int ddl_create_table_as(struct ddl *ddl, const PgQuery__Node *statement, struct error *err) {
+    if (NODE_IS(statement, SELECT_STMT)) {
+        PgQuery__SelectStmt select = *statement->select_stmt;
+        PgQuery__Node query = *statement;
+        select.into_clause = NULL;
+        query.select_stmt = &select;
+        return create_from_query(ddl, statement->select_stmt->into_clause, &query, false, err);
     }
-    return 0;
-}
-
-/* The locks keep what the view reads from being dropped before the view can be seen. */
-static int record_dependencies(struct ddl *ddl, struct table_def *view, struct error *err) {
-    ARRAY_FOR_EACH (table, &ddl->binder->tables) {
-        if ((*table)->id == view->id)
-            return FAIL_UNSUPPORTED(err, -1, "a view that reads itself");
-        PROPAGATE(txn_lock_table(ddl->txn, *table, LOCK_INTENT_SHARED, err));
-        ARRAY_PUSH(ddl->arena, &view->sources,
-                   {.table_id = (*table)->id, .written_schema = "", .written_name = ""});
-    }
-    return 0;
-}
-
-int ddl_create_view(struct ddl *ddl, const PgQuery__Node *statement, struct error *err) {
-    const PgQuery__ViewStmt *create = statement->view_stmt;
-    if (create->with_check_option != PG_QUERY__VIEW_CHECK_OPTION__NO_CHECK_OPTION)
-        return FAIL_UNSUPPORTED(err, -1, "WITH CHECK OPTION");
-    if (create->n_options > 0)
-        return FAIL_UNSUPPORTED(err, -1, "a view with options");
-    const struct table_def *old = NULL;
-    PROPAGATE(relation_claim_name(ddl, create->view, &old, err));
-    if (old && !create->replace)
-        return relation_exists_error(old->name, err);
-    if (old && old->kind != TABLE_VIEW)
-        return FAIL(err, SQLSTATE_WRONG_OBJECT_TYPE, "\"%s\" is not a view", old->name);
-
-    struct table_def view = {
-        .name = create->view->relname, .schema_id = PUBLIC_SCHEMA_ID, .kind = TABLE_VIEW};
-    struct bound_select select = {0};
-    ddl->binder->allows_parameters = false;
-    PROPAGATE(
-        take_columns(ddl, create->query, create->aliases, create->n_aliases, &view, &select, err));
-    PROPAGATE(deparse_statement(create->query, ddl->arena, &view.view_sql, err));
-    if (old) {
-        PROPAGATE(txn_lock_table(ddl->txn, old, LOCK_EXCLUSIVE, err));
-        PROPAGATE(check_replacement(old, &view, ddl->arena, err));
-        view.id = old->id;
-    } else {
-        PROPAGATE(relation_new_id(ddl, &view.id, err));
-    }
-    PROPAGATE(record_dependencies(ddl, &view, err));
-    return txn_put_table(ddl->txn, &view, err);
+    const PgQuery__CreateTableAsStmt *create = statement->create_table_as_stmt;
+    if (create->objtype != OBJECT_TYPE(TABLE))
+        return FAIL_UNSUPPORTED(err, -1, "CREATE MATERIALIZED VIEW");
+    return create_from_query(ddl, create->into, create->query, create->if_not_exists, err);
 }

@@ -1,31 +1,90 @@
 /* Choosing what a statement of DDL does; and LOCK, VACUUM and ANALYZE. */
+#include <ctype.h>
+
 #include "sql/ddl/relations.h"
+
+#define KIND(name) PG_QUERY__NODE__NODE_##name##_STMT
+
+/* There is one role, which owns everything already. */
+static int set_owner(struct ddl *ddl, const PgQuery__Node *statement, struct error *err) {
+    const PgQuery__AlterOwnerStmt *alter = statement->alter_owner_stmt;
+    const struct table_def *schema;
+    if (alter->object_type != OBJECT_TYPE(SCHEMA))
+        return FAIL_UNSUPPORTED(err, -1, "changing the owner of this kind of object");
+    PROPAGATE(schema_find(ddl, node_string(alter->object), &schema, err));
+    return ddl_check_role(ddl, alter->newowner, err);
+}
+
+/* Merges keep rows and indexes in order by themselves. */
+static int reorganize(struct ddl *ddl, const PgQuery__Node *statement, struct error *err) {
+    const PgQuery__RangeVar *name = NODE_IS(statement, REINDEX_STMT)
+                                        ? statement->reindex_stmt->relation
+                                        : statement->cluster_stmt->relation;
+    struct relation found;
+    return name ? relation_find_any(ddl, name, false, &found, err) : 0;
+}
 
 static const struct ddl_kind {
     PgQuery__Node__NodeCase kind;
-    const char *tag;
+    const char *tag; /* The type of the object follows DROP and ALTER. */
     ddl_runner *run;
 } ddl_kinds[] = {
-    {PG_QUERY__NODE__NODE_CREATE_STMT, "CREATE TABLE", ddl_create_table},
-    {PG_QUERY__NODE__NODE_CREATE_TABLE_AS_STMT, "CREATE TABLE AS", ddl_create_table_as},
-    {PG_QUERY__NODE__NODE_VIEW_STMT, "CREATE VIEW", ddl_create_view},
-    {PG_QUERY__NODE__NODE_DROP_STMT, "DROP TABLE", ddl_drop},
-    {PG_QUERY__NODE__NODE_TRUNCATE_STMT, "TRUNCATE TABLE", ddl_truncate},
-    {PG_QUERY__NODE__NODE_ALTER_TABLE_STMT, "ALTER TABLE", ddl_alter_table},
+    {KIND(CREATE), "CREATE TABLE", ddl_create_table},
+    {KIND(CREATE_TABLE_AS), "CREATE TABLE AS", ddl_create_table_as},
+    {KIND(SELECT), "SELECT INTO", ddl_create_table_as},
+    {KIND(VIEW), "CREATE VIEW", ddl_create_view},
+    {KIND(INDEX), "CREATE INDEX", ddl_create_index},
+    {KIND(CREATE_SCHEMA), "CREATE SCHEMA", ddl_create_schema},
+    {KIND(CREATE_SEQ), "CREATE SEQUENCE", ddl_create_sequence},
+    {KIND(ALTER_SEQ), "ALTER SEQUENCE", ddl_alter_sequence},
+    {KIND(ALTER_TABLE), "ALTER", ddl_alter_table},
+    {KIND(RENAME), "ALTER", ddl_rename},
+    {KIND(ALTER_OBJECT_SCHEMA), "ALTER", ddl_set_schema},
+    {KIND(ALTER_OWNER), "ALTER SCHEMA", set_owner},
+    {KIND(COMMENT), "COMMENT", ddl_comment},
+    {KIND(DROP), "DROP", ddl_drop},
+    {KIND(TRUNCATE), "TRUNCATE TABLE", ddl_truncate},
+    {KIND(REINDEX), "REINDEX", reorganize},
+    {KIND(CLUSTER), "CLUSTER", reorganize},
 };
 
 static const struct ddl_kind *kind_of(const PgQuery__Node *statement) {
+    if (NODE_IS(statement, SELECT_STMT) && !statement->select_stmt->into_clause)
+        return NULL;
     for (size_t i = 0; i < ARRAY_COUNT(ddl_kinds); i++)
         if (ddl_kinds[i].kind == statement->node_case)
             return &ddl_kinds[i];
-    UNREACHABLE();
+    return NULL;
 }
 
-const char *ddl_tag(const PgQuery__Node *statement) {
-    if (NODE_IS(statement, DROP_STMT) &&
-        statement->drop_stmt->remove_type == PG_QUERY__OBJECT_TYPE__OBJECT_VIEW)
-        return "DROP VIEW";
-    return kind_of(statement)->tag;
+bool ddl_handles(const PgQuery__Node *statement) {
+    return kind_of(statement) != NULL;
+}
+
+/* False if the statement's tag does not depend on it. */
+static bool read_object_type(const PgQuery__Node *statement, PgQuery__ObjectType *out) {
+    if (NODE_IS(statement, DROP_STMT))
+        *out = statement->drop_stmt->remove_type;
+    else if (NODE_IS(statement, ALTER_TABLE_STMT))
+        *out = statement->alter_table_stmt->objtype;
+    else if (NODE_IS(statement, RENAME_STMT))
+        *out = statement->rename_stmt->rename_type;
+    else if (NODE_IS(statement, ALTER_OBJECT_SCHEMA_STMT))
+        *out = statement->alter_object_schema_stmt->object_type;
+    else
+        return false;
+    return true;
+}
+
+const char *ddl_tag(const PgQuery__Node *statement, struct arena *arena) {
+    PgQuery__ObjectType type;
+    if (!read_object_type(statement, &type))
+        return kind_of(statement)->tag;
+    char *tag =
+        arena_format(arena, "%s %s", kind_of(statement)->tag, relation_type_name(type) ?: "table");
+    for (char *letter = tag; *letter != '\0'; letter++)
+        *letter = (char)toupper((uint8_t)*letter);
+    return tag;
 }
 
 int ddl_run(struct ddl *ddl, const PgQuery__Node *statement, struct error *err) {
@@ -52,8 +111,7 @@ int ddl_lock_tables(struct ddl *ddl, const PgQuery__Node *statement, struct erro
     }
     for (size_t i = 0; i < lock->n_relations; i++) {
         const struct table_def *table = NULL;
-        PROPAGATE(
-            relation_find(ddl, lock->relations[i]->range_var, TABLE_ORDINARY, false, &table, err));
+        PROPAGATE(relation_find_table(ddl, lock->relations[i]->range_var, &table, err));
         PROPAGATE(txn_lock_table(ddl->txn, table, modes[lock->mode - 1], err));
     }
     return 0;

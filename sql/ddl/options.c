@@ -55,3 +55,28 @@ int option_boolean(const PgQuery__DefElem *option, struct arena *arena, bool *ou
     *out = value.integer != 0;
     return 0;
 }
+
+int option_integer(const PgQuery__DefElem *option, struct arena *arena, int64_t *out,
+                   struct error *err) {
+    const char *text = arena_string(arena, option_text(option->arg, arena));
+    struct value value;
+    PROPAGATE(value_parse(type_of(TYPE_INT8), text, strlen(text), arena, &value, err));
+    *out = (int64_t)value.integer;
+    return 0;
+}
+
+int option_check_hint(const PgQuery__DefElem *option, struct error *err) {
+    static const char *const hints[] = {
+        "autosummarize",      "buffering",          "deduplicate_items",
+        "fastupdate",         "fillfactor",         "gin_pending_list_limit",
+        "pages_per_range",    "parallel_workers",   "log_autovacuum_min_duration",
+        "toast_tuple_target", "user_catalog_table", "vacuum_index_cleanup",
+        "vacuum_truncate",
+    };
+    for (size_t i = 0; i < ARRAY_COUNT(hints); i++)
+        if (strcmp(option->defname, hints[i]) == 0)
+            return 0;
+    if (strncmp(option->defname, "autovacuum_", strlen("autovacuum_")) == 0)
+        return 0;
+    return FAIL(err, SQLSTATE_INVALID_PARAMETER, "unrecognized parameter \"%s\"", option->defname);
+}

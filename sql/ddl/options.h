@@ -11,3 +11,7 @@ MUST_CHECK int option_boolean(const PgQuery__DefElem *option, struct arena *aren
                               struct error *err);
 /* Joins String nodes with dots. */
 const char *dotted_name(PgQuery__Node *const *parts, size_t count, struct arena *arena);
+/* Fails unless it is one of PostgreSQL's storage parameters, which have no effect here. */
+MUST_CHECK int option_check_hint(const PgQuery__DefElem *option, struct error *err);
+MUST_CHECK int option_integer(const PgQuery__DefElem *option, struct arena *arena, int64_t *out,
+                              struct error *err);

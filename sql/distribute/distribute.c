@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "engine/expr/program.h"
+#include "engine/expr/sequence_calls.h"
 #include "sql/distribute/flow.h"
 #include "sql/optimize/join_graph.h"
 
@@ -179,6 +180,14 @@ static struct flow place(struct distributor *distributor, const struct logical *
     UNREACHABLE();
 }
 
+static bool needs_gateway(struct arena *arena, struct logical *node) {
+    struct slot_list slots = logical_slots(arena, node);
+    ARRAY_FOR_EACH (slot, &slots)
+        if (expr_needs_gateway(**slot))
+            return true;
+    return false;
+}
+
 int distribute_node(struct distributor *distributor, struct logical *node,
                     const struct logical *parent, struct flow *out, struct error *err) {
     if (join_graph_starts_at(distributor->arena, node))
@@ -192,8 +201,12 @@ int distribute_node(struct distributor *distributor, struct logical *node,
     struct flow inputs[2] = {0};
     for (uint32_t i = 0; i < node->children.count; i++)
         PROPAGATE(distribute_node(distributor, node->children.items[i], node, &inputs[i], err));
+    bool is_volatile = node_is_volatile(distributor->arena, node);
+    for (uint32_t i = 0; is_volatile && i < node->children.count; i++)
+        if (needs_gateway(distributor->arena, node))
+            inputs[i] = flow_gather(distributor, inputs[i]);
     *out = place(distributor, node, parent, inputs);
-    out->is_volatile |= node_is_volatile(distributor->arena, node);
+    out->is_volatile |= is_volatile;
     return 0;
 }
 

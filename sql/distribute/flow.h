@@ -65,6 +65,11 @@ struct partitioning partitioning_rename(struct arena *arena,
                                         const struct partitioning *partitioning,
                                         const struct assignment_list *assignments, bool keeps_old);
 
+/* scan.c: a plain scan, which needs no statistics. */
+struct flow flow_of_scan(struct distributor *distributor, const struct logical *node);
+/* index_scan.c: has the scan's flow skip rows by an index, if one pays. */
+void flow_use_index(struct distributor *distributor, const struct logical *scan, struct flow *flow);
+
 /* Each has its own file, and takes the flows of the node's children. */
 struct flow distribute_scan(struct distributor *distributor, const struct logical *node);
 struct flow distribute_join(struct distributor *distributor, const struct logical *node,

@@ -50,14 +50,11 @@ static void prune_fragments(struct distributor *distributor, const struct logica
     }
 }
 
-struct flow distribute_scan(struct distributor *distributor, const struct logical *node) {
-    struct optimizer *optimizer = distributor->optimizer;
+struct flow flow_of_scan(struct distributor *distributor, const struct logical *node) {
     const struct table_def *table = node->scan.table;
     struct flow flow = {.node = flow_new_node(distributor, PLAN_SCAN, node->rows),
                         .can_run_by_unit = true,
-                        .reads_clusters = !table->is_replicated,
-                        .whole_rows = estimate_whole_rows(optimizer, table),
-                        .largest_share = estimate_largest_share(optimizer, table)};
+                        .reads_clusters = !table->is_replicated};
     flow.node->outputs = node->columns;
     flow.node->scan = (struct plan_scan){.table_id = table->id,
                                          .table_version = table->version,
@@ -70,5 +67,13 @@ struct flow distribute_scan(struct distributor *distributor, const struct logica
         ARRAY_PUSH(distributor->arena, &flow.partitioning, part);
     }
     prune_fragments(distributor, node, &flow);
+    return flow;
+}
+
+struct flow distribute_scan(struct distributor *distributor, const struct logical *node) {
+    struct flow flow = flow_of_scan(distributor, node);
+    flow.whole_rows = estimate_whole_rows(distributor->optimizer, node->scan.table);
+    flow.largest_share = estimate_largest_share(distributor->optimizer, node->scan.table);
+    flow_use_index(distributor, node, &flow);
     return flow;
 }

@@ -48,9 +48,10 @@ int bind_set_list(struct binder *binder, struct scope *scope, const struct write
             return FAIL_UNSUPPORTED(err, item->location, "assigning to a part of a column");
         if (NODE_IS(value, MULTI_ASSIGN_REF))
             PROPAGATE(pick_from_row(value->multi_assign_ref, &value, err));
-        PROPAGATE(bind_stored_value(binder, scope, value,
-                                    &target->form.table->columns.items[assignment.column],
-                                    &assignment.expr, err));
+        const struct column_def *column = &target->form.table->columns.items[assignment.column];
+        if (!NODE_IS(value, SET_TO_DEFAULT))
+            PROPAGATE(check_assignable(column, false, err));
+        PROPAGATE(bind_stored_value(binder, scope, value, column, &assignment.expr, err));
         ARRAY_FOR_EACH (earlier, out)
             if (earlier->column == assignment.column)
                 return FAIL(err, SQLSTATE_SYNTAX_ERROR,

@@ -1,8 +1,10 @@
 #include "sql/dml/copy.h"
 
+#include "engine/expr/sequence_calls.h"
 #include "engine/write/copy/stream.h"
 #include "sql/dml/copy_options.h"
 #include "sql/dml/feed.h"
+#include "sql/dml/references.h"
 #include "sql/dml/statement.h"
 
 struct copy_from {
@@ -12,18 +14,15 @@ struct copy_from {
     struct copy_stream *stream;
 };
 
-struct copy_to {
-    struct copy_format format;
-};
-
 static int bind_table(struct binder *binder, const PgQuery__CopyStmt *statement,
                       struct write_target **target, struct copy_format *format, struct error *err) {
     const struct table_def *table;
     struct id_list positions = {0};
     PROPAGATE(bind_table_name(binder, statement->relation, &table, err));
-    if (table->kind == TABLE_VIEW)
-        return FAIL(err, SQLSTATE_WRONG_OBJECT_TYPE, "cannot copy %s view \"%s\"",
-                    statement->is_from ? "to" : "from", table->name);
+    if (table->kind != TABLE_ORDINARY)
+        return FAIL(err, SQLSTATE_WRONG_OBJECT_TYPE, "cannot copy %s %s \"%s\"",
+                    statement->is_from ? "to" : "from",
+                    table->kind == TABLE_VIEW ? "view" : "sequence", table->name);
     PROPAGATE(bind_write_target(binder, table, target, err));
     for (size_t i = 0; i < statement->n_attlist; i++)
         PROPAGATE(bind_listed_column(binder, *target, node_string(statement->attlist[i]), -1,
@@ -50,6 +49,7 @@ static int bind_defaults(struct binder *binder, struct copy_source *source, stru
             continue;
         PROPAGATE(bind_default(binder, &form->table->columns.items[i], &missing.expr, err));
         ARRAY_PUSH(binder->arena, &source->defaults, missing);
+        source->is_serial |= expr_needs_gateway(missing.expr);
     }
     return 0;
 }
@@ -80,6 +80,7 @@ int copy_from_begin(const struct dml_context *context, struct binder *binder,
     struct write_target *target;
     PROPAGATE(bind_table(binder, statement, &target, &source->format, err));
     source->target = target;
+    source->format.zone = binder->zone;
     PROPAGATE(copy_read_options(statement, binder->arena, &source->format, err));
     PROPAGATE(bind_defaults(binder, source, err));
     if (statement->where_clause)
@@ -93,6 +94,8 @@ int copy_from_begin(const struct dml_context *context, struct binder *binder,
     PROPAGATE(txn_lock_table(context->write.txn, target->form.table, LOCK_INTENT_SHARED, err));
 
     copy->context = context;
+    target->references =
+        reference_log_create(binder->catalog, target->form.table, context->write.budget);
     copy->loader = loader_create(&context->write, target);
     copy->stream = copy_stream_create(&context->write, source,
                                       (struct copy_sink){prepare_load, add_to_load, copy->loader},
@@ -101,8 +104,8 @@ int copy_from_begin(const struct dml_context *context, struct binder *binder,
     return 0;
 }
 
-uint32_t copy_from_column_count(const struct copy_from *copy) {
-    return copy->source.format.columns.count;
+const struct copy_format *copy_from_format(const struct copy_from *copy) {
+    return &copy->source.format;
 }
 
 int copy_from_feed(struct copy_from *copy, struct bytes data, struct error *err) {
@@ -111,7 +114,8 @@ int copy_from_feed(struct copy_from *copy, struct bytes data, struct error *err)
 
 int copy_from_finish(struct copy_from *copy, uint64_t *row_count, struct error *err) {
     PROPAGATE(copy_stream_finish(copy->stream, row_count, err));
-    return finish_load(copy->context, copy->loader, err);
+    PROPAGATE(finish_load(copy->context, copy->loader, err));
+    return references_enforce(copy->context, copy->source.target->references, err);
 }
 
 void copy_from_close(struct copy_from *copy) {
@@ -119,6 +123,7 @@ void copy_from_close(struct copy_from *copy) {
         return;
     copy_stream_destroy(copy->stream);
     loader_destroy(copy->loader);
+    reference_log_destroy(copy->source.target->references);
 }
 
 static int bind_copied_table(struct binder *binder, const PgQuery__CopyStmt *statement,
@@ -149,23 +154,10 @@ static int bind_copied_query(struct binder *binder, const PgQuery__Node *query,
     return 0;
 }
 
-int copy_to_bind(struct binder *binder, const PgQuery__CopyStmt *statement, struct copy_to **out,
-                 struct bound_select *query, struct error *err) {
-    *out = ARENA_NEW(binder->arena, struct copy_to);
-    struct copy_format *format = &(*out)->format;
+int copy_to_bind(struct binder *binder, const PgQuery__CopyStmt *statement,
+                 struct copy_format *format, struct bound_select *query, struct error *err) {
+    *format = (struct copy_format){.zone = binder->zone};
     PROPAGATE(statement->query ? bind_copied_query(binder, statement->query, format, query, err)
                                : bind_copied_table(binder, statement, format, query, err));
     return copy_read_options(statement, binder->arena, format, err);
-}
-
-void copy_to_header(struct copy_to *copy, struct buffer *out) {
-    if (copy->format.header != COPY_HEADER_NONE)
-        copy_print_header(&copy->format, out);
-}
-
-void copy_to_row(struct copy_to *copy, const struct result_rows *rows, uint32_t row,
-                 struct buffer *out) {
-    struct buffer scratch = {0};
-    copy_print_row(&copy->format, rows->columns, row, &scratch, out);
-    buffer_release(&scratch);
 }

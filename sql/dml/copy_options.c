@@ -88,9 +88,12 @@ static const char *text_or(const struct options *options, enum option option, co
 static int read_format(struct options *options, struct error *err) {
     const char *name = text_or(options, OPTION_FORMAT, "text");
     options->format->is_csv = strcmp(name, "csv") == 0;
-    if (strcmp(name, "binary") == 0)
-        return FAIL_UNSUPPORTED(err, -1, "COPY in binary format");
-    if (!options->format->is_csv && strcmp(name, "text") != 0)
+    options->format->is_binary = strcmp(name, "binary") == 0;
+    if (options->format->is_binary &&
+        (options->given[OPTION_DELIMITER] || options->given[OPTION_NULL]))
+        return FAIL(err, SQLSTATE_SYNTAX_ERROR, "cannot specify %s in BINARY mode",
+                    options->given[OPTION_DELIMITER] ? "DELIMITER" : "NULL");
+    if (!options->format->is_csv && !options->format->is_binary && strcmp(name, "text") != 0)
         return FAIL_AT(err, options->given[OPTION_FORMAT]->location, SQLSTATE_INVALID_PARAMETER,
                        "COPY format \"%s\" not recognized", name);
     for (enum option option = 0; option < OPTION_COUNT; option++)
@@ -163,9 +166,8 @@ static int read_encoding(const struct options *options, struct error *err) {
             *end++ = (char)tolower((uint8_t)*next);
     *end = '\0';
     for (size_t i = 0; i < ARRAY_COUNT(encodings); i++) {
-        if (strcmp(encodings[i].name, name) == 0 &&
-            (options->is_from || !encodings[i].iconv_name)) {
-            options->format->encoding = encodings[i].iconv_name;
+        if (strcmp(encodings[i].name, name) == 0) {
+            options->format->encoding = options->format->is_binary ? NULL : encodings[i].iconv_name;
             return 0;
         }
     }
@@ -222,6 +224,8 @@ int copy_read_options(const PgQuery__CopyStmt *statement, struct arena *arena,
     PROPAGATE(read_format(&options, err));
     PROPAGATE(read_boolean(&options, OPTION_FREEZE, &freezes, err));
     PROPAGATE(read_header(&options, err));
+    if (format->is_binary && format->header != COPY_HEADER_NONE)
+        return FAIL(err, SQLSTATE_UNSUPPORTED, "cannot specify HEADER in BINARY mode");
     PROPAGATE(read_encoding(&options, err));
     PROPAGATE(read_character(&options, OPTION_DELIMITER, format->is_csv ? ',' : '\t',
                              &format->delimiter, err));

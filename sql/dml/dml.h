@@ -13,7 +13,28 @@ struct dml_context {
     struct write_context write;
     const struct planner_context *planner;
     const struct system_objects *system; /* For defaults and checks. */
+    struct search_path search_path;
+    const struct zone *zone;
+    struct deferred_checks *deferred_checks; /* See sql/dml/references.h. */
 };
+
+/* For stored text and other work of Omega's own: on the transaction's catalog, with no parameters.
+ */
+static inline struct binder dml_binder(const struct dml_context *context, struct arena *arena) {
+    return (struct binder){.arena = arena,
+                           .catalog = txn_catalog(context->write.txn),
+                           .system = context->system,
+                           .search_path = context->search_path,
+                           .zone = context->zone};
+}
+
+/* The values of such a binder's calls, like now(). */
+MUST_CHECK static inline int dml_parameter_values(const struct dml_context *context,
+                                                  const struct binder *binder,
+                                                  const struct value **out, struct error *err) {
+    return bind_parameter_values(binder, NULL, context->write.query_options.connection, true,
+                                 binder->arena, out, err);
+}
 
 enum dml_kind { DML_SELECT, DML_INSERT, DML_UPDATE, DML_DELETE };
 
@@ -48,15 +69,37 @@ MUST_CHECK int dml_run(const struct dml_context *context, struct dml *dml,
 MUST_CHECK int dml_plan(const struct dml_context *context, struct dml *dml,
                         const struct value *parameters, struct plan **out, struct error *err);
 
-/* For both of these, table is the definition that txn_catalog gives once it and its hidden tables
- * are put, all with new stores. */
+/* The rest is for DDL, which has locked the table. It is the definition that txn_catalog gives once
+ * it and its hidden tables are put. */
 
 /* CREATE TABLE AS: stores the query's results, which have the types of the table's columns. */
 MUST_CHECK int dml_fill_table(const struct dml_context *context, struct binder *binder,
                               const struct logical_query *query, const struct value *parameters,
                               const struct table_def *table, uint64_t *row_count,
                               struct error *err);
-/* ALTER TABLE: copies the latest rows of the definition that table has replaced, and checks every
- * constraint. The two have the same columns, but for the row id. */
+
+/* ALTER COLUMN ... TYPE. {0} is none. */
+struct conversion {
+    bool is_wanted;
+    uint32_t column;
+    const PgQuery__Node *using; /* Or NULL. */
+};
+
+/* Copies the latest rows of the definition that table has replaced into its new store, and checks
+ * its own constraints. A column that the old one lacks gets its default. */
 MUST_CHECK int dml_rewrite_table(const struct dml_context *context, const struct table_def *old,
-                                 const struct table_def *table, struct error *err);
+                                 const struct table_def *table, const struct conversion *conversion,
+                                 struct error *err);
+/* The index's hidden table is new. */
+MUST_CHECK int dml_fill_index(const struct dml_context *context, const struct table_def *table,
+                              const struct index_def *index, struct error *err);
+
+/* Each fails if one of the table's latest rows breaks the rule. */
+MUST_CHECK int dml_check_not_null(const struct dml_context *context, const struct table_def *table,
+                                  uint32_t column, struct error *err);
+MUST_CHECK int dml_check_constraint(const struct dml_context *context,
+                                    const struct table_def *table, const struct check_def *check,
+                                    struct error *err);
+MUST_CHECK int dml_check_foreign_key(const struct dml_context *context,
+                                     const struct table_def *child,
+                                     const struct foreign_key_def *key, struct error *err);

@@ -1,5 +1,6 @@
 #include "sql/dml/feed.h"
 
+#include "sql/exprs.h"
 #include "storage/key.h"
 
 int feed_rows(const struct dml_context *context, const struct plan *plan,
@@ -19,15 +20,58 @@ out:
     return rc;
 }
 
+struct logical_query feed_query(struct binder *binder, struct logical *source,
+                                const struct expr_list *values) {
+    struct logical_query query = {.columns = &binder->columns};
+    struct assignment_list projections = {0};
+    ARRAY_FOR_EACH (value, values) {
+        uint32_t id = column_table_add(query.columns, binder->arena, "value", (*value)->type);
+        ARRAY_PUSH(binder->arena, &projections, {id, *value});
+        ARRAY_PUSH(binder->arena, &query.results, id);
+    }
+    query.root = logical_project(binder->arena, source, projections);
+    return query;
+}
+
 int feed_latest_rows(const struct dml_context *context, const struct logical_query *query,
+                     const struct value *parameters, const struct table_list *tables,
                      struct arena *arena, struct row_consumer consumer, struct error *err) {
     struct plan *plan;
     const struct snapshot *snapshot;
-    PROPAGATE(plan_query(context->planner, query, NULL, arena, &plan, err));
+    PROPAGATE(plan_query(context->planner, query, parameters, arena, &plan, err));
     struct id_list clusters = query_clusters(context->write.engine, plan, arena);
-    PROPAGATE(txn_snapshot_latest(context->write.txn, &clusters, &(struct table_list){0}, &snapshot,
-                                  err));
+    PROPAGATE(txn_snapshot_latest(context->write.txn, &clusters, tables, &snapshot, err));
     return feed_rows(context, plan, snapshot, consumer, err);
+}
+
+static struct logical *first_row_of(struct arena *arena, struct logical *source) {
+    struct logical *node = logical_new(arena, LOGICAL_LIMIT, source);
+    node->limit.count = expr_integer(arena, TYPE_INT8, 1);
+    return node;
+}
+
+struct row_teller {
+    struct row_listener listener;
+    uint32_t width;
+};
+
+static int tell_row(void *context, const struct result_rows *rows, struct error *err) {
+    const struct row_teller *teller = context;
+    struct value row[MAX_INDEX_PARTS];
+    vectors_get_row(rows->columns, teller->width, 0, row);
+    return teller->listener.on_row(teller->listener.context, row, err);
+}
+
+int feed_first_row(const struct dml_context *context, struct binder *binder, struct logical *source,
+                   const struct expr_list *values, struct row_listener listener,
+                   struct error *err) {
+    struct logical_query query = feed_query(binder, first_row_of(binder->arena, source), values);
+    struct table_list tables = {.items = binder->tables.items, .count = binder->tables.count};
+    struct row_teller teller = {listener, values->count};
+    const struct value *parameters;
+    PROPAGATE(dml_parameter_values(context, binder, &parameters, err));
+    return feed_latest_rows(context, &query, parameters, &tables, binder->arena,
+                            (struct row_consumer){tell_row, &teller}, err);
 }
 
 static struct expr *compare_to(struct arena *arena, struct expr *left, enum comparison comparison,
@@ -74,8 +118,7 @@ static struct logical_query find_repeated_key(const struct loaded_keys *keys, st
         column_table_expr(query.columns, arena, query.results.items[query.results.count - 1]);
     struct expr_list repeated = {0};
     ARRAY_PUSH(arena, &repeated, compare_to(arena, count, COMPARE_GREATER, 1));
-    query.root = logical_new(arena, LOGICAL_LIMIT, logical_filter(arena, query.root, repeated));
-    query.root->limit.count = expr_constant(arena, count->type, (struct value){.integer = 1});
+    query.root = first_row_of(arena, logical_filter(arena, query.root, repeated));
     return query;
 }
 
@@ -98,13 +141,14 @@ static int prove_keys(const struct dml_context *context, struct loaded_keys *key
     if (!keys->segments_overlap) {
         uint64_t count = 0;
         struct logical_query query = count_rows(keys, false, arena);
-        PROPAGATE(feed_latest_rows(context, &query, arena,
+        PROPAGATE(feed_latest_rows(context, &query, NULL, &(struct table_list){0}, arena,
                                    (struct row_consumer){take_count, &count}, err));
         if (count == keys->row_count)
             return 0;
     }
     struct logical_query query = find_repeated_key(keys, arena);
-    return feed_latest_rows(context, &query, arena, (struct row_consumer){report_key, keys}, err);
+    return feed_latest_rows(context, &query, NULL, &(struct table_list){0}, arena,
+                            (struct row_consumer){report_key, keys}, err);
 }
 
 int finish_load(const struct dml_context *context, struct loader *loader, struct error *err) {

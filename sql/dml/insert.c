@@ -1,5 +1,6 @@
 /* Binding INSERT. */
 #include "sql/dml/statement.h"
+#include "sql/exprs.h"
 
 struct insertion {
     struct dml *dml;
@@ -43,6 +44,14 @@ static int check_width(const struct insertion *insertion, size_t width,
     return 0;
 }
 
+#define OVERRIDING(name) PG_QUERY__OVERRIDING_KIND__OVERRIDING_##name
+
+static int check_given(const struct insertion *insertion, size_t index, struct error *err) {
+    const struct column_def *column = given_column(insertion, index);
+    bool overrides = column->identity && insertion->insert->override != OVERRIDING(NOT_SET);
+    return overrides ? 0 : check_assignable(column, true, err);
+}
+
 static int bind_cells(struct insertion *insertion, const PgQuery__SelectStmt *values, size_t width,
                       struct expr_list *cells, struct error *err) {
     insertion->scope->clause = "VALUES";
@@ -53,6 +62,8 @@ static int bind_cells(struct insertion *insertion, const PgQuery__SelectStmt *va
                            "VALUES lists must all be the same length");
         for (size_t i = 0; i < width; i++) {
             struct expr *cell;
+            if (!NODE_IS(list->items[i], SET_TO_DEFAULT))
+                PROPAGATE(check_given(insertion, i, err));
             PROPAGATE(bind_stored_value(insertion->binder, insertion->scope, list->items[i],
                                         given_column(insertion, i), &cell, err));
             ARRAY_PUSH(insertion->binder->arena, cells, cell);
@@ -127,6 +138,7 @@ static int bind_query_rows(struct insertion *insertion, const PgQuery__SelectStm
     PROPAGATE(check_width(insertion, select.query.results.count, NULL, err));
     for (uint32_t i = 0; i < select.query.results.count; i++) {
         struct expr **value = &insertion->row[insertion->positions.items[i]];
+        PROPAGATE(check_given(insertion, i, err));
         *value = column_table_expr(&binder->columns, binder->arena, select.query.results.items[i]);
         PROPAGATE(coerce_to_column(binder, value, given_column(insertion, i), -1, err));
     }
@@ -153,53 +165,95 @@ static int bind_rows(struct insertion *insertion, struct error *err) {
         dml->source = logical_one_row(arena);
 
     for (uint32_t i = 0; i < dml->target->form.column_count; i++) {
-        if (!insertion->row[i])
-            PROPAGATE(bind_default(insertion->binder, &insertion->table->columns.items[i],
-                                   &insertion->row[i], err));
+        const struct column_def *column = &insertion->table->columns.items[i];
+        if (!insertion->row[i] ||
+            (column->identity && insertion->insert->override == OVERRIDING(USER_VALUE)))
+            PROPAGATE(bind_default(insertion->binder, column, &insertion->row[i], err));
         ARRAY_PUSH(arena, &dml->values, (struct assignment){i, insertion->row[i]});
     }
     return 0;
 }
 
-static int bind_inferred_columns(const struct insertion *insertion,
-                                 const PgQuery__InferClause *infer, struct id_list *out,
-                                 struct error *err) {
-    if (infer->where_clause)
-        return FAIL_UNSUPPORTED(err, infer->location, "WHERE in a conflict target");
+/* Column references in these are by position. */
+struct conflict_target {
+    struct expr_list parts;
+    struct expr_list conditions;
+};
+
+static int bind_conflict_target(const struct insertion *insertion,
+                                const PgQuery__InferClause *infer, struct conflict_target *out,
+                                struct error *err) {
+    struct binder *binder = insertion->binder;
+    struct scope scope = {.clause = "index expressions"};
+    struct logical *rows =
+        scope_add_table(binder, &scope, insertion->table, alias_of(insertion->insert->relation))
+            ->scan;
+    uint32_t first = rows->columns.items[0];
     for (size_t i = 0; i < infer->n_index_elems; i++) {
-        const char *name = infer->index_elems[i]->index_elem->name;
+        const PgQuery__IndexElem *element = infer->index_elems[i]->index_elem;
+        struct expr *part;
         uint32_t position;
-        if (name[0] == '\0')
-            return FAIL_UNSUPPORTED(err, infer->location, "an expression as a conflict target");
-        PROPAGATE(bind_column_name(insertion->dml->target, name, infer->location, &position, err));
-        id_list_add(insertion->binder->arena, out, position);
+        if (element->expr) {
+            PROPAGATE(bind_expr(binder, &scope, element->expr, &part, err));
+            PROPAGATE(bind_by_position(binder, &part, first, "a conflict target", err));
+        } else {
+            PROPAGATE(bind_column_name(insertion->dml->target, element->name, infer->location,
+                                       &position, err));
+            part = expr_column(binder->arena, insertion->table->columns.items[position].type,
+                               position);
+        }
+        ARRAY_PUSH(binder->arena, &out->parts, part);
     }
+    PROPAGATE(bind_where(binder, &scope, infer->where_clause, &rows, err));
+    if (rows->kind == LOGICAL_FILTER)
+        out->conditions = rows->filters;
+    ARRAY_FOR_EACH (condition, &out->conditions)
+        PROPAGATE(bind_by_position(binder, condition, first, "a conflict target", err));
     return 0;
 }
 
-static bool has_exactly(const struct index_def *unique, const struct id_list *columns) {
-    ARRAY_FOR_EACH (column, columns)
-        if (id_list_find(&unique->columns, *column) < 0)
+static bool has_all(const struct expr_list *list, const struct expr_list *wanted) {
+    ARRAY_FOR_EACH (expr, wanted)
+        if (!expr_list_has(list, *expr))
             return false;
-    return unique->columns.count == columns->count;
+    return true;
+}
+
+static int index_fits(const struct insertion *insertion, const struct index_def *index,
+                      const struct conflict_target *target, bool *out, struct error *err) {
+    struct binder *binder = insertion->binder;
+    struct index_def whole = *index;
+    struct expr_list parts = {0}, conditions = {0};
+    whole.predicate_sql = NULL;
+    PROPAGATE(bind_index_parts(binder, insertion->table, &whole, &parts, err));
+    if (index->predicate_sql) {
+        struct expr *predicate;
+        PROPAGATE(bind_row_expression(binder, insertion->table, index->predicate_sql, true,
+                                      &predicate, err));
+        conjuncts_add(binder->arena, &conditions, predicate);
+    }
+    *out = has_all(&parts, &target->parts) && has_all(&target->parts, &parts) &&
+           has_all(&target->conditions, &conditions);
+    return 0;
 }
 
 static int bind_arbiters(const struct insertion *insertion, const PgQuery__InferClause *infer,
                          struct conflict_clause *out, struct error *err) {
     const struct table_def *table = insertion->table;
-    struct id_list columns = {0};
+    struct conflict_target target = {0};
     if (infer)
-        PROPAGATE(bind_inferred_columns(insertion, infer, &columns, err));
-    ARRAY_FOR_EACH (unique, &table->indexes) {
-        if (!unique->is_unique)
+        PROPAGATE(bind_conflict_target(insertion, infer, &target, err));
+    ARRAY_FOR_EACH (index, &table->indexes) {
+        bool fits = !infer || (index->constraint_id && strcmp(infer->conname, index->name) == 0);
+        if (target.parts.count > 0)
+            PROPAGATE(index_fits(insertion, index, &target, &fits, err));
+        if (!fits || !index->is_unique)
             continue;
-        if (infer && strcmp(infer->conname, unique->name) != 0 && !has_exactly(unique, &columns))
-            continue;
-        ARRAY_PUSH(insertion->binder->arena, &out->arbiters, unique);
+        ARRAY_PUSH(insertion->binder->arena, &out->arbiters, index);
         if (infer)
             return 0;
     }
-    if (infer && columns.count == 0)
+    if (infer && target.parts.count == 0)
         return FAIL(err, SQLSTATE_UNDEFINED_OBJECT,
                     "constraint \"%s\" for table \"%s\" does not exist", infer->conname,
                     table->name);

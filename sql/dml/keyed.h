@@ -22,8 +22,9 @@ struct keyed_cache *keyed_cache_create(const struct system_objects *system);
 /* Accepts NULL. */
 void keyed_cache_destroy(struct keyed_cache *cache);
 
-/* Due before each search. Copies the path. */
-void keyed_cache_set_path(struct keyed_cache *cache, const struct search_path *path);
+/* Due before each search. Copies the path and the zone. */
+void keyed_cache_set_context(struct keyed_cache *cache, const struct search_path *path,
+                             const struct zone *zone);
 
 /* For the extended protocol, with the types that the client declared. */
 const struct keyed_statement *keyed_find(struct keyed_cache *cache, const struct catalog *catalog,

@@ -25,7 +25,9 @@ struct entry {
 struct keyed_cache {
     const struct system_objects *system;
     struct catalog *catalog; /* What every entry was bound to. */
-    struct search_path path; /* Likewise. It owns its setting. */
+    struct search_path path; /* Likewise these two, which live in the arena. */
+    const struct zone *zone;
+    struct arena arena;
     struct hash_table entries;
     struct list by_use; /* The least recent first. */
     struct buffer name; /* The text, a zero, and a byte for each parameter's type. */
@@ -51,13 +53,18 @@ static void drop_all(struct keyed_cache *cache) {
     cache->catalog = NULL;
 }
 
-void keyed_cache_set_path(struct keyed_cache *cache, const struct search_path *path) {
-    if (cache->path.setting && strcmp(cache->path.setting, path->setting) == 0)
+void keyed_cache_set_context(struct keyed_cache *cache, const struct search_path *path,
+                             const struct zone *zone) {
+    const char *name = zone_name(zone);
+    if (cache->path.setting && strcmp(cache->path.setting, path->setting) == 0 &&
+        strcmp(zone_name(cache->zone), name) == 0)
         return;
     drop_all(cache);
-    free((char *)cache->path.setting);
+    arena_release(&cache->arena);
     cache->path = *path;
-    cache->path.setting = memory_string(path->setting);
+    cache->path.setting = arena_string(&cache->arena, path->setting);
+    struct error err;
+    ASSERT(zone_find(name, strlen(name), &cache->arena, &cache->zone, &err) == 0);
 }
 
 void keyed_cache_destroy(struct keyed_cache *cache) {
@@ -66,7 +73,7 @@ void keyed_cache_destroy(struct keyed_cache *cache) {
     drop_all(cache);
     hash_table_release(&cache->entries);
     buffer_release(&cache->name);
-    free((char *)cache->path.setting);
+    arena_release(&cache->arena);
     free(cache);
 }
 
@@ -82,6 +89,7 @@ static struct entry *add_entry(struct keyed_cache *cache, uint64_t hash) {
                                     .catalog = cache->catalog,
                                     .system = cache->system,
                                     .search_path = cache->path,
+                                    .zone = cache->zone,
                                     .allows_parameters = true};
     for (size_t i = strlen(text) + 1; i < size; i++)
         ARRAY_PUSH(arena, &entry->binder.parameter_types, entry->name.data[i]);
@@ -160,8 +168,8 @@ const struct keyed_statement *keyed_find_literal(struct keyed_cache *cache,
     for (uint32_t i = 0; i < literals.count; i++) {
         const struct literal *literal = &literals.items[i];
         if (utf8_validate(literal->data, literal->size, &ignored) != 0 ||
-            value_parse(type_of(statement->parameter_types[i]), literal->data, literal->size, arena,
-                        &values[i], &ignored) != 0)
+            value_parse_in(cache->zone, type_of(statement->parameter_types[i]), literal->data,
+                           literal->size, arena, &values[i], &ignored) != 0)
             return NULL;
     }
     *parameters = values;

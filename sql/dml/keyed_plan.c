@@ -1,5 +1,6 @@
 #include "sql/dml/keyed_plan.h"
 
+#include "engine/expr/sequence_calls.h"
 #include "sql/dml/statement.h"
 
 /* False if the expression has a subquery. */
@@ -100,6 +101,16 @@ static bool changes_identity(const struct keyed_program *program) {
     return false;
 }
 
+/* The coordinator runs the program, and has no way to the connection's sequences. */
+static bool calls_sequence(const struct keyed_program *program) {
+    bool calls = false;
+    ARRAY_FOR_EACH (assignment, &program->update.assignments)
+        calls |= expr_needs_gateway(assignment->expr);
+    ARRAY_FOR_EACH (filter, &program->update.filters)
+        calls |= expr_needs_gateway(*filter);
+    return calls;
+}
+
 static bool plan_insert(struct keyed_plan *plan, const struct dml *dml) {
     struct keyed_program *program = &plan->program;
     plan->values = dml->values;
@@ -156,7 +167,8 @@ static bool plan_write(struct keyed_plan *plan, const struct dml *dml, struct ar
             return false;
     bool is_keyed = dml->description.kind == DML_INSERT ? plan_insert(plan, dml)
                                                         : plan_change(plan, dml, arena);
-    return is_keyed && !changes_identity(&plan->program) && encode_program(plan, arena);
+    return is_keyed && !changes_identity(&plan->program) && !calls_sequence(&plan->program) &&
+           encode_program(plan, arena);
 }
 
 static bool is_worth_binding(const PgQuery__Node *node) {

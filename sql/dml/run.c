@@ -3,6 +3,7 @@
 #include "engine/write/changer.h"
 #include "engine/write/key_set.h"
 #include "sql/dml/feed.h"
+#include "sql/dml/references.h"
 #include "sql/dml/returned_rows.h"
 #include "sql/dml/statement.h"
 
@@ -37,12 +38,15 @@ static struct id_list identifying_columns(const struct write_target *target, str
     ARRAY_FOR_EACH (index, &target->indexes)
         ARRAY_FOR_EACH (column, &index->reads)
             id_list_add(arena, &positions, *column);
+    ARRAY_FOR_EACH (key, &target->form.table->foreign_keys)
+        ARRAY_FOR_EACH (column, &key->columns)
+            id_list_add(arena, &positions, *column);
     return positions;
 }
 
 static uint32_t new_column_count(const struct dml *dml) {
     enum dml_kind kind = dml->description.kind;
-    return kind == DML_INSERT || kind == DML_UPDATE ? dml->target->form.column_count : 0;
+    return dml->target && kind != DML_DELETE ? dml->target->form.column_count : 0;
 }
 
 static struct expr *new_value(const struct dml *dml, uint32_t position) {
@@ -154,6 +158,11 @@ static int change_rows(void *context, const struct result_rows *rows, struct err
 static struct pass start_pass(const struct dml_context *context, const struct dml *dml,
                               const struct snapshot *snapshot) {
     struct arena *arena = dml->binder->arena;
+    if (dml->target) {
+        reference_log_destroy(dml->target->references);
+        dml->target->references = reference_log_create(
+            dml->binder->catalog, dml->target->form.table, context->write.budget);
+    }
     struct pass pass = {.context = context,
                         .dml = dml,
                         .scratch.budget = context->write.budget,
@@ -239,14 +248,14 @@ static int read_and_run_pass(void *context, bool *met_change, struct error *err)
     const struct snapshot *snapshot = &(struct snapshot){0};
     struct table_list tables = {.items = binder->tables.items, .count = binder->tables.count};
     if (running->reads)
-        PROPAGATE(
-            txn_snapshot(running->context->write.txn, &running->clusters, &tables, &snapshot, err));
+        PROPAGATE((running->dml->reads_latest ? txn_snapshot_latest : txn_snapshot)(
+            running->context->write.txn, &running->clusters, &tables, &snapshot, err));
     return run_pass(running->context, running->dml, running->plan, snapshot, met_change,
                     running->result, err);
 }
 
-int dml_run(const struct dml_context *context, struct dml *dml, const struct value *parameters,
-            struct dml_result *out, struct error *err) {
+int dml_change_rows(const struct dml_context *context, struct dml *dml,
+                    const struct value *parameters, struct dml_result *out, struct error *err) {
     struct binder *binder = dml->binder;
     struct running running = {.context = context, .dml = dml, .result = out};
     if (dml->target)
@@ -256,4 +265,14 @@ int dml_run(const struct dml_context *context, struct dml *dml, const struct val
     running.reads = running.clusters.count > 0 || dml->found.count > 0 || binder->tables.count > 1;
     struct passes passes = {read_and_run_pass, keep_other_writers_out, &running, running.reads};
     return txn_run_passes(context->write.txn, &passes, err);
+}
+
+int dml_run(const struct dml_context *context, struct dml *dml, const struct value *parameters,
+            struct dml_result *out, struct error *err) {
+    int rc = dml_change_rows(context, dml, parameters, out, err);
+    struct reference_log *log = dml->target ? dml->target->references : NULL;
+    if (rc == 0)
+        rc = references_enforce(context, log, err);
+    reference_log_destroy(log);
+    return rc;
 }

@@ -19,6 +19,7 @@ struct dml {
     struct binder *binder;
     struct logical *source;
     bool is_one_row;      /* INSERT with one row of VALUES. */
+    bool reads_latest;    /* It is the action of a foreign key. */
     bool may_repeat_rows; /* The target is joined to other tables. */
 
     struct write_target *target;    /* NULL for SELECT. */
@@ -31,6 +32,13 @@ struct dml {
     uint32_t first_returned;
     struct expr_list returning;
 };
+
+/* run.c */
+
+/* dml_run without the foreign keys. Whether or not it fails, the caller ends the target's log. */
+MUST_CHECK int dml_change_rows(const struct dml_context *context, struct dml *dml,
+                               const struct value *parameters, struct dml_result *out,
+                               struct error *err);
 
 /* targets.c */
 
@@ -61,6 +69,8 @@ MUST_CHECK int bind_listed_column(struct binder *binder, const struct write_targ
 struct id_list visible_columns(const struct table_def *table, struct arena *arena);
 MUST_CHECK int bind_default(struct binder *binder, const struct column_def *column,
                             struct expr **out, struct error *err);
+/* Fails if the statement may not give the column a value of its own. */
+MUST_CHECK int check_assignable(const struct column_def *column, bool inserts, struct error *err);
 /* What is stored in the column: an expression, or DEFAULT. */
 MUST_CHECK int bind_stored_value(struct binder *binder, struct scope *scope,
                                  const PgQuery__Node *node, const struct column_def *column,

@@ -1,5 +1,6 @@
 /* The table that a statement writes, its columns, and what is stored in them. */
 #include "sql/dml/statement.h"
+#include "sql/exprs.h"
 
 struct expr *expr_by_position(struct expr *expr, uint32_t first, struct arena *arena) {
     if (expr->kind == EXPR_PARAMETER) /* Shared, since the binder may yet renumber it. */
@@ -32,14 +33,6 @@ int bind_row_expression(struct binder *binder, const struct table_def *table, co
     return bind_by_position(binder, out, first, scope.clause, err);
 }
 
-static struct expr *only_if(struct expr *condition, struct expr *value, struct arena *arena) {
-    struct expr *choice = expr_new(arena, EXPR_CASE, value->type);
-    ARRAY_PUSH(arena, &choice->arguments, condition);
-    ARRAY_PUSH(arena, &choice->arguments, value);
-    ARRAY_PUSH(arena, &choice->arguments, expr_constant(arena, value->type, NULL_VALUE));
-    return choice;
-}
-
 int bind_index_parts(struct binder *binder, const struct table_def *table,
                      const struct index_def *index, struct expr_list *out, struct error *err) {
     struct arena *arena = binder->arena;
@@ -54,7 +47,7 @@ int bind_index_parts(struct binder *binder, const struct table_def *table,
                 bind_row_expression(binder, table, index->parts.items[i].sql, false, &part, err));
         else
             part = expr_column(arena, table->columns.items[column].type, column);
-        ARRAY_PUSH(arena, out, predicate ? only_if(predicate, part, arena) : part);
+        ARRAY_PUSH(arena, out, predicate ? expr_when(arena, predicate, part) : part);
     }
     return 0;
 }
@@ -143,8 +136,29 @@ int bind_default(struct binder *binder, const struct column_def *column, struct 
         return 0;
     }
     struct scope scope = {.clause = "DEFAULT expressions"};
-    PROPAGATE(bind_expr_text(binder, &scope, column->default_sql, out, err));
+    struct search_path path = binder->search_path;
+    binder->search_path.setting = PUBLIC_SCHEMA; /* See sql/ddl/stored_sql.h. */
+    int rc = bind_expr_text(binder, &scope, column->default_sql, out, err);
+    binder->search_path = path;
+    PROPAGATE(rc);
     return coerce_to_column(binder, out, column, -1, err);
+}
+
+int check_assignable(const struct column_def *column, bool inserts, struct error *err) {
+    if (column->identity != IDENTITY_ALWAYS && !column->generated_sql)
+        return 0;
+    if (inserts)
+        error_set(err, SQLSTATE_GENERATED_ALWAYS,
+                  "cannot insert a non-DEFAULT value into column \"%s\"", column->name);
+    else
+        error_set(err, SQLSTATE_GENERATED_ALWAYS, "column \"%s\" can only be updated to DEFAULT",
+                  column->name);
+    error_detail(err, "Column \"%s\" is %s.", column->name,
+                 column->identity ? "an identity column defined as GENERATED ALWAYS"
+                                  : "a generated column");
+    if (inserts && column->identity)
+        error_hint(err, "Use OVERRIDING SYSTEM VALUE to override.");
+    return -1;
 }
 
 int bind_stored_value(struct binder *binder, struct scope *scope, const PgQuery__Node *node,

@@ -128,6 +128,11 @@ static void decode_inputs(struct store *store, struct reader *in, struct swap *s
     in->failed |= swap->table && swap->inputs.count == 0;
 }
 
+static const struct run *last_input(const struct swap *swap) {
+    ASSERT(swap->inputs.items);
+    return swap->inputs.items[swap->inputs.count - 1];
+}
+
 static struct stamp *find_stamp(struct swap *swap, uint64_t id) {
     bool is_indexed = swap->stamps.count > 0;
     for (uint32_t i = 0; !is_indexed && i < swap->inputs.count; i++) {
@@ -155,6 +160,7 @@ static struct run *add_output(struct store *store, uint64_t index, struct reader
     if (swap->table) {
         run = table_add_segment(store, swap->table, &info, swap->position++, index);
         run->versions = versions;
+        run_set_schema(run, last_input(swap)->schema);
     } else {
         file_use_end(file_use_begin(store, FILE_SEGMENT, info.file_id, index));
     }
@@ -170,15 +176,18 @@ static struct run *add_output(struct store *store, uint64_t index, struct reader
 
 /* What was appended to the last input since the merge began moves to a new delta. */
 static void keep_later_versions(struct store *store, uint64_t index, const struct swap *swap) {
-    const struct delta *delta = swap->inputs.items[swap->inputs.count - 1]->delta;
+    const struct run *last = last_input(swap);
+    const struct delta *delta = last->delta;
     if (!delta || delta->count <= swap->last_input_rows)
         return;
     uint32_t position = swap->position;
     struct run *run = NULL;
     for (uint32_t i = swap->last_input_rows; i < delta->count; i++) {
         const struct version *version = delta_version(delta, i);
-        if (!run || run->delta->is_closed)
+        if (!run || run->delta->is_closed) {
             run = table_add_delta(store, swap->table, swap->fragment, position++, index);
+            run_set_schema(run, last->schema);
+        }
         run_append(store, run, version->stamp, version_key(version), version_row(version));
     }
     run->delta->is_closed |= delta->is_closed;

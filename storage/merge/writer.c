@@ -65,9 +65,14 @@ static int copy_pending(struct merger *merger, struct error *err) {
     size_t size = 0;
     if (pending->count == 0)
         return 0;
+    uint32_t held = shared_width(pending->source->input->run->schema->table, merger->schema->table);
     for (uint32_t column = 0; column < width; column++) {
-        const struct vector *vector;
-        PROPAGATE(source_column(pending->source, column, pending->unit, &vector, err));
+        struct vector missing;
+        const struct vector *vector = &missing;
+        if (column < held)
+            PROPAGATE(source_column(pending->source, column, pending->unit, &vector, err));
+        else
+            missing = schema_missing_column(merger->schema, column, &merger->scratch);
         PROPAGATE(
             builder_append(&merger->columns[column], vector, pending->rows, pending->count, err));
         size += builder_size(&merger->columns[column]);
@@ -200,7 +205,8 @@ static int merge_sources(struct merger *merger, struct error *err) {
 
 int merge_write(struct merge *merge, struct merge_tools *tools, struct error *err) {
     struct merger *merger = NEW(struct merger);
-    const struct schema *schema = merge->inputs.items[0].run->schema;
+    /* The newest input has every column that is still in use. */
+    const struct schema *schema = merge->inputs.items[merge->inputs.count - 1].run->schema;
     uint32_t column_count = schema->width + VERSION_COLUMN_COUNT;
     merger->merge = merge;
     merger->tools = tools;

@@ -11,6 +11,7 @@
 struct pinned_run {
     struct run *run;
     uint32_t row_count;
+    uint32_t width;                         /* How many of the pin's columns it holds. */
     const struct pinned_run *next_replacer; /* The next in its fragment that may replace rows. */
 };
 

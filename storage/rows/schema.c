@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "types/row.h"
-
 struct schema *schema_create(const struct table_def *table) {
     struct schema *schema = NEW(struct schema);
     schema->references = 1;
@@ -27,9 +25,23 @@ void schema_release(struct schema *schema) {
     free(schema);
 }
 
+uint32_t shared_width(const struct table_def *a, const struct table_def *b) {
+    uint32_t width = MIN(a->columns.count, b->columns.count);
+    while (width > 0 &&
+           a->columns.items[width - 1].addition_id != b->columns.items[width - 1].addition_id)
+        width--;
+    return width;
+}
+
+struct vector schema_missing_column(const struct schema *schema, uint32_t column,
+                                    struct arena *arena) {
+    struct value value = column_missing_value(&schema->table->columns.items[column]);
+    return vector_constant(schema->types[column].id, &value, arena);
+}
+
 int schema_decode_row(const struct schema *schema, struct bytes row, struct value *out,
                       struct error *err) {
-    if (!row_decode(row, schema->types, schema->width, out))
+    if (!table_decode_row(schema->table, schema->types, row, out))
         return FAIL(err, SQLSTATE_INTERNAL, "malformed row of table \"%s\"", schema->table->name);
     return 0;
 }

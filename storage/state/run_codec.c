@@ -23,6 +23,12 @@ void run_encode(struct buffer *out, const struct run *run, uint64_t index) {
     }
     buffer_varint(out, run->id);
     buffer_varint(out, run->group);
+    buffer_varint(out, run->schema->width);
+    bool has_added_column =
+        run->schema->table->columns.items[run->schema->width - 1].addition_id != 0;
+    buffer_u8(out, has_added_column);
+    if (has_added_column)
+        table_def_encode(out, run->schema->table);
 }
 
 void versions_encode(struct buffer *out, const struct delta *delta, uint32_t count,
@@ -115,10 +121,28 @@ static struct run *decode_segment(struct run_decoder *decoder, struct reader *in
     return run;
 }
 
+/* The run has its table's schema so far. With no added column, its own is the start of that. */
+static void decode_schema(struct reader *in, struct run *run) {
+    struct arena arena = {0};
+    struct table_def start = *run->schema->table;
+    start.columns.count = reader_below(in, UINT32_MAX);
+    const struct table_def *own = reader_u8(in) ? table_def_decode(in, &arena) : &start;
+    in->failed |=
+        start.columns.count == 0 || (own == &start && start.columns.count > run->schema->width);
+    if (own && !in->failed && !have_same_columns(own, run->schema->table)) {
+        start.indexes.count = start.foreign_keys.count = 0; /* They may name later columns. */
+        struct schema *schema = schema_create(own);
+        run_set_schema(run, schema);
+        schema_release(schema);
+    }
+    arena_release(&arena);
+}
+
 void run_decode(struct run_decoder *decoder, struct reader *in, struct table *table,
                 uint32_t fragment) {
     struct run *run = (reader_u8(in) ? decode_delta : decode_segment)(decoder, in, table, fragment);
     uint64_t id = reader_varint(in), group = reader_varint(in);
+    decode_schema(in, run);
     if (!decoder->is_foreign) {
         run->id = id;
         run->group = group;

@@ -65,7 +65,7 @@ class Views(SystemTest):
                            ("(a int) WITH (fragment_key = 'a,')", "22023"),
                            ("(a int) WITH (replicated = perhaps)", "22023"),
                            ("(a int) WITH (replicated, fragment_key = a)", "42P16"),
-                           ("(a int REFERENCES other)", "0A000"),
+                           ("(a int REFERENCES other)", "42P01"),
                            ("(a int UNIQUE DEFERRABLE)", "0A000"),
                            ("(a int) PARTITION BY HASH (a)", "0A000")]:
             with self.subTest(rest):

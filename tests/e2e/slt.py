@@ -7,25 +7,23 @@
 
 A row is a line of values as the server prints them, with tabs between them; NULL is NULL, and the
 empty string is (empty). rowsort ignores the order of rows. Lines that start with # are comments,
-except among the rows. A file runs on one connection, and what it creates is dropped after it.
+except among the rows. A file runs on one connection, and the public schema is emptied after it.
 """
 
 import difflib
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
 import psycopg2
 from psycopg2.extensions import new_type, register_type, string_types
 
-from harness import Connection, connect, execute
+from harness import Connection, connect, execute, query
 
 HEADING = re.compile(r"statement ok|(?:statement|query) error(?: (?P<sqlstate>[0-9A-Z]{5}))?"
                      r"|query \w+(?: (?P<order>rowsort|nosort))?")
-CREATED = re.compile(r"(?:create\s+(?:or\s+replace\s+)?(?:table|view)\s+(?:if\s+not\s+exists\s+)?"
-                     r'|rename\s+to\s+)("[^"]+"|[\w.]+)', re.IGNORECASE)
 AS_TEXT = new_type(tuple(string_types), "AS_TEXT", lambda text, _: text)
 
 
@@ -75,15 +73,6 @@ def find_fault(connection: Connection, record: Record) -> str | None:
     return "\n".join(difference) or None
 
 
-def drop_created(url: str, records: Sequence[Record]) -> None:
-    names = dict.fromkeys(name for record in records for name in CREATED.findall(record.sql))
-    with closing(connect(url)) as connection:
-        for kind in ("VIEW", "TABLE"):
-            for name in reversed(names):
-                with suppress(psycopg2.DatabaseError):  # Of the other kind, or never made.
-                    execute(connection, f"DROP {kind} IF EXISTS {name}")
-
-
 def run_file(url: str, path: Path, prologue: str) -> list[str]:
     """Returns a report for each record that failed."""
     records = list(read_records(path))
@@ -92,5 +81,5 @@ def run_file(url: str, path: Path, prologue: str) -> list[str]:
         execute(connection, prologue)
         reports = [f"{path}:{record.line}\n{record.sql}\n{fault}" for record in records
                    if not connection.closed and (fault := find_fault(connection, record))]
-    drop_created(url, records)
+    query(url, "DROP SCHEMA public CASCADE; CREATE SCHEMA public")
     return reports

@@ -102,7 +102,7 @@ static void check_filter(struct fixture *fixture, struct expr *expr, struct prog
 
 static void check(struct fixture *fixture, struct expr *expr) {
     struct arena *arena = &fixture->scratch;
-    struct value expected[MOST_ROWS];
+    struct value expected[MOST_ROWS] = {0};
     uint8_t is_sound[MOST_ROWS] = {0};
     struct error err = {0};
     for (uint32_t i = 0; i < fixture->batch.count; i++)
@@ -144,7 +144,7 @@ TEST_EACH(every_kernel_agrees_with_its_scalar_function, 80) {
     struct fixture fixture;
     start(&fixture, _i);
     for (const struct function *row = NULL; (row = function_next(NULL, row));)
-        if (!row->is_volatile && (row->kernel || _i % 10 == 0))
+        if (!row->is_volatile && can_draw_call(row) && (row->kernel || _i % 10 == 0))
             check(&fixture, draw_call(&fixture.sampler, row, 1));
     finish(&fixture);
 }
@@ -159,7 +159,7 @@ TEST_EACH(results_kept_for_a_dictionary_or_a_range_follow_the_batches, 8) {
     ARRAY_PUSH(arena, &cast->arguments, expr_column(arena, type_of(type), type * COLUMNS_PER_TYPE));
     struct program *program = program_compile(&cast, 1, &(struct program_context){0}, arena);
     for (int round = 0; round < 60; round++) {
-        struct value expected[MOST_ROWS];
+        struct value expected[MOST_ROWS] = {0};
         struct vector vector;
         struct error err;
         if (round % 3 == 0)

@@ -161,8 +161,16 @@ static struct expr *draw_constant(struct sampler *sampler, enum type_id type) {
 
 /* Whether large arguments would make it slow. */
 static bool is_costly(const struct function *function) {
-    return function->result == TYPE_NUMERIC ? strstr("^ power exp ln log10", function->name) != NULL
-                                            : strstr("repeat lpad rpad", function->name) != NULL;
+    return function->result == TYPE_NUMERIC
+               ? strstr("^ power exp ln log10 factorial", function->name) != NULL
+               : strstr("repeat lpad rpad", function->name) != NULL;
+}
+
+bool can_draw_call(const struct function *function) {
+    bool can = function->result <= TYPE_INTERVAL;
+    for (uint32_t i = 0; i < function->argument_count; i++)
+        can &= function->arguments[i] <= TYPE_INTERVAL;
+    return can;
 }
 
 struct expr *draw_call(struct sampler *sampler, const struct function *function, int depth) {
@@ -170,7 +178,8 @@ struct expr *draw_call(struct sampler *sampler, const struct function *function,
     call->function = function;
     for (uint32_t i = 0; i < function->argument_count; i++) {
         enum type_id type = function->arguments[i];
-        bool is_size = i == 1 && (is_costly(function) || function->result == TYPE_NUMERIC);
+        bool is_size = i == (function->argument_count > 1) &&
+                       (is_costly(function) || function->result == TYPE_NUMERIC);
         add(sampler, call, type, depth - 1);
         if (is_size && (type == TYPE_INT4 || is_costly(function)))
             call->arguments.items[i] = expr_constant(&sampler->arena, type_of(type),
@@ -184,7 +193,7 @@ static struct expr *draw_any_call(struct sampler *sampler, enum type_id type, in
     bool needs_kernel = one_in(sampler, 2);
     uint32_t seen = 0;
     for (const struct function *row = NULL; (row = function_next(NULL, row));)
-        if (row->result == type && !row->is_volatile && !is_costly(row) &&
+        if (row->result == type && !row->is_volatile && can_draw_call(row) && !is_costly(row) &&
             (row->kernel || !needs_kernel) && one_in(sampler, ++seen))
             chosen = row;
     return chosen ? draw_call(sampler, chosen, depth) : draw_expr(sampler, type, 0);

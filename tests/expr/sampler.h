@@ -14,13 +14,15 @@ struct sampler {
     struct arena arena;
 };
 
-/* Any type but TYPE_UNKNOWN and TYPE_VOID. */
+/* A type from TYPE_BOOL to TYPE_INTERVAL. */
 enum type_id draw_type(struct sampler *sampler);
 /* Never NULL. Often at the edge of a layout or of the type. */
 struct value draw_value(struct sampler *sampler, enum type_id type);
 /* In any form that a vector of the type may have. */
 struct vector draw_vector(struct sampler *sampler, enum type_id type, uint32_t count);
 struct expr *draw_expr(struct sampler *sampler, enum type_id type, int depth);
+/* Whether the sampler has values of all the types that it takes and gives. */
+bool can_draw_call(const struct function *function);
 struct expr *draw_call(struct sampler *sampler, const struct function *function, int depth);
 
 /* Aborts the test if the text is not a value of the type. */

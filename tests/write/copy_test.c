@@ -1,4 +1,5 @@
 #include "base/hash.h"
+#include "engine/write/copy/binary.h"
 #include "engine/write/copy/stream.h"
 #include "tests/support/unit.h"
 #include "types/format.h"
@@ -72,23 +73,29 @@ static int show_rows(void *context, const struct result_rows *rows, struct error
     return 0;
 }
 
-/* Feeds the text in pieces of random sizes. */
-static int read_text(struct fixture *fixture, const char *text, size_t chunk_size,
-                     struct error *err) {
+/* Feeds them in pieces of random sizes. */
+static int read_bytes(struct fixture *fixture, const void *data, size_t size, size_t chunk_size,
+                      struct error *err) {
     int rc = 0;
     uint64_t row_count;
     struct copy_stream *stream =
         copy_stream_create(&fixture->context, &fixture->source,
                            (struct copy_sink){prepare, show_rows, fixture}, chunk_size);
     fixture->rows.size = 0;
-    for (size_t left = strlen(text), part; left > 0; left -= part, text += part) {
+    const uint8_t *next = data;
+    for (size_t left = size, part; left > 0; left -= part, next += part) {
         part = 1 + random_below(&fixture->random, MIN(left, 2 * chunk_size));
-        TRY(copy_stream_feed(stream, (struct bytes){(const uint8_t *)text, part}, err));
+        TRY(copy_stream_feed(stream, (struct bytes){next, part}, err));
     }
     TRY(copy_stream_finish(stream, &row_count, err));
 out:
     copy_stream_destroy(stream);
     return rc;
+}
+
+static int read_text(struct fixture *fixture, const char *text, size_t chunk_size,
+                     struct error *err) {
+    return read_bytes(fixture, text, strlen(text), chunk_size, err);
 }
 
 static const char *random_text(struct fixture *fixture, const char *const *pieces, size_t count,
@@ -137,6 +144,40 @@ TEST_EACH(printed_rows_read_back_the_same_however_the_input_is_cut, 36) {
     buffer_release(&input);
     buffer_release(&expected);
     buffer_release(&scratch);
+    stop(&fixture);
+}
+
+TEST(binary_rows_read_back_however_the_input_is_cut_and_half_a_row_is_refused) {
+    struct fixture fixture;
+    struct error err;
+    start(&fixture, (struct copy_format){.is_binary = true}, 0);
+    add_column(&fixture, "n", type_of(TYPE_INT4), false);
+    add_column(&fixture, "c", type_of(TYPE_TEXT), false);
+    struct buffer input = {0}, expected = {0};
+    binary_print_header(&input);
+    for (int row = 0; row < 100; row++) {
+        const char *text = random_text(&fixture, awkward_pieces, ARRAY_COUNT(awkward_pieces), 4);
+        struct value values[] = {{.integer = -row},
+                                 {.text = text_of(text, strlen(text)), .is_null = row % 7 == 0}};
+        struct vector columns[] = {vector_constant(TYPE_INT4, &values[0], &fixture.arena),
+                                   vector_constant(TYPE_TEXT, &values[1], &fixture.arena)};
+        binary_print_row(&fixture.source.format, columns, 0, &input);
+        show_value(&expected, TYPE_INT4, &values[0]);
+        show_value(&expected, TYPE_TEXT, &values[1]);
+        buffer_text(&expected, "\n");
+    }
+    binary_print_trailer(&input);
+    for (size_t chunk_size = 1; chunk_size <= WHOLE_INPUT; chunk_size *= 10) {
+        EXPECT_OK(read_bytes(&fixture, input.data, input.size, chunk_size, &err));
+        ck_assert(strcmp(buffer_terminate(&fixture.rows), buffer_terminate(&expected)) == 0);
+        ck_assert_int_ne(read_bytes(&fixture, input.data, input.size - 3, chunk_size, &err), 0);
+        ck_assert_str_eq(err.message, "unexpected EOF in COPY data");
+        ck_assert_str_eq(err.context, "COPY t, line 100");
+        ck_assert_int_ne(read_bytes(&fixture, input.data + 1, input.size - 1, chunk_size, &err), 0);
+        ck_assert_str_eq(err.message, "COPY file signature not recognized");
+    }
+    buffer_release(&input);
+    buffer_release(&expected);
     stop(&fixture);
 }
 

@@ -1,5 +1,6 @@
 /* engine/expr/functions/extract.c: the fields of dates, timestamps and intervals. */
 #include "engine/expr/functions/table.h"
+#include "engine/expr/functions/weeks.h"
 #include "engine/expr/kernels/kernels.h"
 #include "types/datetime_text.h"
 #include "types/numeric.h"
@@ -16,16 +17,12 @@ static int fail_unit(const struct call *call, enum time_unit unit) {
                 type_info(call->function->arguments[1])->name);
 }
 
+static bool is_of_zone(enum time_unit unit) {
+    return unit >= UNIT_ZONE && unit <= UNIT_ZONE_MINUTE;
+}
+
 static enum time_unit unit_of(const struct call *call) {
     return time_unit_by_name(&call->arguments[0].text);
-}
-
-static int64_t monday_of(int64_t date) {
-    return date - (date_weekday(date) + DAYS_PER_WEEK - 1) % DAYS_PER_WEEK;
-}
-
-static int64_t day_of_year(int64_t date) {
-    return date - date_from_calendar((struct calendar_day){date_to_calendar(date).year, 1, 1}) + 1;
 }
 
 /* Numbers periods of so many years from 1 up, and from -1 down before the era. */
@@ -40,12 +37,12 @@ static int32_t years_in(enum time_unit unit) {
 /* Of a unit from UNIT_DAY on. A week belongs to the year of its Thursday. */
 static int64_t calendar_field(int64_t date, enum time_unit unit) {
     struct calendar_day day = date_to_calendar(date);
-    int64_t thursday = monday_of(date) + 3;
+    int64_t thursday = date_monday(date) + 3;
     switch (unit) {
     case UNIT_DAY:
         return day.day;
     case UNIT_WEEK:
-        return (day_of_year(thursday) - 1) / DAYS_PER_WEEK + 1;
+        return (date_day_of_year(thursday) - 1) / DAYS_PER_WEEK + 1;
     case UNIT_MONTH:
         return day.month;
     case UNIT_QUARTER:
@@ -57,15 +54,13 @@ static int64_t calendar_field(int64_t date, enum time_unit unit) {
     case UNIT_DAY_OF_WEEK:
         return date_weekday(date);
     case UNIT_ISO_DAY_OF_WEEK:
-        return date - monday_of(date) + 1;
+        return date - date_monday(date) + 1;
     case UNIT_DAY_OF_YEAR:
-        return day_of_year(date);
+        return date_day_of_year(date);
     case UNIT_ISO_YEAR:
         return period_of(date_to_calendar(thursday).year, 1);
     case UNIT_JULIAN:
         return date - DATE_FIRST;
-    case UNIT_ZONE:
-        return 0;
     default:
         return period_of(day.year, years_in(unit));
     }
@@ -113,12 +108,23 @@ static struct value infinite_field(bool is_past, enum time_unit unit) {
 static int instant_field(const struct call *call, enum time_unit unit, struct value *out) {
     enum type_id type = call->function->arguments[1];
     int64_t instant = integer_argument(call, 1);
+    int32_t offset = 0;
+    if (type == TYPE_TIMESTAMPTZ && unit != UNIT_EPOCH && timestamp_is_finite(instant)) {
+        offset = zone_at(call->expr->zone, instant)->seconds;
+        instant += offset * MICROS_PER_SECOND;
+    }
     int64_t date = type == TYPE_DATE ? instant : timestamp_to_date(instant);
-    if (unit == UNIT_UNKNOWN || (unit == UNIT_ZONE && type != TYPE_TIMESTAMPTZ) ||
+    if (unit == UNIT_UNKNOWN || (is_of_zone(unit) && type != TYPE_TIMESTAMPTZ) ||
         (unit < UNIT_DAY && type == TYPE_DATE && call->function->result == TYPE_NUMERIC))
         return fail_unit(call, unit);
     if (!date_is_finite(date)) {
         *out = infinite_field(date < 0, unit);
+        return 0;
+    }
+    if (is_of_zone(unit)) {
+        out->integer = unit == UNIT_ZONE        ? offset
+                       : unit == UNIT_ZONE_HOUR ? offset / 3600
+                                                : offset / 60 % 60;
         return 0;
     }
     int64_t micros = type == TYPE_DATE ? 0 : instant - date * MICROS_PER_DAY;
@@ -135,10 +141,21 @@ static int instant_field(const struct call *call, enum time_unit unit, struct va
     return 0;
 }
 
+static int time_field(const struct call *call, enum time_unit unit, struct value *out) {
+    if (unit >= UNIT_DAY && unit != UNIT_EPOCH)
+        return fail_unit(call, unit);
+    int64_t micros = integer_argument(call, 1);
+    *out = unit == UNIT_EPOCH ? (struct value){.integer = micros, .scale = SECOND_DIGITS}
+                              : clock_field(micros, unit);
+    return 0;
+}
+
 static int extract(const struct call *call) {
     struct value *out = call->result;
-    bool is_interval = call->function->arguments[1] == TYPE_INTERVAL;
-    PROPAGATE((is_interval ? interval_field : instant_field)(call, unit_of(call), out));
+    enum type_id type = call->function->arguments[1];
+    PROPAGATE((type == TYPE_INTERVAL ? interval_field
+               : type == TYPE_TIME   ? time_field
+                                     : instant_field)(call, unit_of(call), out));
     return cast_value(NULL, TYPE_NUMERIC, type_of(call->function->result), false, out, call->arena,
                       call->err);
 }
@@ -146,7 +163,7 @@ static int extract(const struct call *call) {
 /* The first day of the period, for a unit from UNIT_DAY on. */
 static int64_t period_start(int64_t date, enum time_unit unit) {
     if (unit <= UNIT_WEEK)
-        return unit == UNIT_WEEK ? monday_of(date) : date;
+        return unit == UNIT_WEEK ? date_monday(date) : date;
     struct calendar_day day = date_to_calendar(date);
     day.day = 1;
     day.month -= (day.month - 1) % time_unit_length(unit).months;
@@ -163,18 +180,24 @@ static int truncate_timestamp(const struct call *call) {
     if (!timestamp_is_finite(timestamp))
         return return_integer(call, timestamp);
     if (unit > UNIT_MILLENNIUM)
-        return fail_unit(call, unit == UNIT_ZONE ? unit : UNIT_UNKNOWN);
-    int64_t step = time_unit_length(unit).micros;
-    call->result->integer = step > 0
-                                ? floor_divide(timestamp, step) * step
-                                : period_start(timestamp_to_date(timestamp), unit) * MICROS_PER_DAY;
-    return timestamp_check(call->result->integer, call->err);
+        return fail_unit(call, is_of_zone(unit) ? unit : UNIT_UNKNOWN);
+    const struct zone *zone = call->expr->zone;
+    if (argument_count(call) == 3)
+        PROPAGATE(zone_argument(call, 2, &zone));
+    int64_t step = time_unit_length(unit).micros, local;
+    PROPAGATE(zone_to_local(zone, timestamp, &local, call->err));
+    if (step > 0)
+        return return_integer(call, timestamp - (local - floor_divide(local, step) * step));
+    PROPAGATE(zone_from_local(zone,
+                              (int128)period_start(timestamp_to_date(local), unit) * MICROS_PER_DAY,
+                              &timestamp, call->err));
+    return return_integer(call, timestamp);
 }
 
 static int truncate_interval(const struct call *call) {
     enum time_unit unit = unit_of(call);
     if (unit > UNIT_MILLENNIUM || unit == UNIT_WEEK)
-        return fail_unit(call, unit == UNIT_WEEK || unit == UNIT_ZONE ? unit : UNIT_UNKNOWN);
+        return fail_unit(call, unit == UNIT_WEEK || is_of_zone(unit) ? unit : UNIT_UNKNOWN);
     struct interval step = time_unit_length(unit), interval = call->arguments[1].interval;
     interval.micros = step.micros > 0 ? interval.micros / step.micros * step.micros : 0;
     if (step.months > 0)
@@ -192,8 +215,10 @@ const struct function extract_functions[] = {
     FIELDS(TIMESTAMP, extract_kernel),
     FIELDS(TIMESTAMPTZ, extract_kernel),
     FIELDS(INTERVAL, NULL),
+    FIELDS(TIME, NULL),
     FUNCTION_2("date_trunc", TEXT, TIMESTAMP, TIMESTAMP, truncate_timestamp),
     FUNCTION_2("date_trunc", TEXT, TIMESTAMPTZ, TIMESTAMPTZ, truncate_timestamp),
+    FUNCTION_3("date_trunc", TEXT, TIMESTAMPTZ, TEXT, TIMESTAMPTZ, truncate_timestamp),
     FUNCTION_2("date_trunc", TEXT, INTERVAL, INTERVAL, truncate_interval),
     END_OF_PART,
 };

@@ -153,6 +153,21 @@ static int right(const struct call *call) {
     return return_string(call, skip(string, count < 0 ? -count : length_of(string) - count));
 }
 
+static int overlay(const struct call *call) {
+    struct string string = string_argument(call, 0), inserted = string_argument(call, 1);
+    int64_t start = integer_argument(call, 2) - 1;
+    int64_t count = argument_count(call) == 4 ? integer_argument(call, 3) : length_of(inserted);
+    if (start < 0)
+        return FAIL(call->err, SQLSTATE_SUBSTRING_ERROR, "negative substring length not allowed");
+    struct string before = head(string, start), after = skip(string, start + count);
+    size_t size = before.size + inserted.size + after.size;
+    char *result = call_text_room(call, size);
+    if (!result)
+        return -1;
+    append(append(append(result, before), inserted), after);
+    return return_text(call, result, size);
+}
+
 static int position(const struct call *call) {
     struct string string = string_argument(call, 0), needle = string_argument(call, 1);
     size_t before = find(string, needle);
@@ -315,6 +330,28 @@ static int chr(const struct call *call) {
     return return_text(call, bytes, MIN(width, UTF8_MAX_WIDTH));
 }
 
+/* Gives the text in a normal form of Unicode, or says whether it is in that form. */
+static int normalize(const struct call *call) {
+    struct string string = string_argument(call, 0);
+    struct text form = argument_count(call) == 2 ? *text_argument(call, 1) : text_of("NFC", 3);
+    bool composes = text_is(&form, "NFC") || text_is(&form, "NFKC");
+    if (!composes && !text_is(&form, "NFD") && !text_is(&form, "NFKD"))
+        return FAIL(call->err, SQLSTATE_INVALID_PARAMETER, "invalid normalization form: %.*s",
+                    (int)form.size, text_data(&form));
+    uint8_t *normal;
+    utf8proc_ssize_t size =
+        utf8proc_map((const uint8_t *)string.data, (utf8proc_ssize_t)string.size, &normal,
+                     UTF8PROC_STABLE | (composes ? UTF8PROC_COMPOSE : UTF8PROC_DECOMPOSE) |
+                         (form.size == strlen("NFKC") ? UTF8PROC_COMPAT : 0));
+    if (size < 0)
+        return FAIL(call->err, SQLSTATE_OUT_OF_MEMORY, "%s", utf8proc_errmsg(size));
+    PROPAGATE(return_buffer(call, 0, &(struct buffer){.data = normal, .size = (size_t)size}));
+    if (call->function->result == TYPE_BOOL)
+        *call->result =
+            (struct value){.integer = text_equal(&call->result->text, text_argument(call, 0))};
+    return 0;
+}
+
 #define LENGTH(name)                                     \
     FUNCTION_1(name, TEXT, INT4, length, length_kernel), \
         FUNCTION_1(name, CHAR, INT4, length, length_kernel)
@@ -343,6 +380,13 @@ const struct function string_functions[] = {
     FUNCTION_2("position", TEXT, TEXT, INT4, position),
     FUNCTION_2("strpos", TEXT, TEXT, INT4, position),
     FUNCTION_2("starts_with", TEXT, TEXT, BOOL, starts_with),
+    FUNCTION_2("^@", TEXT, TEXT, BOOL, starts_with),
+    FUNCTION_3("overlay", TEXT, TEXT, INT4, TEXT, overlay),
+    FUNCTION_N("overlay", (TYPE_TEXT, TYPE_TEXT, TYPE_INT4, TYPE_INT4), TEXT, overlay),
+    FUNCTION_1("normalize", TEXT, TEXT, normalize),
+    FUNCTION_2("normalize", TEXT, TEXT, TEXT, normalize),
+    FUNCTION_1("is_normalized", TEXT, BOOL, normalize),
+    FUNCTION_2("is_normalized", TEXT, TEXT, BOOL, normalize),
     FUNCTION_1("lower", TEXT, TEXT, change_case, .variant = CASE_LOWER),
     FUNCTION_1("upper", TEXT, TEXT, change_case, .variant = CASE_UPPER),
     FUNCTION_1("initcap", TEXT, TEXT, change_case, .variant = CASE_INITIALS),

@@ -12,7 +12,9 @@ extern const struct function arithmetic_functions[], array_functions[], binary_f
     catalog_functions[], choice_functions[], collection_functions[], extract_functions[],
     formatting_functions[], json_build_functions[], json_change_functions[], json_query_functions[],
     math_functions[], pattern_functions[], quantified_functions[], regex_functions[],
-    statistic_functions[], string_functions[], time_functions[];
+    statistic_functions[], string_functions[], time_functions[], calendar_functions[],
+    number_text_functions[], sequence_functions[], text_to_time_functions[],
+    time_to_text_functions[];
 
 /* A row, from its name, its types without their prefix, its scalar function and any other fields.
  */
@@ -94,6 +96,9 @@ static inline int return_array(const struct call *call, int rc, struct array_bui
     array_abandon(builder);
     return rc;
 }
+
+/* The zone that a text argument names, as AT TIME ZONE reads it. */
+MUST_CHECK int zone_argument(const struct call *call, uint32_t index, const struct zone **out);
 
 /* Room for a result of this size, or NULL with the call's error set. */
 char *call_text_room(const struct call *call, uint128 size);

@@ -1,9 +1,7 @@
 /* engine/expr/functions/time.c: arithmetic on dates, timestamps and intervals. */
-#include <math.h>
-
 #include "engine/expr/functions/table.h"
 #include "engine/expr/kernels/kernels.h"
-#include "types/datetime.h"
+#include "types/zone.h"
 
 /* For operators that take their operands in either order. */
 static const struct value *argument_of(const struct call *call, enum type_id type, bool is_of_it) {
@@ -32,12 +30,26 @@ static int signed_interval(const struct call *call, const struct value *value,
     return call->function->variant == SUBTRACT ? interval_negate(out, out, call->err) : 0;
 }
 
+/* Months and days move what the zone's clocks show, however many hours that takes. */
+static int shift_clocks(const struct call *call, struct interval interval, int64_t *instant) {
+    if (interval.months == 0 && interval.days == 0)
+        return 0;
+    PROPAGATE(zone_to_local(call->expr->zone, *instant, instant, call->err));
+    PROPAGATE(timestamp_add(*instant, &interval, instant, call->err));
+    return zone_from_local(call->expr->zone, *instant, instant, call->err);
+}
+
 static int instant_plus_interval(const struct call *call) {
     int64_t instant = (int64_t)argument_of(call, TYPE_INTERVAL, false)->integer;
     struct interval interval;
     if (call->function->arguments[0] == TYPE_DATE || call->function->arguments[1] == TYPE_DATE)
         PROPAGATE(date_to_timestamp((int32_t)instant, &instant, call->err));
     PROPAGATE(signed_interval(call, argument_of(call, TYPE_INTERVAL, true), &interval));
+    if (call->expr->zone) {
+        PROPAGATE(shift_clocks(call, (struct interval){.months = interval.months}, &instant));
+        PROPAGATE(shift_clocks(call, (struct interval){.days = interval.days}, &instant));
+        interval = (struct interval){.micros = interval.micros};
+    }
     PROPAGATE(timestamp_add(instant, &interval, &instant, call->err));
     return return_integer(call, instant);
 }
@@ -56,6 +68,8 @@ static int age(const struct call *call) {
     int64_t a = integer_argument(call, 0), b = integer_argument(call, 1);
     PROPAGATE(timestamp_check(a, call->err));
     PROPAGATE(timestamp_check(b, call->err));
+    PROPAGATE(zone_to_local(call->expr->zone, a, &a, call->err));
+    PROPAGATE(zone_to_local(call->expr->zone, b, &b, call->err));
     int64_t early = MIN(a, b), late = MAX(a, b), sign = a < b ? -1 : 1;
     int32_t early_date = timestamp_to_date(early), late_date = timestamp_to_date(late);
     struct calendar_day from = date_to_calendar(early_date), to = date_to_calendar(late_date);
@@ -111,27 +125,25 @@ static int is_finite(const struct call *call) {
                                     : timestamp_is_finite(instant));
 }
 
-static int make_date(const struct call *call) {
-    struct calendar_day written = {(int32_t)integer_argument(call, 0),
-                                   (int32_t)integer_argument(call, 1),
-                                   (int32_t)integer_argument(call, 2)};
-    struct calendar_day day = {written.year + (written.year < 0), written.month, written.day};
-    if (written.year == 0 || day.month < 1 || day.month > MONTHS_PER_YEAR || day.day < 1 ||
-        day.day > days_in_month(day.year, day.month))
-        return FAIL(call->err, SQLSTATE_DATETIME_OUT_OF_RANGE,
-                    "date field value out of range: %d-%02d-%02d", written.year, day.month,
-                    day.day);
-    call->result->integer = date_from_calendar(day);
-    return date_check(call->result->integer, call->err);
+static int time_plus_interval(const struct call *call) {
+    int128 micros = argument_of(call, TYPE_INTERVAL, true)->interval.micros;
+    micros = argument_of(call, TYPE_TIME, true)->integer +
+             (call->function->variant == ADD ? micros : -micros);
+    return return_integer(call, (micros % MICROS_PER_DAY + MICROS_PER_DAY) % MICROS_PER_DAY);
 }
 
-static int from_unix_time(const struct call *call) {
-    double seconds = call->arguments[0].real;
-    if (isinf(seconds))
-        return return_integer(call, seconds < 0 ? INT64_MIN : INT64_MAX);
-    double micros = rint((seconds + UNIX_EPOCH_DAYS * SECONDS_PER_DAY) * MICROS_PER_SECOND);
-    call->result->integer = fabs(micros) < 0x1p63 ? (int64_t)micros : INT64_MAX;
-    return timestamp_check(call->result->integer, call->err);
+static int time_difference(const struct call *call) {
+    call->result->interval.micros = integer_argument(call, 0) - integer_argument(call, 1);
+    return 0;
+}
+
+static int date_plus_time(const struct call *call) {
+    struct interval time = {.micros = (int64_t)argument_of(call, TYPE_TIME, true)->integer};
+    int64_t instant;
+    PROPAGATE(date_to_timestamp((int32_t)argument_of(call, TYPE_DATE, true)->integer, &instant,
+                                call->err));
+    PROPAGATE(timestamp_add(instant, &time, &instant, call->err));
+    return return_integer(call, instant);
 }
 
 /* clang-format off */
@@ -154,8 +166,13 @@ const struct function time_functions[] = {
     FUNCTION_2("-", TIMESTAMPTZ, TIMESTAMPTZ, INTERVAL, timestamp_difference),
     FUNCTION_2("age", TIMESTAMP, TIMESTAMP, INTERVAL, age),
     FUNCTION_2("age", TIMESTAMPTZ, TIMESTAMPTZ, INTERVAL, age),
-    FUNCTION_3("make_date", INT4, INT4, INT4, DATE, make_date),
-    FUNCTION_1("to_timestamp", FLOAT8, TIMESTAMPTZ, from_unix_time),
+
+    FUNCTION_2("+", TIME, INTERVAL, TIME, time_plus_interval, .variant = ADD),
+    FUNCTION_2("+", INTERVAL, TIME, TIME, time_plus_interval, .variant = ADD),
+    FUNCTION_2("-", TIME, INTERVAL, TIME, time_plus_interval, .variant = SUBTRACT),
+    FUNCTION_2("-", TIME, TIME, INTERVAL, time_difference),
+    FUNCTION_2("+", DATE, TIME, TIMESTAMP, date_plus_time),
+    FUNCTION_2("+", TIME, DATE, TIMESTAMP, date_plus_time),
 
     FUNCTION_2("+", INTERVAL, INTERVAL, INTERVAL, interval_sum, .variant = ADD),
     FUNCTION_2("-", INTERVAL, INTERVAL, INTERVAL, interval_sum, .variant = SUBTRACT),

@@ -4,8 +4,8 @@
 #include <iconv.h>
 
 #include "engine/expr/program.h"
+#include "engine/write/copy/binary.h"
 #include "engine/write/copy/converter.h"
-#include "engine/write/copy/splitter.h"
 #include "types/utf8.h"
 
 /* Fields are split and converted in rounds of about this many, which stay in the first cache. */
@@ -57,6 +57,10 @@ static void append_excerpt(struct error *err, const char *data, size_t size) {
 /* Lines are not tracked for each row, so the bad record is found by reading up to it again. */
 static void locate_failure(struct chunk_parser *parser, struct error *err) {
     struct copy_chunk *chunk = parser->chunk;
+    if (parser->source->format.is_binary) {
+        chunk->line_count = parser->record_count + 1;
+        return;
+    }
     enum line_ending ending = chunk->ending;
     struct copy_record record = {0};
     struct error ignored;
@@ -80,7 +84,8 @@ static int read_round(struct chunk_parser *parser, uint32_t first_row, uint32_t 
                       uint32_t *count, struct error *err) {
     const struct copy_format *format = &parser->source->format;
     size_t stride = format->columns.count;
-    int rc = splitter_read(&parser->splitter, limit, parser->fields, count, err);
+    int rc = (format->is_binary ? binary_read : splitter_read)(&parser->splitter, limit,
+                                                               parser->fields, count, err);
     for (uint32_t i = 0; i < stride; i++) {
         if (converter_add(&parser->converters[i], parser->fields + i, stride, first_row, count,
                           parser->splitter.is_ascii, err) == 0)
@@ -88,10 +93,10 @@ static int read_round(struct chunk_parser *parser, uint32_t first_row, uint32_t 
         rc = -1;
         const struct copy_field *field = &parser->fields[*count * stride + i];
         parser->names_column = field->size != FIELD_MISSING;
-        if (parser->names_column) {
+        if (parser->names_column)
             error_context(err, ", column %s", format->columns.items[i].name);
+        if (parser->names_column && !format->is_binary)
             append_excerpt(err, field->data, field->size);
-        }
     }
     return rc;
 }
@@ -157,8 +162,8 @@ static int read_batch(struct chunk_parser *parser, struct error *err) {
     size_t most_rows = (splitter->size - splitter->position) / MAX(format->columns.count, 1) + 1;
     uint32_t capacity = (uint32_t)MIN(most_rows, VECTOR_ROWS), count = 0, bad_row;
     for (uint32_t i = 0; i < format->columns.count; i++)
-        PROPAGATE(converter_start(&parser->converters[i], &format->columns.items[i], capacity,
-                                  parser->arena, err));
+        PROPAGATE(converter_start(&parser->converters[i], format, &format->columns.items[i],
+                                  capacity, parser->arena, err));
     int rc = 0;
     while (rc == 0 && count < capacity && !splitter_is_done(splitter)) {
         uint32_t added;
@@ -176,9 +181,14 @@ static int read_batch(struct chunk_parser *parser, struct error *err) {
     return rc;
 }
 
-static int read_records(struct chunk_parser *parser, struct error *err) {
+static int start_splitter(struct chunk_parser *parser, struct error *err) {
     struct copy_chunk *chunk = parser->chunk;
     const struct copy_format *format = &parser->source->format;
+    if (format->is_binary) {
+        parser->splitter =
+            (struct splitter){.format = format, .data = chunk->data, .size = chunk->size};
+        return chunk->is_first ? binary_read_header(&parser->splitter, err) : 0;
+    }
     if (format->encoding)
         PROPAGATE(convert_to_utf8(format->encoding, chunk, err));
     PROPAGATE(splitter_init(&parser->splitter, format, chunk->data, chunk->size, chunk->ending,
@@ -187,6 +197,11 @@ static int read_records(struct chunk_parser *parser, struct error *err) {
         PROPAGATE(splitter_read_header(&parser->splitter, err));
         parser->record_count++;
     }
+    return 0;
+}
+
+static int read_records(struct chunk_parser *parser, struct error *err) {
+    PROPAGATE(start_splitter(parser, err));
     while (!splitter_is_done(&parser->splitter))
         PROPAGATE(read_batch(parser, err));
     return 0;

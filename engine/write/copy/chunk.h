@@ -11,6 +11,7 @@ struct copy_source {
     const struct write_target *target;
     struct assignment_list defaults; /* For the columns that the format lacks. */
     struct expr *filter;             /* Or NULL. */
+    bool is_serial; /* A default calls a sequence, so the client's thread parses every chunk. */
 };
 
 struct copy_chunk {
@@ -21,7 +22,7 @@ struct copy_chunk {
     bool is_first;
     struct arena arena;
 
-    /* The rows have the table's visible columns, and borrow from data and the arena. */
+    /* The rows have all the table's columns, and borrow from data and the arena. */
     ARRAY(struct result_rows) batches;
     uint64_t line_count; /* On failure, the number of the first bad line. */
     bool saw_marker;     /* Nothing after it counts. */

@@ -30,13 +30,15 @@ static enum conversion conversion_for(struct type type) {
     return scale >= 0 && scale <= PLAIN_MAX_DIGITS ? CONVERT_DECIMAL : CONVERT_ANY;
 }
 
-int converter_start(struct converter *converter, const struct copy_column *column,
-                    uint32_t capacity, struct arena *arena, struct error *err) {
-    enum conversion conversion = conversion_for(column->type);
+int converter_start(struct converter *converter, const struct copy_format *format,
+                    const struct copy_column *column, uint32_t capacity, struct arena *arena,
+                    struct error *err) {
+    enum conversion conversion = format->is_binary ? CONVERT_ANY : conversion_for(column->type);
     size_t slot_size = conversion <= CONVERT_DATE  ? sizeof(int64_t)
                        : conversion == CONVERT_ANY ? sizeof(struct value)
                                                    : sizeof(struct text);
-    *converter = (struct converter){.column = column,
+    *converter = (struct converter){.format = format,
+                                    .column = column,
                                     .arena = arena,
                                     .capacity = capacity,
                                     .conversion = conversion,
@@ -281,9 +283,13 @@ static int add_unusual(struct converter *converter, const struct copy_field *fie
     struct value value = NULL_VALUE;
     if (field->size == FIELD_MISSING)
         return FAIL(err, SQLSTATE_BAD_COPY_FORMAT, "missing data for column \"%s\"", column->name);
-    if (field->size != FIELD_NULL)
-        PROPAGATE(
-            value_parse(column->type, field->data, field->size, converter->arena, &value, err));
+    if (field->size != FIELD_NULL && converter->format->is_binary)
+        PROPAGATE(value_parse_binary(column->type,
+                                     (struct bytes){(const uint8_t *)field->data, field->size},
+                                     converter->arena, &value, err));
+    else if (field->size != FIELD_NULL)
+        PROPAGATE(value_parse_in(converter->format->zone, column->type, field->data, field->size,
+                                 converter->arena, &value, err));
     set_value(converter, row, &value);
     return 0;
 }

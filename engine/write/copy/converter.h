@@ -5,6 +5,7 @@
 #include "engine/write/copy/format.h"
 
 struct converter {
+    const struct copy_format *format;
     const struct copy_column *column;
     struct arena *arena;
     uint32_t capacity;
@@ -22,8 +23,9 @@ struct converter {
 };
 
 /* Makes room for a vector of up to capacity rows. */
-MUST_CHECK int converter_start(struct converter *converter, const struct copy_column *column,
-                               uint32_t capacity, struct arena *arena, struct error *err);
+MUST_CHECK int converter_start(struct converter *converter, const struct copy_format *format,
+                               const struct copy_column *column, uint32_t capacity,
+                               struct arena *arena, struct error *err);
 /* Converts every stride-th field into the rows from first_row on. The values may borrow from the
  * fields. On failure, lowers *count to the number that are good. */
 MUST_CHECK int converter_add(struct converter *converter, const struct copy_field *fields,

@@ -1,5 +1,6 @@
-/* engine/write/copy/format.h: the text and CSV formats of COPY, as PostgreSQL 15 reads and writes
- * them. A record is one row's bytes; in CSV it may span lines. */
+/* engine/write/copy/format.h: the formats of COPY, as PostgreSQL 15 reads and writes
+ * them. The functions here are for text and CSV. A record is one row's bytes; in CSV it may span
+ * lines. */
 #pragma once
 
 #include "base/array.h"
@@ -22,12 +23,13 @@ struct copy_column {
 };
 
 struct copy_format {
-    bool is_csv;
+    bool is_csv, is_binary;
     char delimiter, quote, escape;
     const char *null_text;
     size_t null_size;
     enum copy_header header;
     const char *encoding; /* iconv's name for a one-byte encoding, or NULL for UTF-8. */
+    const struct zone *zone;
     ARRAY(struct copy_column) columns;
 };
 

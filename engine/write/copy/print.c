@@ -72,7 +72,7 @@ void copy_print_row(const struct copy_format *format, const struct vector *colum
             continue;
         }
         scratch->size = 0;
-        value_print(scratch, column->type.id, &value);
+        value_print_in(format->zone, scratch, column->type.id, &value);
         struct bytes text = {(const uint8_t *)buffer_terminate(scratch), scratch->size};
         print_field(format, text, column->force_quote, out);
     }

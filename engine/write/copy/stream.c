@@ -4,6 +4,8 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "engine/write/copy/binary.h"
+
 #define MAX_RECORD_SIZE ((size_t)1 << 30)
 /* Enough that no compute thread waits for the client's. */
 #define CHUNKS_PER_THREAD 4
@@ -170,14 +172,20 @@ static int submit_whole_records(struct copy_stream *stream, struct error *err) {
         return 0;
     }
     PROPAGATE(stream->sink.prepare(stream->sink.context, err));
-    size_t cut = copy_cut(&stream->source->format, job->bytes, job->size, &stream->ending);
+    const struct copy_format *format = &stream->source->format;
+    size_t cut = format->is_binary
+                     ? binary_cut(format, job->bytes, job->size, !stream->has_submitted)
+                     : copy_cut(format, job->bytes, job->size, &stream->ending);
     PROPAGATE(start_chunk(stream, job->bytes + cut, job->size - cut, err));
     if (cut == 0) {
         destroy_job(job);
         return 0;
     }
     enqueue(stream, job, cut);
-    pool_submit(pool, &job->job);
+    if (stream->source->is_serial)
+        run_job(&job->job);
+    else
+        pool_submit(pool, &job->job);
     return 0;
 }
 
