@@ -81,7 +81,7 @@ void command_print_help(const struct command *command, FILE *file);
 void print_error(const struct error *err);
 
 extern const struct command up_command, down_command, url_command, status_command, module_command;
-extern const struct command recover_command;
+extern const struct command init_command, init_host_command, recover_command;
 extern const struct command add_module_command, remove_module_command, replace_module_command;
 extern const struct command add_cluster_command, rebalance_command, remove_cluster_command;
 extern const struct command checkpoint_command, restore_command;

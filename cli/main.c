@@ -8,8 +8,6 @@
 
 #define EXIT_MISUSE 2
 
-extern const struct command init_command, init_host_command;
-
 static const struct command *const commands[] = {
     &up_command,
     &down_command,
@@ -45,7 +43,7 @@ static void print_overview(FILE *file) {
           "Usage: omega COMMAND [ARGUMENT]...\n\nCommands:\n",
           file);
     for (size_t i = 0; i < ARRAY_COUNT(commands); i++)
-        fprintf(file, "  %-16s %s\n", commands[i]->name, commands[i]->summary);
+        fprintf(file, "  %-16s  %s\n", commands[i]->name, commands[i]->summary);
     fputs("\nDIR is a local system's folder. TARGET is a DIR or a postgresql:// URL.\n"
           "omega COMMAND --help has its options; omega --version names this version.\n\n"
           "Examples:\n"

@@ -40,12 +40,26 @@ bool connection_left_doubt(const struct error *err) {
            error_is(err, SQLSTATE_SHUTTING_DOWN);
 }
 
-static int connect_url(const char *url, PGconn **out, struct error *err) {
+/* Kept for the process's later connections. */
+static const char *typed_password;
+
+static PGconn *try_url(const char *url) {
     /* The URL comes after the defaults, so that it overrides them. */
-    const char *const keys[] = {"connect_timeout", "application_name", "client_encoding", "dbname",
-                                NULL};
-    const char *const values[] = {CONNECT_TIMEOUT_SECONDS, "omega", "UTF8", url, NULL};
-    PGconn *connection = PQconnectdbParams(keys, values, true);
+    const char *const keys[] = {"connect_timeout", "application_name", "client_encoding",
+                                "password",        "dbname",           NULL};
+    const char *const values[] = {CONNECT_TIMEOUT_SECONDS, "omega", "UTF8",
+                                  typed_password,          url,     NULL};
+    return PQconnectdbParams(keys, values, true);
+}
+
+static int connect_url(const char *url, PGconn **out, struct error *err) {
+    PGconn *connection = try_url(url);
+    if (PQstatus(connection) != CONNECTION_OK && PQconnectionNeedsPassword(connection) &&
+        typed_password == NULL && isatty(STDERR_FILENO)) {
+        PQfinish(connection);
+        typed_password = getpass("Password: ");
+        connection = try_url(url);
+    }
     if (PQstatus(connection) != CONNECTION_OK) {
         connection_failure(connection, NULL, err);
         PQfinish(connection);

@@ -8,7 +8,8 @@
 
 bool target_is_url(const char *target);
 
-/* Connects through the first module that answers. The caller ends *out with PQfinish. */
+/* Connects through the first module that answers. The caller ends *out with PQfinish. On a
+ * terminal it asks, once, for a password that the URL lacks. */
 MUST_CHECK int connection_open(const char *target, PGconn **out, struct error *err);
 /* The same, but keeps trying for a while if no module answers or can serve, as in a failover. */
 MUST_CHECK int connection_open_patiently(const char *target, uint32_t patience_ms, PGconn **out,

@@ -76,10 +76,13 @@ static enum input_event read_terminal(struct input *input, const char *prompt) {
     edit_line(prompt);
     if (!edited.is_whole) {
         interrupted = false;
+        rl_point = rl_end;
+        rl_redisplay();
+        fputs("^C", stdout);
         rl_free_line_state();
         rl_callback_sigcleanup();
         rl_callback_handler_remove();
-        puts("^C");
+        putchar('\n');
         return INPUT_INTERRUPTED;
     }
     free(input->line);

@@ -96,6 +96,8 @@ int checkpoint_copy(struct checkpoint_copy *copy, struct error *err) {
         struct attempt attempt = {.copy = copy};
         PROPAGATE(connection_open_patiently(copy->target, attempts > 1 ? CONNECT_PATIENCE_MS : 0,
                                             &attempt.connection, err));
+        /* A call for each file would crowd the users' queries out of omega.queries. */
+        PQclear(PQexec(attempt.connection, "SET omega.remember_queries = off"));
         int rc = archive_prepare(&archive, err);
         if (rc == 0)
             rc = take_and_copy(&attempt, &archive, err);

@@ -29,7 +29,7 @@ function scaled(value, base, units) {
 }
 
 const count = (value) => (value === null ? "" : value.toLocaleString("en"));
-const bytes = (value) => scaled(value, 1024, [" B", " kB", " MB", " GB", " TB"]);
+const bytes = (value) => scaled(value, 1000, [" B", " kB", " MB", " GB", " TB"]);
 const duration = (us) => (us === null ? "" : scaled(us, 1000, [" µs", " ms", " s"]));
 const clock = (ms) => new Date(ms).toLocaleTimeString("en-GB");
 const sum = (rows, field) => rows.reduce((total, row) => total + row[field], 0);

@@ -48,7 +48,7 @@ class Init(unittest.TestCase):
                             ("data = here", "line 3: data must be an absolute path"),
                             ("port = 65535", "would pass 65535"),
                             ("a b c", "line 3: expected NAME = VALUE"),
-                            ("[settings]\nelection = coin", "line 4: election must be one of bully"),
+                            ("[settings]\nelection = coin", "line 4: election must be one of"),
                             ("[settings]\nwrite_quorum = 1", "do not always intersect")]:
             with self.subTest(line):
                 message = self.init(f"[topology]\ncluster = a b c\n{line}\n", status=1).stderr

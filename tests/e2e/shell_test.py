@@ -147,6 +147,14 @@ class Typing(SystemTest):
         without.type("SELECT * FROM generate_series(1, 20);\n")
         without.expect("(20 rows)")
 
+    def test_it_asks_for_a_password_that_the_url_lacks(self) -> None:
+        password = (self.system.dir / "password").read_text().strip()
+        url = self.system.url.replace(f":{password}", "")
+        with Terminal(self.system.root, "sql", url, "-c", "SELECT 6 * 7") as terminal:
+            terminal.expect("Password: ")
+            terminal.type(password + "\n")
+            self.assertNotIn(password, terminal.expect(" 42\r\n"))
+
     def test_e_edits_the_last_statement(self) -> None:
         terminal = self.open_shell(VISUAL="sed -i s/7/9/")
         terminal.type("SELECT 6 * 7;\n\\e\n")
