@@ -7,8 +7,6 @@
 #include "cluster/messages.h"
 
 #define MOST_ATTEMPTS 20
-/* Followers that cannot reach each other would spoil every cut, and hold nothing that it needs. */
-#define ATTEMPTS_WITH_FOLLOWERS 10
 #define PAUSE_US 200000
 #define CUT_TIMEOUT_US 5000000
 

@@ -26,6 +26,8 @@ enum {
 };
 
 #define HISTORY_SIZE 32
+/* Followers that cannot reach each other would spoil every cut, and hold nothing that it needs. */
+#define ATTEMPTS_WITH_FOLLOWERS 10
 
 struct checkpoints {
     struct admin_parts parts;

@@ -8,6 +8,8 @@
 
 #define MOST_ATTEMPTS 5
 #define CONNECT_PATIENCE_MS 5000
+/* For a module that dies just as it is first connected to. */
+#define FIRST_PATIENCE_MS 1000
 #define PAUSE_US 200000
 
 struct attempt {
@@ -94,7 +96,8 @@ int checkpoint_copy(struct checkpoint_copy *copy, struct error *err) {
     struct archive archive = {vfs_system(), copy->folder};
     for (uint32_t attempts = 1;; attempts++) {
         struct attempt attempt = {.copy = copy};
-        PROPAGATE(connection_open_patiently(copy->target, attempts > 1 ? CONNECT_PATIENCE_MS : 0,
+        PROPAGATE(connection_open_patiently(copy->target,
+                                            attempts > 1 ? CONNECT_PATIENCE_MS : FIRST_PATIENCE_MS,
                                             &attempt.connection, err));
         /* A call for each file would crowd the users' queries out of omega.queries. */
         PQclear(PQexec(attempt.connection, "SET omega.remember_queries = off"));

@@ -9,6 +9,8 @@
 
 /* For a system that gets no further. */
 #define PATIENCE_MS 30000
+/* For a module that dies just as it is first connected to. */
+#define FIRST_PATIENCE_MS 1000
 #define PAUSE_US 200000
 
 struct rebalancer {
@@ -28,7 +30,7 @@ static int persist(struct rebalancer *rebalancer,
                    int (*attempt)(struct rebalancer *rebalancer, struct error *err),
                    struct error *err) {
     const char *target = rebalancer->rebalancing->target;
-    PROPAGATE(connection_open(target, &rebalancer->connection, err));
+    PROPAGATE(connection_open_patiently(target, FIRST_PATIENCE_MS, &rebalancer->connection, err));
     for (rebalancer->progress_ms = monotonic_ms();;) {
         int rc = attempt(rebalancer, err);
         PQfinish(rebalancer->connection);

@@ -6,6 +6,7 @@
 
 #include "base/hash_table.h"
 #include "engine/write/row_queue.h"
+#include "txn/service.h"
 
 /* A gateway leases this many values one at a time, and then half of what it has drawn so far. */
 #define SINGLE_LEASES 32
@@ -180,6 +181,14 @@ static int visit_change(struct visit *visit, row_editor *edit, void *context, st
     return visit_send(visit, ROW_REPLACE, err);
 }
 
+/* Whether the visit failed only because its row's fragment had moved, as this module now knows. */
+static bool has_followed_move(struct sequence_client *client, const struct error *err) {
+    struct error ignored;
+    uint64_t version = txn_map(client->txn)->version;
+    return error_is(err, SQLSTATE_STALE_PLAN) && txn_sync_catalog(client->txn, &ignored) == 0 &&
+           txn_service_map(client->context->txn_service)->version > version;
+}
+
 static int change_row(struct sequence_client *client, const struct table_def *sequence,
                       row_editor *edit, void *context, struct error *err) {
     for (uint32_t attempt = 1;; attempt++) {
@@ -187,7 +196,7 @@ static int change_row(struct sequence_client *client, const struct table_def *se
         visit_begin(&visit, client, sequence);
         if (visit_end(&visit, visit_change(&visit, edit, context, err), err) == 0)
             return 0;
-        if (!error_is(err, SQLSTATE_SERIALIZATION_FAILURE) &&
+        if (!error_is(err, SQLSTATE_SERIALIZATION_FAILURE) && !has_followed_move(client, err) &&
             !error_is(err, SQLSTATE_OUTCOME_UNKNOWN))
             return -1;
         if (attempt == MAX_ATTEMPTS)

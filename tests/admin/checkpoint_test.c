@@ -1,6 +1,6 @@
 /* Cuts through a simulated system, and the systems that are restored from them. */
 #include "admin/admin.h"
-#include "net/marker.h"
+#include "admin/checkpoint/internal.h"
 #include "net/safeguard.h"
 #include "tests/support/unit.h"
 #include "tests/txn/jobs.h"
@@ -101,6 +101,18 @@ static void waive(struct world *world, enum safeguard safeguard) {
         net_waive(world_module(world, module)->net, safeguard);
 }
 
+/* Whether the first checkpoint has the one key's write if it has the other's. Ends the archive. */
+static bool has_cause_of_effect(uint64_t seed, struct archive *archive, int64_t cause,
+                                int64_t effect) {
+    struct world *world = restore(seed, archive, 1);
+    struct client *reader = client_connect(world, 0);
+    bool has =
+        committed_value(reader, "t", cause) == 1 || committed_value(reader, "t", effect) != 1;
+    world_destroy(world);
+    backup_destroy(archive);
+    return has;
+}
+
 /* A module that takes no part writes in P after P has recorded, and then in Q, whose markers are
  * late. The checkpoint must not have the second write without the first. */
 static bool keeps_cause_with_effect(uint64_t seed, bool has_safeguard) {
@@ -126,12 +138,71 @@ static bool keeps_cause_with_effect(uint64_t seed, bool has_safeguard) {
     EXPECT_RUNS(archivist, client_finish(archivist));
     world_destroy(world);
 
-    world = restore(seed, &archive, 1);
-    struct client *reader = client_connect(world, 0);
-    bool is_whole = committed_value(reader, "t", p) == 1 || committed_value(reader, "t", q) != 1;
+    return has_cause_of_effect(seed, &archive, p, q);
+}
+
+struct watch {
+    const struct module *initiator;
+    uint64_t cut;
+};
+
+static bool has_recorded_anew(void *context) {
+    const struct watch *watch = context;
+    return net_cut(watch->initiator->net) > watch->cut;
+}
+
+static bool is_enlisted(void *module) {
+    return ((struct module *)module)->admin->checkpoints->recording != NULL;
+}
+
+static bool is_not_enlisted(void *module) {
+    return !is_enlisted(module);
+}
+
+/* Spoils the attempts in which followers take part, and returns as the next enlists its modules. */
+static void leave_only_coordinators(struct world *world, struct module *initiator) {
+    uint32_t follower = world_follower(world, Q);
+    for (uint32_t attempt = 0; attempt < ATTEMPTS_WITH_FOLLOWERS; attempt++) {
+        struct watch watch = {initiator, net_cut(initiator->net)};
+        ck_assert(world_await(world, has_recorded_anew, &watch, 5 * SECOND_US));
+        sim_break(world->sim, initiator->parts.module, follower);
+    }
+    ck_assert(world_await(world, is_not_enlisted, initiator, 5 * SECOND_US));
+    ck_assert(world_await(world, is_enlisted, initiator, 5 * SECOND_US));
+}
+
+/* Q's coordinator is replaced, unknown to it, just before it records. A write through its successor
+ * is followed by one in P, which records after that. */
+static bool refuses_a_deposed_record(uint64_t seed, bool has_safeguard) {
+    struct world *world = world_create(seed, 2, 3, NO_RULE);
+    struct archive archive = backup_create();
+    uint32_t initiator = world_coordinator(world, P), deposed = world_coordinator(world, Q);
+    struct client *writer = connect_and_create(world, world_follower(world, Q), "t");
+    struct client *archivist = client_connect(world, initiator);
+    int64_t p = key_in_cluster(world, P, 0), q = key_in_cluster(world, Q, 0);
+    if (!has_safeguard)
+        waive(world, SAFEGUARD_CUT_EPOCH);
+    world_sleep(world, SECOND_US);
+    client_start(archivist, take_checkpoint, &archive);
+    leave_only_coordinators(world, world_module(world, initiator));
+    world->paused |= (uint64_t)1 << initiator; /* Only its clients. */
+    world_sleep(world, 20 * MILLISECOND_US);
+    world_pause(world, deposed, true);
+    for (uint32_t module = 0; module < world->module_count; module++) {
+        if (module == deposed || world_cluster_of(world, module) != Q)
+            continue;
+        sim_break(world->sim, module, deposed);
+        sim_block(world->sim, module, deposed, true);
+        sim_block(world->sim, deposed, module, true);
+    }
+    world_coordinator(world, Q);
+    commit_value(writer, "t", q, 1);
+    commit_value(writer, "t", p, 1);
+    world_pause(world, deposed, false);
+    world_pause(world, initiator, false);
+    EXPECT_RUNS(archivist, client_finish(archivist));
     world_destroy(world);
-    backup_destroy(&archive);
-    return is_whole;
+    return has_cause_of_effect(seed, &archive, q, p);
 }
 
 static void check_safeguard(bool (*is_unharmed)(uint64_t seed, bool has_safeguard)) {
@@ -145,6 +216,10 @@ static void check_safeguard(bool (*is_unharmed)(uint64_t seed, bool has_safeguar
 
 TEST(a_message_from_after_the_cut_makes_its_receiver_record_first) {
     check_safeguard(keeps_cause_with_effect);
+}
+
+TEST(a_coordinator_confirms_its_epoch_after_it_has_recorded) {
+    check_safeguard(refuses_a_deposed_record);
 }
 
 TEST_EACH(a_cut_that_loses_a_module_is_taken_again, 2) {

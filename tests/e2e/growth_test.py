@@ -1,15 +1,20 @@
 """add-cluster, rebalance and remove-cluster, on systems that are in use."""
 
+import io
+import itertools
 import subprocess
+import threading
 import unittest
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import psycopg2
 
 from bank import Transfers, audit, open_bank
-from harness import OMEGA, System, SystemTest, connect, execute, omega, query
+from harness import OMEGA, PATIENCE_SECONDS, System, SystemTest, connect, execute, omega, query
 
 ROWS = 20_000
+SHUTTLE_STEPS = 3
 # With one cluster, each module reads the small table whole. With more, that would lose rows.
 JOIN = ("SELECT count(*), sum(t.id), count(DISTINCT note) FROM t"
         " JOIN kinds ON kinds.id = t.kind JOIN notes ON notes.id = kinds.id")
@@ -85,6 +90,52 @@ class GrowthTest(unittest.TestCase):
             omega("rebalance", system.dir)
             self.assertIn(system.query(PLACES)[0][2], range(14, 19))
             self.expect_answers(system)
+
+
+def shuttle(url: str, moved: threading.Semaphore, is_done: threading.Event) -> None:
+    """Takes four fragments from one cluster to the other and back, again and again."""
+    with closing(connect(url)) as connection:
+        for turn in itertools.takewhile(lambda _: not is_done.is_set(), itertools.count()):
+            lap, fragment = divmod(turn, 4)
+            execute(connection,
+                    f"SELECT omega.move_fragment({fragment}, {(lap + fragment + 1) % 2})")
+            moved.release()
+
+
+class ShuttleTest(unittest.TestCase):
+    def test_every_kind_of_write_meets_fragments_that_come_and_go(self) -> None:
+        moved, is_done = threading.Semaphore(0), threading.Event()
+        with System("2x2") as system, ThreadPoolExecutor() as background, \
+                closing(connect(system.modules()[-1].url)) as connection:
+            execute(connection, "CREATE TABLE t (id int PRIMARY KEY, n int, tag serial UNIQUE)")
+            shuttling = background.submit(shuttle, system.url, moved, is_done)
+            rows: dict[int, int] = {}
+            try:
+                for step in range(SHUTTLE_STEPS):
+                    new = range(step * 1000, (step + 1) * 1000)
+                    connection.cursor().copy_expert("COPY t (id, n) FROM STDIN",
+                                                    io.StringIO("".join(f"{i}\t0\n" for i in new)))
+                    rows.update(dict.fromkeys(new, 0))
+                    rows = {i: n + (i % 3 == 0) for i, n in rows.items() if i % 17 != step % 17}
+                    for sql in ("UPDATE t SET n = n + 1 WHERE id % 3 = 0",
+                                f"DELETE FROM t WHERE id % 17 = {step % 17}",
+                                f"ALTER TABLE t ADD c{step} int DEFAULT {step}",
+                                "VACUUM t" if step % 2 else "BEGIN; ALTER TABLE t ADD gone text;"
+                                                            "UPDATE t SET gone = 'x'; ROLLBACK"):
+                        while moved.acquire(blocking=False):
+                            pass
+                        execute(connection, sql)
+                        self.assertTrue(moved.acquire(timeout=PATIENCE_SECONDS))
+                    self.assertEqual(
+                        execute(connection, "SELECT count(*), count(DISTINCT tag), sum(n),"
+                                            f" sum(c{step}) FROM t"),
+                        [(len(rows), len(rows), sum(rows.values()), step * len(rows))])
+            finally:
+                is_done.set()
+                shuttling.result()
+            system.kill(system.modules())
+            system.up()
+            self.assertEqual(system.query("SELECT id, n FROM t ORDER BY id"), sorted(rows.items()))
 
 
 class RefusalTest(SystemTest):
