@@ -40,6 +40,7 @@ include engine/sources.am
 include engine/expr/sources.am
 include engine/write/sources.am
 include sql/sources.am
+include sql/access/sources.am
 include sql/catalog/sources.am
 include sql/ddl/sources.am
 include sql/dml/sources.am

@@ -31,22 +31,27 @@ static const char *resolve_path(struct config_parser *parser, const char *path) 
                           : arena_format(arena, "%s/%s", parser->folder, path);
 }
 
+static int check_private(const char *path, struct error *err) {
+    struct stat status;
+    if (stat(path, &status) != 0 || (status.st_mode & (S_IRWXG | S_IRWXO)) == 0)
+        return 0;
+    error_set(err, SQLSTATE_CONFIG_ERROR, "other users have access to \"%s\"", path);
+    error_hint(err, "Run chmod 600 on it.");
+    return -1;
+}
+
 static int read_secret(struct config_parser *parser, const char *name, const char **out) {
     int rc = 0;
     struct error *err = parser->err;
     const char *path = resolve_path(parser, name);
+    PROPAGATE(check_private(path, err));
     FILE *file = fopen(path, "re");
     if (file == NULL)
         return FAIL_SYSTEM(err, errno, "could not read \"%s\"", path);
 
-    struct stat status;
     char text[MAX_SECRET_LENGTH] = "";
-    if (fstat(fileno(file), &status) == 0 && (status.st_mode & (S_IRWXG | S_IRWXO)) != 0) {
-        rc = FAIL(err, SQLSTATE_CONFIG_ERROR, "other users have access to \"%s\"", path);
-        error_hint(err, "Run chmod 600 on it.");
-    } else if (fgets(text, sizeof text, file) == NULL || strcspn(text, "\r\n") == 0) {
+    if (fgets(text, sizeof text, file) == NULL || strcspn(text, "\r\n") == 0)
         rc = FAIL(err, SQLSTATE_CONFIG_ERROR, "\"%s\" is empty", path);
-    }
     text[strcspn(text, "\r\n")] = '\0';
     *out = arena_string(&parser->config->arena, text);
     fclose(file);
@@ -85,9 +90,17 @@ static int set_system_key(struct config_parser *parser, const char *key, const c
         return read_secret(parser, value, &config->secret);
     if (strcmp(key, "password_file") == 0)
         return read_secret(parser, value, &config->password);
+    const char **path = strcmp(key, "authority_file") == 0     ? &config->tls.authority
+                        : strcmp(key, "certificate_file") == 0 ? &config->tls.certificate
+                        : strcmp(key, "key_file") == 0         ? &config->tls.key
+                                                               : NULL;
+    if (path) {
+        *path = resolve_path(parser, value);
+        return path == &config->tls.key ? check_private(*path, err) : 0;
+    }
     error_set(err, SQLSTATE_CONFIG_ERROR, "[system] has no key \"%s\"", key);
-    error_hint(err, "Its keys are format, id, fragments, founding_modules, secret_file and "
-                    "password_file.");
+    error_hint(err, "Its keys are format, id, fragments, founding_modules, secret_file, "
+                    "password_file, authority_file, certificate_file and key_file.");
     return -1;
 }
 
@@ -164,6 +177,15 @@ static int set_key(void *context, const char *section, const char *key, const ch
                           value);
 }
 
+static const char *missing_tls_key(const struct tls_files *tls) {
+    if (!tls->authority && !tls->certificate && !tls->key)
+        return NULL;
+    return !tls->authority     ? "authority_file"
+           : !tls->certificate ? "certificate_file"
+           : !tls->key         ? "key_file"
+                               : NULL;
+}
+
 static const char *missing_system_key(const struct config_parser *parser) {
     const struct config *config = parser->config;
     return !parser->has_format           ? "format"
@@ -171,7 +193,7 @@ static const char *missing_system_key(const struct config_parser *parser) {
            : config->fragment_count == 0 ? "fragments"
            : config->secret == NULL      ? "secret_file"
            : config->password == NULL    ? "password_file"
-                                         : NULL;
+                                         : missing_tls_key(&config->tls);
 }
 
 static const char *missing_module_key(const struct module_config *module) {

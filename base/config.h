@@ -32,6 +32,11 @@ struct module_config {
     enum standing standing;
 };
 
+/* Paths of PEM files. Without them nothing is encrypted, and modules start only on loopback. */
+struct tls_files {
+    const char *authority, *certificate, *key;
+};
+
 struct config {
     struct arena arena;
     uint64_t system_id;
@@ -42,6 +47,7 @@ struct config {
     struct settings settings;
     const char *secret;   /* Proves membership to other modules. */
     const char *password; /* The administrator's. */
+    struct tls_files tls; /* All three, or all NULL. */
 };
 
 /* Reads and validates the file and the secrets that it names, and fills in defaults. */

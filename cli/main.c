@@ -90,7 +90,19 @@ static bool asks_for_help(const char *word) {
     return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0;
 }
 
-int main(int argc, char **argv) {
+/* Leaves the process list no more of a URL than its scheme, as the rest may hold a password. */
+static void hide_urls(char **argv, struct arena *arena) {
+    for (; *argv != NULL; argv++) {
+        char *shown = strstr(*argv, "postgresql://") ?: strstr(*argv, "postgres://");
+        if (shown == NULL)
+            continue;
+        *argv = arena_format(arena, "%s", *argv);
+        shown = strchr(shown, '/') + strlen("//");
+        memset(shown, '*', strlen(shown));
+    }
+}
+
+static int dispatch(int argc, char **argv) {
     if (argc > 1 && strcmp(argv[1], "--version") == 0) {
         puts("omega " PACKAGE_VERSION);
         return EXIT_SUCCESS;
@@ -116,4 +128,12 @@ int main(int argc, char **argv) {
         fprintf(stderr, "omega: unknown or incomplete command \"%s\"\n\n", argv[1]);
     print_overview(stderr);
     return EXIT_MISUSE;
+}
+
+int main(int argc, char **argv) {
+    struct arena arena = {0};
+    hide_urls(argv, &arena);
+    int status = dispatch(argc, argv);
+    arena_release(&arena);
+    return status;
 }

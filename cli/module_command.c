@@ -3,7 +3,7 @@
 #include "base/log_file.h"
 #include "base/loop.h"
 #include "cli/command.h"
-#include "client/hosts/address.h"
+#include "server/address.h"
 #include "server/module.h"
 
 static void settle_io_method(struct settings *settings) {

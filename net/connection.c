@@ -1,4 +1,5 @@
-/* One stream to a peer: its handshake, then its frames. */
+/* One stream to a peer: TLS if the system has certificates, the handshake, then frames. A dialler
+ * cannot send first, so to TLS the acceptor is the client. */
 #include <stdlib.h>
 
 #include "base/log.h"
@@ -7,15 +8,45 @@
 /* So that a stranger cannot make this module hold much. */
 #define HANDSHAKE_FRAME_LIMIT 256
 #define KEPT_PARTIAL_CAPACITY (2 << 20)
+#define ENCRYPTED_AT_ONCE (64 << 10)
+
+/* Returns whether the stream took all that was encrypted. */
+static bool drain(struct connection *connection) {
+    struct buffer *output = tls_output(connection->tls);
+    if (output->size > 0)
+        buffer_consume(output,
+                       stream_send(connection->net->io, connection->stream, buffer_view(output)));
+    return output->size == 0;
+}
+
+size_t connection_send(struct connection *connection, struct bytes bytes) {
+    if (!connection->tls)
+        return stream_send(connection->net->io, connection->stream, bytes);
+    size_t taken = 0;
+    while (drain(connection) && taken < bytes.size) {
+        struct bytes part = {bytes.data + taken, MIN(bytes.size - taken, ENCRYPTED_AT_ONCE)};
+        struct error err;
+        if (tls_encrypt(connection->tls, part, &err) != 0)
+            break; /* The peer takes the silence for a failure, and closes the stream. */
+        taken += part.size;
+    }
+    return taken;
+}
 
 /* Handshake frames carry no time, so the clock's ceiling never holds them back. */
 static int send_handshake(struct connection *connection, struct buffer *out, uint32_t type,
                           struct error *err) {
     frame_end(out, 0, &(struct frame){.type = type});
-    bool is_sent = !out->failed && stream_send(connection->net->io, connection->stream,
-                                               buffer_view(out)) == out->size;
+    bool is_sent = !out->failed && connection_send(connection, buffer_view(out)) == out->size;
     buffer_release(out);
     return is_sent ? 0 : FAIL(err, SQLSTATE_CONNECTION_FAILURE, "it hung up during the handshake");
+}
+
+static int send_challenge(struct connection *connection, struct error *err) {
+    struct buffer out = {0};
+    frame_begin(&out);
+    buffer_put(&out, connection->challenge, CHALLENGE_SIZE);
+    return send_handshake(connection, &out, MESSAGE_CHALLENGE, err);
 }
 
 static int send_hello(struct connection *connection, const uint8_t *answered, struct error *err) {
@@ -50,6 +81,9 @@ static int receive_hello(struct connection *connection, struct bytes body, struc
         return FAIL(err, SQLSTATE_PROTOCOL_VIOLATION,
                     "it is %s, which has other addresses for the modules",
                     net->config->modules.items[hello.from].name);
+    const char *host = net->config->modules.items[hello.from].host;
+    if (connection->tls && !tls_peer_is(connection->tls, host))
+        return FAIL(err, SQLSTATE_PROTOCOL_VIOLATION, "its certificate is not for %s", host);
     if (is_new_session(peer, &hello)) {
         /* The peer has closed the channels that we still take for open. If we dialled, it has been
          * told our old session, so this connection must go too. */
@@ -116,13 +150,35 @@ static int receive_frames(struct connection *connection, struct reader *in, stru
     return 0;
 }
 
+/* Replaces the bytes with their plain text, which lasts until the next call for any connection. */
+static int decrypt(struct connection *connection, struct bytes *bytes, struct error *err) {
+    struct buffer *plain = &connection->net->decrypted;
+    bool was_ready = tls_is_ready(connection->tls);
+    if (plain->failed)
+        buffer_release(plain);
+    plain->size = 0;
+    int rc = tls_decrypt(connection->tls, *bytes, plain, err);
+    *bytes = buffer_view(plain);
+    if (!connection->is_established)
+        drain(connection);
+    if (rc == 0 && !connection->is_dialled && !was_ready && tls_is_ready(connection->tls))
+        return send_challenge(connection, err);
+    return rc;
+}
+
+static int receive(struct connection *connection, struct bytes bytes, struct error *err) {
+    if (connection->tls)
+        PROPAGATE(decrypt(connection, &bytes, err));
+    struct reader in = reader_of(bytes);
+    return receive_frames(connection, &in, err);
+}
+
 static void on_received(struct stream_handler *handler, struct bytes bytes) {
     struct connection *connection = CONTAINER_OF(handler, struct connection, handler);
-    struct reader in = reader_of(bytes);
     struct error err;
     if (connection->is_established)
         connection->peer->silent_ticks = 0;
-    if (receive_frames(connection, &in, &err) == 0)
+    if (receive(connection, bytes, &err) == 0)
         return;
     const struct config *config = connection->net->config;
     log_line(error_is(&err, SQLSTATE_CONNECTION_FAILURE) ? LOG_DEBUG : LOG_WARNING,
@@ -134,7 +190,7 @@ static void on_received(struct stream_handler *handler, struct bytes bytes) {
 
 static void on_writable(struct stream_handler *handler) {
     struct connection *connection = CONTAINER_OF(handler, struct connection, handler);
-    if (!connection->is_established)
+    if ((connection->tls && !drain(connection)) || !connection->is_established)
         return;
     connection->peer->outboxes[connection->channel].is_stalled = false;
     peer_mark_dirty(connection->peer);
@@ -144,9 +200,10 @@ static void on_ended(struct stream_handler *handler) {
     connection_fail(CONTAINER_OF(handler, struct connection, handler));
 }
 
-static struct connection *connection_create(struct net *net) {
+static struct connection *connection_create(struct net *net, enum tls_side side) {
     struct connection *connection = NEW(struct connection);
     connection->net = net;
+    connection->tls = net->tls ? tls_start(net->tls, side) : NULL;
     connection->handler = (struct stream_handler){on_received, on_writable, on_ended};
     for (size_t i = 0; i < CHALLENGE_SIZE; i += sizeof(uint64_t))
         store_be64(connection->challenge + i, io_random(net->io));
@@ -155,13 +212,12 @@ static struct connection *connection_create(struct net *net) {
 }
 
 struct stream_handler *connection_accept(struct listener *listener, struct stream *stream) {
-    struct connection *connection = connection_create(CONTAINER_OF(listener, struct net, listener));
+    struct connection *connection =
+        connection_create(CONTAINER_OF(listener, struct net, listener), TLS_SPEAKS_FIRST);
     connection->stream = stream;
-    struct buffer out = {0};
     struct error err;
-    frame_begin(&out);
-    buffer_put(&out, connection->challenge, CHALLENGE_SIZE);
-    if (send_handshake(connection, &out, MESSAGE_CHALLENGE, &err) != 0)
+    if ((connection->tls ? decrypt(connection, &(struct bytes){0}, &err)
+                         : send_challenge(connection, &err)) != 0)
         connection->handshake_ticks = SILENT_TICKS_UNTIL_DOWN;
     return &connection->handler;
 }
@@ -169,7 +225,7 @@ struct stream_handler *connection_accept(struct listener *listener, struct strea
 struct connection *connection_dial(struct peer *peer, enum channel channel) {
     struct net *net = peer->net;
     const struct module_config *address = &net->config->modules.items[peer->module];
-    struct connection *connection = connection_create(net);
+    struct connection *connection = connection_create(net, TLS_SPEAKS_SECOND);
     connection->peer = peer;
     connection->channel = channel;
     connection->is_dialled = true;
@@ -192,5 +248,6 @@ void connection_free(struct connection *connection) {
     stream_close(connection->net->io, connection->stream);
     list_remove(&connection->net->connections, &connection->link);
     buffer_release(&connection->partial);
+    tls_end(connection->tls);
     free(connection);
 }

@@ -8,6 +8,7 @@
 #include "net/frame.h"
 #include "net/handshake.h"
 #include "net/net.h"
+#include "net/tls.h"
 
 #define NET_TICK_US 100000
 /* Silence is counted in this module's own ticks, so its own stalls are blamed on no one else. */
@@ -17,6 +18,7 @@ struct connection {
     struct net *net;
     struct stream *stream;
     struct stream_handler handler;
+    struct tls *tls;   /* NULL in a system without certificates. */
     struct peer *peer; /* NULL until an accepted connection's hello has come. */
     enum channel channel;
     bool is_dialled, has_sent_hello, is_established;
@@ -50,6 +52,8 @@ struct net {
     struct io *io;
     const struct config *config;
     uint32_t module;
+    struct tls_context *tls; /* Or NULL. */
+    struct buffer decrypted;
     uint32_t waived; /* A bit for each safeguard. */
 
     uint64_t sent_count;
@@ -96,6 +100,8 @@ void peer_adopt(struct peer *peer, struct connection *connection, uint64_t incar
 
 struct stream_handler *connection_accept(struct listener *listener, struct stream *stream);
 struct connection *connection_dial(struct peer *peer, enum channel channel);
+/* As stream_send. */
+size_t connection_send(struct connection *connection, struct bytes bytes);
 /* Closes it, and loses its peer if messages may have been lost with it. */
 void connection_fail(struct connection *connection);
 void connection_free(struct connection *connection);

@@ -26,10 +26,10 @@ static void grant_credit(struct outbox *outbox) {
     }
 }
 
-static void write_outbox(struct net *net, struct outbox *outbox) {
+static void write_outbox(struct outbox *outbox) {
     struct buffer *frames = &outbox->frames;
     struct bytes rest = {frames->data + outbox->sent, frames->size - outbox->sent};
-    outbox->sent += stream_send(net->io, outbox->connection->stream, rest);
+    outbox->sent += connection_send(outbox->connection, rest);
     outbox->is_stalled = outbox->sent < frames->size;
     if (outbox->sent < frames->size - outbox->sent) /* Moving the rest would cost too much. */
         return;
@@ -51,7 +51,7 @@ static void flush_outbox(struct peer *peer, enum channel channel) {
     } else if (outbox->frames.size > 0 && outbox->connection->is_established &&
                !outbox->is_stalled) {
         if (clock_is_covered(peer->net))
-            write_outbox(peer->net, outbox);
+            write_outbox(outbox);
         else
             peer_mark_dirty(peer);
     }
@@ -240,6 +240,8 @@ int net_create(struct io *io, const struct config *config, uint32_t module, stru
     net->peers[module].incarnation = io_random(io) | 1;
     TRY(clock_open(net, err));
     const struct module_config *address = &config->modules.items[module];
+    if (config->tls.key)
+        TRY(tls_context_open(&config->tls, address->host, &net->tls, err));
     TRY(io_listen(io, address->host, address->peer_port, &net->listener, err));
     detector_start(net);
     *out = net;
@@ -258,6 +260,8 @@ void net_destroy(struct net *net) {
         for (enum channel channel = 0; channel < CHANNEL_COUNT; channel++)
             buffer_release(&net->peers[module].outboxes[channel].frames);
     buffer_release(&net->looped);
+    buffer_release(&net->decrypted);
+    tls_context_close(net->tls);
     durable_record_close(&net->ceiling);
     free(net->vector_clock);
     free(net->peers);
@@ -270,6 +274,10 @@ struct io *net_io(const struct net *net) {
 
 const struct config *net_config(const struct net *net) {
     return net->config;
+}
+
+const struct tls_context *net_tls(const struct net *net) {
+    return net->tls;
 }
 
 uint32_t net_module(const struct net *net) {

@@ -23,6 +23,8 @@ void net_destroy(struct net *net);
 
 struct io *net_io(const struct net *net);
 const struct config *net_config(const struct net *net);
+/* NULL in a system without certificates. Any thread. */
+const struct tls_context *net_tls(const struct net *net);
 uint32_t net_module(const struct net *net);
 
 typedef void message_handler(void *context, const struct message *message);

@@ -29,8 +29,14 @@ static int check_interrupt(struct interrupt *interrupt, struct error *err) {
 }
 
 struct search_path connection_search_path(const struct connection *connection) {
-    return (struct search_path){setting(&connection->settings, SETTING_SEARCH_PATH)->text,
-                                ADMINISTRATOR_NAME, connection->own.temporary_schema};
+    const struct connection_settings *settings = &connection->settings;
+    const struct setting_value *role = connection_role(connection);
+    return (struct search_path){
+        .setting = setting(settings, SETTING_SEARCH_PATH)->text,
+        .user = role->text,
+        .temporary_schema = connection->own.temporary_schema,
+        .role_id = (uint64_t)role->number,
+        .session_role_id = (uint64_t)setting(settings, SETTING_SESSION_AUTHORIZATION)->number};
 }
 
 int connection_fresh_catalog(struct connection *connection, const struct catalog **out,
@@ -42,13 +48,6 @@ int connection_fresh_catalog(struct connection *connection, const struct catalog
     connection->synced_statement = connection->transaction.statement_count;
     *out = txn_catalog(connection->txn);
     return 0;
-}
-
-int connection_require_administrator(struct connection *connection, const char *action,
-                                     struct error *err) {
-    if (strcmp(connection_search_path(connection).user, ADMINISTRATOR_NAME) == 0)
-        return 0;
-    return FAIL(err, SQLSTATE_INSUFFICIENT_PRIVILEGE, "permission denied to %s", action);
 }
 
 struct connection *connection_create(struct module_parts *parts, struct clients *clients,
@@ -211,6 +210,8 @@ static int answer(struct connection *connection, struct client_message *message,
             return rc;
         if (error_is(err, SQLSTATE_INTERNAL) || error_is(err, SQLSTATE_DATA_CORRUPTED))
             log_line(LOG_ERROR, "connection %u: %s", connection->id, err->message);
+        access_censor(txn_catalog(connection->txn), (uint64_t)connection_role(connection)->number,
+                      err);
         reply_report(&connection->wire, SEVERITY_ERROR, err, connection->running_text);
         transaction_fail(connection);
     }

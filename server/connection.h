@@ -7,6 +7,7 @@
 #include "server/parts.h"
 #include "server/portal.h"
 #include "server/protocol/replies.h"
+#include "server/roles.h"
 #include "server/settings.h"
 #include "server/transaction.h"
 #include "sql/dml/keyed.h"
@@ -68,10 +69,6 @@ struct search_path connection_search_path(const struct connection *connection);
  * statement began, and lives as long as that. */
 MUST_CHECK int connection_fresh_catalog(struct connection *connection, const struct catalog **out,
                                         struct error *err);
-
-/* action is as in "permission denied to take a checkpoint". */
-MUST_CHECK int connection_require_administrator(struct connection *connection, const char *action,
-                                                struct error *err);
 
 /* Sends a notice or a warning, unless client_min_messages hides it. */
 void connection_notify(struct connection *connection, enum severity severity,

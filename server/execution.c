@@ -91,7 +91,8 @@ void execution_start_binder(struct execution *execution) {
 /* This module's catalog can lag, so no mistake that depends on it is reported before a sync. */
 static bool may_be_catalogs_fault(const struct execution *execution, const struct error *err) {
     return !execution->is_bound &&
-           (execution->binder.tables.count > 0 || error_is(err, SQLSTATE_UNDEFINED_TABLE));
+           (execution->binder.tables.count > 0 || error_is(err, SQLSTATE_UNDEFINED_TABLE) ||
+            error_is(err, SQLSTATE_INSUFFICIENT_PRIVILEGE));
 }
 
 /* Describes the statement if description is not NULL, and otherwise runs it. */

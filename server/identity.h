@@ -1,8 +1,7 @@
 /* server/identity.h: what a module tells its clients about itself. */
 #pragma once
 
-#define ADMINISTRATOR_NAME "omega"
-#define DATABASE_NAME "omega"
+#include "sql/access/access.h"
 
 /* The PostgreSQL whose behaviour Omega follows. Clients choose their features by it. */
 #define SERVER_VERSION "15.0 (Omega " PACKAGE_VERSION ")"

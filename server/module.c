@@ -14,6 +14,7 @@
 #include "base/log.h"
 #include "base/loop.h"
 #include "cluster/replica.h"
+#include "server/address.h"
 #include "server/admin/schedule.h"
 #include "server/allocator.h"
 #include "server/client_port.h"
@@ -85,9 +86,25 @@ static void adopt_config(void *argument, struct completion *completion) {
     complete(completion, rc);
 }
 
+static int check_exposure(const struct config *config, const struct tls_files *tls,
+                          struct error *err) {
+    ARRAY_FOR_EACH (module, &config->modules) {
+        if (tls->key || module->standing == STANDING_REMOVED ||
+            host_place(module->host) == HOST_LOOPBACK)
+            continue;
+        error_set(err, SQLSTATE_CONFIG_ERROR,
+                  "module %s is on %s, which is not a loopback address, so TLS is required",
+                  module->name, module->host);
+        error_hint(err, "Set authority_file, certificate_file and key_file, as omega init does.");
+        return -1;
+    }
+    return 0;
+}
+
 static void reread_config(struct module *module) {
     struct error err;
     if (config_read(module->config_path, &module->later_config, &err) != 0 ||
+        check_exposure(&module->later_config, &module->config->tls, &err) != 0 ||
         io_call(module->parts.io, adopt_config, module, &err) != 0)
         log_line(LOG_WARNING, "ignoring the changed configuration: %s", err.message);
     config_release(&module->later_config);
@@ -209,6 +226,7 @@ int module_run(struct config *config, const char *path, const char *name, struct
     int number = config_find_module(config, name);
     if (number < 0)
         return FAIL(err, SQLSTATE_CONFIG_ERROR, "the configuration has no module \"%s\"", name);
+    PROPAGATE(check_exposure(config, &config->tls, err));
     struct module module = {
         .config = config, .config_path = path, .client_port = -1, .status_port = -1};
     PROPAGATE(prepare_process(&module, err));

@@ -105,7 +105,7 @@ static const struct definition {
                                    KIND_FIXED, .is_reported = true},
     [SETTING_INTERVAL_STYLE] = {"IntervalStyle", "postgres", "How intervals are written.",
                                 KIND_PARTIAL_CHOICE, CHOICES({"postgres"}), .is_reported = true},
-    [SETTING_IS_SUPERUSER] = {"is_superuser", "on", "Whether the user is the administrator.",
+    [SETTING_IS_SUPERUSER] = {"is_superuser", "on", "Whether the role is an administrator.",
                               KIND_FIXED, .is_reported = true},
     [SETTING_LOCK_TIMEOUT] = {"lock_timeout", "0",
                               "Fails a statement that waits this long for a lock.", KIND_DURATION},
@@ -113,6 +113,9 @@ static const struct definition {
                                  "The most clients that one module serves.", KIND_FIXED},
     [SETTING_MAX_IDENTIFIER_LENGTH] = {"max_identifier_length", "63", "Longer names are cut.",
                                        KIND_FIXED},
+    [SETTING_PASSWORD_ENCRYPTION] = {"password_encryption", "scram-sha-256",
+                                     "How passwords are stored.", KIND_PARTIAL_CHOICE,
+                                     CHOICES({"scram-sha-256"})},
     [SETTING_READ_CONSISTENCY] = {"omega.read_consistency", "quorum",
                                   "Whether reads need a quorum, or may be slightly stale.",
                                   KIND_CHOICE,
@@ -131,6 +134,8 @@ static const struct definition {
                                "Whether idle modules take work from busy ones.", KIND_CHOICE,
                                CHOICES(SPELLINGS_OF_ON(STEALING_ON), SPELLINGS_OF_OFF(STEALING_OFF),
                                        {"forced", STEALING_FORCED})},
+    [SETTING_ROLE] = {"role", "none", "The role whose rights apply.", KIND_FIXED,
+                      CHOICES({"none", NO_ROLE})},
     [SETTING_ROW_SECURITY] = {"row_security", "on", "No effect: there are no row policies.",
                               KIND_CHOICE, BOOLEAN},
     [SETTING_SEARCH_PATH] = {"search_path", "\"$user\", public",
@@ -142,8 +147,8 @@ static const struct definition {
                                 KIND_FIXED, .is_reported = true},
     [SETTING_SERVER_VERSION_NUM] = {"server_version_num", SERVER_VERSION_NUM,
                                     "That PostgreSQL, as a number.", KIND_FIXED},
-    [SETTING_SESSION_AUTHORIZATION] = {"session_authorization", ADMINISTRATOR_NAME, "The user.",
-                                       KIND_PARTIAL_CHOICE, CHOICES({ADMINISTRATOR_NAME}),
+    [SETTING_SESSION_AUTHORIZATION] = {"session_authorization", ADMINISTRATOR_NAME,
+                                       "The role that SET ROLE starts from.", KIND_FIXED,
                                        .is_reported = true},
     [SETTING_STANDARD_CONFORMING_STRINGS] = {"standard_conforming_strings", "on",
                                              "Backslashes in strings are ordinary characters.",
@@ -316,8 +321,8 @@ static void assign(struct connection_settings *settings, enum setting_id id,
     *target = *value;
 }
 
-static void change(struct connection_settings *settings, enum setting_id id,
-                   enum setting_scope widest, struct setting_value value) {
+void connection_settings_put(struct connection_settings *settings, enum setting_id id,
+                             enum setting_scope widest, struct setting_value value) {
     if (widest != SCOPE_DEFAULT) {
         const struct setting_value *before = settings->values[id];
         ARRAY_PUSH(NULL, &settings->undo_log,
@@ -333,7 +338,7 @@ void connection_settings_init(struct connection_settings *settings) {
         struct setting_value value = {0};
         struct error err;
         ASSERT(parse_value(&definitions[id], definitions[id].initial, &value, &err) == 0);
-        change(settings, id, SCOPE_DEFAULT, value);
+        connection_settings_put(settings, id, SCOPE_DEFAULT, value);
         settings->unreported |= (uint64_t)definitions[id].is_reported << id;
     }
 }
@@ -351,14 +356,15 @@ int connection_settings_set(struct connection_settings *settings, enum setting_i
     struct setting_value value = settings->values[id][SCOPE_DEFAULT];
     if (text)
         PROPAGATE(parse_value(&definitions[id], text, &value, err));
-    change(settings, id, scope, value);
+    connection_settings_put(settings, id, scope, value);
     return 0;
 }
 
 void connection_settings_reset_all(struct connection_settings *settings) {
     for (enum setting_id id = 0; id < SETTING_COUNT; id++)
-        if (!setting_is_of_transaction(id))
-            change(settings, id, SCOPE_CONNECTION, settings->values[id][SCOPE_DEFAULT]);
+        if (!setting_is_of_transaction(id) && definitions[id].kind != KIND_FIXED)
+            connection_settings_put(settings, id, SCOPE_CONNECTION,
+                                    settings->values[id][SCOPE_DEFAULT]);
 }
 
 void connection_settings_begin(struct connection_settings *settings) {

@@ -25,12 +25,14 @@ enum setting_id {
     SETTING_LOCK_TIMEOUT,
     SETTING_MAX_CONNECTIONS,
     SETTING_MAX_IDENTIFIER_LENGTH,
+    SETTING_PASSWORD_ENCRYPTION,
     SETTING_READ_CONSISTENCY,
     SETTING_REMEMBER_QUERIES,
     SETTING_REQUEST_ID,
     SETTING_SIMD,
     SETTING_SPILLING,
     SETTING_WORK_STEALING,
+    SETTING_ROLE,
     SETTING_ROW_SECURITY,
     SETTING_SEARCH_PATH,
     SETTING_SERVER_ENCODING,
@@ -49,6 +51,9 @@ enum setting_id {
 };
 
 enum read_consistency { READ_CONSISTENCY_QUORUM, READ_CONSISTENCY_LOCAL };
+
+/* The number of the setting "role" until SET ROLE. */
+#define NO_ROLE (-1)
 
 #define SETTING_TEXT_SIZE 128
 
@@ -102,6 +107,10 @@ static inline bool setting_is_of_transaction(enum setting_id id) {
 MUST_CHECK int connection_settings_set(struct connection_settings *settings, enum setting_id id,
                                        const char *text, enum setting_scope scope,
                                        struct error *err);
+/* With no check, so also of a setting that is fixed. */
+void connection_settings_put(struct connection_settings *settings, enum setting_id id,
+                             enum setting_scope widest, struct setting_value value);
+/* Leaves the roles as they are. */
 void connection_settings_reset_all(struct connection_settings *settings);
 
 /* Gives transaction_isolation and transaction_read_only their defaults. */

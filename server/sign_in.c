@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <openssl/rand.h>
 
+#include "net/tls.h"
 #include "server/activity/views.h"
 #include "server/clients.h"
 #include "server/clock.h"
@@ -117,48 +118,57 @@ static void send_authentication(struct wire *wire, enum authentication step, con
     wire_end(wire);
 }
 
-static int read_scram_message(struct wire *wire, bool is_first, struct arena *arena,
+static int read_scram_message(struct wire *wire, bool is_first, struct scram_exchange *exchange,
                               const char **out, struct error *err) {
     struct client_message message;
     PROPAGATE(wire_flush(wire, err));
     PROPAGATE(wire_read(wire, &message, err));
     struct reader *in = &message.body;
     if (is_first) {
-        bool is_scram = strcmp(read_terminated(in), SCRAM_MECHANISM) == 0;
+        const char *mechanism = read_terminated(in);
+        exchange->is_bound =
+            exchange->end_point.size > 0 && strcmp(mechanism, SCRAM_BOUND_MECHANISM) == 0;
+        bool is_scram = exchange->is_bound || strcmp(mechanism, SCRAM_MECHANISM) == 0;
         uint32_t size = reader_u32(in);
         in->failed |= !is_scram || size != in->left;
     }
     if (message.type != FRONTEND_PASSWORD || in->failed)
         return FAIL(err, SQLSTATE_PROTOCOL_VIOLATION, "expected a " SCRAM_MECHANISM " response");
-    *out = arena_format(arena, "%.*s", (int)in->left, (const char *)in->next);
+    *out = arena_format(exchange->arena, "%.*s", (int)in->left, (const char *)in->next);
     return 0;
 }
 
 /* An unknown user goes through the same steps, and gets the same error, as a wrong password. */
 static int authenticate(struct connection *connection, const char *user, struct arena *arena,
                         struct error *err) {
-    static const char mechanisms[] = SCRAM_MECHANISM "\0";
+    static const char mechanisms[] = SCRAM_BOUND_MECHANISM "\0" SCRAM_MECHANISM "\0";
     struct wire *wire = &connection->wire;
-    struct scram_exchange exchange = {.verifier = &connection->parts->verifier, .arena = arena};
+    struct account account;
+    PROPAGATE(account_find(connection, user, &account, err));
+    struct scram_exchange exchange = {.verifier = &account.verifier, .arena = arena};
     uint8_t nonce[SCRAM_NONCE_SIZE];
     ASSERT(RAND_bytes(nonce, sizeof nonce) == 1);
     const char *message = NULL, *reply = NULL;
 
-    send_authentication(wire, AUTHENTICATION_SASL, mechanisms, sizeof mechanisms);
-    PROPAGATE(read_scram_message(wire, true, arena, &message, err));
+    if (wire->tls)
+        exchange.end_point = tls_end_point(net_tls(connection->parts->net));
+    size_t skipped = exchange.end_point.size > 0 ? 0 : sizeof SCRAM_BOUND_MECHANISM;
+    send_authentication(wire, AUTHENTICATION_SASL, mechanisms + skipped,
+                        sizeof mechanisms - skipped);
+    PROPAGATE(read_scram_message(wire, true, &exchange, &message, err));
     PROPAGATE(
         scram_first(&exchange, message, base64_encode(nonce, sizeof nonce, arena), &reply, err));
     send_authentication(wire, AUTHENTICATION_SASL_CONTINUE, reply, strlen(reply));
-    PROPAGATE(read_scram_message(wire, false, arena, &message, err));
+    PROPAGATE(read_scram_message(wire, false, &exchange, &message, err));
     int rc = scram_final(&exchange, message, &reply, err);
     if (rc != 0 && !error_is(err, SQLSTATE_INVALID_PASSWORD))
         return rc;
-    if (rc != 0 || strcmp(user, ADMINISTRATOR_NAME) != 0)
+    if (rc != 0 || !account.exists)
         return FAIL(err, SQLSTATE_INVALID_PASSWORD,
                     "password authentication failed for user \"%s\"", user);
     send_authentication(wire, AUTHENTICATION_SASL_FINAL, reply, strlen(reply));
     send_authentication(wire, AUTHENTICATION_OK, "", 0);
-    return 0;
+    return account_enter(connection, user, &account, err);
 }
 
 static int start_connection(struct connection *connection, uint32_t version, struct reader *in,
@@ -167,6 +177,11 @@ static int start_connection(struct connection *connection, uint32_t version, str
     if (major != PROTOCOL_MAJOR_VERSION)
         return FAIL(err, SQLSTATE_UNSUPPORTED,
                     "unsupported frontend protocol %u.%u: server supports 3.0", major, minor);
+    if (net_tls(connection->parts->net) && !connection->wire.tls) {
+        error_set(err, SQLSTATE_INVALID_AUTHORIZATION, "this system takes only TLS connections");
+        error_hint(err, "Connect with sslmode=verify-full and sslrootcert set to its ca.crt.");
+        return -1;
+    }
     struct startup startup = {0};
     PROPAGATE(parse_startup(in, arena, &startup, err));
     if (minor > 0 || startup.protocol_options.count > 0)
@@ -191,14 +206,18 @@ static int start_connection(struct connection *connection, uint32_t version, str
 }
 
 /* Reads the first packet that is not a request for encryption. */
-static int read_request(struct wire *wire, struct reader *in, uint32_t *code, struct error *err) {
+static int read_request(struct wire *wire, const struct tls_context *tls, struct reader *in,
+                        uint32_t *code, struct error *err) {
     for (;;) {
         PROPAGATE(wire_read_startup(wire, in, err));
         *code = reader_u32(in);
         if (*code != SSL_REQUEST_CODE && *code != GSS_REQUEST_CODE)
             return 0;
-        buffer_u8(&wire->out, 'N');
+        bool agrees = *code == SSL_REQUEST_CODE && tls && !wire->tls;
+        buffer_u8(&wire->out, agrees ? 'S' : 'N');
         PROPAGATE(wire_flush(wire, err));
+        if (agrees)
+            PROPAGATE(wire_start_tls(wire, tls, err));
     }
 }
 
@@ -211,7 +230,7 @@ int sign_in(struct connection *connection, bool *is_signed_in, struct error *err
 
     struct reader in;
     uint32_t code = 0;
-    PROPAGATE(read_request(wire, &in, &code, err));
+    PROPAGATE(read_request(wire, net_tls(connection->parts->net), &in, &code, err));
     if (code == CANCEL_REQUEST_CODE) {
         struct signal signal = {.kind = SIGNAL_CANCEL_BY_KEY, .pid = reader_u32(&in)};
         signal.secret = reader_u32(&in);

@@ -109,7 +109,10 @@ int transaction_permit_write(struct connection *connection, const char *action, 
         return 0;
 
     bool is_done = false;
-    PROPAGATE(txn_claim_request(connection->txn, request_id, &is_done, err));
+    /* Each role has ids of its own, so that none can make another's request seem done. */
+    const char *own_id =
+        arena_format(&connection->arena, "%d:%s", connection_role(connection)->number, request_id);
+    PROPAGATE(txn_claim_request(connection->txn, own_id, &is_done, err));
     if (is_done) {
         error_set(err, SQLSTATE_REQUEST_DONE, "request \"%s\" was already done", request_id);
         error_detail(err, "A transaction with this omega.request_id has committed. This one "

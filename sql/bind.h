@@ -19,7 +19,8 @@
 
 /* A function that the server answers, once for a statement, from arguments that read no column.
  * CURRENT_TIMESTAMP, CURRENT_DATE and LOCALTIMESTAMP use "now"; CURRENT_USER and its kin use
- * "current_user", CURRENT_CATALOG "current_database" and CURRENT_SCHEMA "current_schema". */
+ * "current_user" or "session_user", CURRENT_CATALOG "current_database" and CURRENT_SCHEMA
+ * "current_schema". */
 struct system_function {
     const char *schema; /* NULL for pg_catalog. */
     const char *name;
@@ -85,7 +86,7 @@ struct binder {
     ARRAY(struct system_call) calls;
     ARRAY(struct locked_scan) locked_scans; /* Only the outermost SELECT may lock. */
     const struct table_def *view;           /* The one whose text is being bound, or NULL. */
-    struct view_reads *view_reads;          /* Set by CREATE VIEW, to learn what its text names. */
+    struct view_reads *view_reads;          /* Set by a caller that wants to know what is named. */
     uint32_t depth, relation_count, lateral_count;
     bool allows_effects;
 };
@@ -147,7 +148,8 @@ MUST_CHECK int bind_select(struct binder *binder, struct scope *outer,
 MUST_CHECK int bind_select_as(struct binder *binder, struct scope *outer,
                               const PgQuery__SelectStmt *select, const struct type *wanted,
                               uint32_t wanted_count, struct bound_select *out, struct error *err);
-/* For results that go to a client: turns those of type regclass and its kin into names, as text. */
+/* For results that go to a client: these turn regclass and its kin into names, as text. */
+MUST_CHECK int bind_name_result(struct binder *binder, struct expr **result, struct error *err);
 MUST_CHECK int bind_name_results(struct binder *binder, struct bound_select *select,
                                  struct error *err);
 /* Ends a statement: fails if a parameter's type is still unknown. */

@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 
+#include "sql/access/access.h"
+
 #define SPACES " \t\r\n"
 
 /* Moves *text past the identifier. NULL if there is none. */
@@ -86,7 +88,10 @@ struct schema_list names_schemas(const struct catalog *catalog, const struct sea
         add_schema(&schemas, names_find_schema(catalog, path, TEMPORARY_SCHEMA_ALIAS), arena);
     ARRAY_FOR_EACH (name, &names) {
         bool is_user = path->user && strcmp(*name, "$user") == 0;
-        add_schema(&schemas, names_find_schema(catalog, path, is_user ? path->user : *name), arena);
+        const struct table_def *schema =
+            names_find_schema(catalog, path, is_user ? path->user : *name);
+        if (schema && access_rights(catalog, path->role_id, schema) & RIGHT_USAGE)
+            add_schema(&schemas, schema, arena);
     }
     return schemas;
 }

@@ -6,11 +6,13 @@
 /* What a connection calls its own temporary schema. */
 #define TEMPORARY_SCHEMA_ALIAS "pg_temp"
 
-/* All are borrowed. {0} has the public schema alone. */
+/* All are borrowed. {0} is the administrator's, with the public schema alone. */
 struct search_path {
     const char *setting;          /* As in `"$user", public`. */
     const char *user;             /* What "$user" stands for. */
     const char *temporary_schema; /* The connection's name for one, which need not exist. */
+    uint64_t role_id;             /* Whose rights apply. */
+    uint64_t session_role_id;
 };
 
 struct schema_list {
@@ -20,8 +22,8 @@ struct schema_list {
 /* NULL if there is none. */
 const struct table_def *names_find_schema(const struct catalog *catalog,
                                           const struct search_path *path, const char *name);
-/* The schemas of the path that exist, in order. with_temporary puts the temporary one first, as
- * look-ups do, unless the path gives it a place. */
+/* The schemas of the path that the role may use, in order. with_temporary puts the temporary one
+ * first, as look-ups do, unless the path gives it a place. */
 struct schema_list names_schemas(const struct catalog *catalog, const struct search_path *path,
                                  bool with_temporary, struct arena *arena);
 

@@ -30,7 +30,11 @@ struct catalog *catalog_empty(void) {
 struct catalog *catalog_initial(void) {
     struct catalog *empty = catalog_empty();
     struct table_def schema = {
-        .id = PUBLIC_SCHEMA_ID, .version = 1, .name = PUBLIC_SCHEMA, .kind = TABLE_SCHEMA};
+        .id = PUBLIC_SCHEMA_ID,
+        .version = 1,
+        .name = PUBLIC_SCHEMA,
+        .kind = TABLE_SCHEMA,
+        .grants = {.items = &(struct grant){EVERYONE_ID, .rights = RIGHT_USAGE}, .count = 1}};
     struct catalog *catalog = catalog_put(empty, &schema);
     catalog_release(empty);
     return catalog;

@@ -1,4 +1,4 @@
-/* storage/catalog.h: the definitions of schemas, tables, views and sequences, each a table_def. A
+/* storage/catalog.h: the definitions of schemas, relations and roles, each a table_def. A
  * catalog never changes: a change makes a new one, which shares the rest. Any thread may read one
  * that it holds a reference to.
  *
@@ -18,6 +18,12 @@
 #define PUBLIC_SCHEMA_ID 2200
 /* The schema_id of a schema itself, and of the system's own hidden tables. */
 #define NO_SCHEMA 0
+/* The schema_id of roles, and of the database. */
+#define ROLES_SCHEMA 1
+#define DATABASE_ID 5
+/* The role that is built in, and what stands for all roles in a grant. Neither has a definition. */
+#define ADMINISTRATOR_ID 0
+#define EVERYONE_ID 2
 
 enum identity { IDENTITY_NONE, IDENTITY_BY_DEFAULT, IDENTITY_ALWAYS };
 
@@ -114,7 +120,42 @@ enum table_kind {
     TABLE_VIEW,
     TABLE_SEQUENCE, /* Its store has one row (engine/write/sequence.h). */
     TABLE_SCHEMA,
+    TABLE_ROLE,
+    TABLE_DATABASE, /* It only holds grants. */
     TABLE_KIND_COUNT,
+};
+
+struct role_def {
+    bool can_sign_in, is_administrator;
+    const char *password;  /* Its verifier (sql/access/password.h), or NULL. */
+    struct id_list groups; /* Those that have been dropped count for nothing. */
+};
+
+/* Part of the stored format. */
+enum right {
+    RIGHT_SELECT = 1 << 0,
+    RIGHT_INSERT = 1 << 1,
+    RIGHT_UPDATE = 1 << 2,
+    RIGHT_DELETE = 1 << 3,
+    RIGHT_TRUNCATE = 1 << 4,
+    RIGHT_REFERENCES = 1 << 5,
+    RIGHT_TRIGGER = 1 << 6,
+    RIGHT_USAGE = 1 << 7,
+    RIGHT_CREATE = 1 << 8,
+    RIGHT_TEMPORARY = 1 << 9,
+    RIGHT_CONNECT = 1 << 10,
+};
+
+struct grant {
+    uint64_t role_id;
+    uint32_t rights;
+    /* A default grant is copied to each object of this kind that this role makes. */
+    uint64_t creator_id;
+    enum table_kind kind;
+};
+
+struct grant_list {
+    ARRAY_FIELDS(struct grant);
 };
 
 enum on_commit { ON_COMMIT_PRESERVE, ON_COMMIT_DELETE, ON_COMMIT_DROP, ON_COMMIT_COUNT };
@@ -127,7 +168,9 @@ struct table_def {
     uint64_t schema_id;
     const char *name;
     enum table_kind kind;
-    const char *owner; /* A role's name; NULL for what the system made. */
+    uint64_t owner_id;
+    struct grant_list grants;
+    struct grant_list default_grants; /* Of a schema or the database. */
     const char *comment;
     bool is_temporary; /* A connection's own schema, or what is in one. */
     enum on_commit on_commit;
@@ -145,6 +188,7 @@ struct table_def {
     const char *view_sql;
     ARRAY(struct view_source) sources;
     struct sequence_def sequence;
+    struct role_def role;
 };
 
 /* Whether no two rows of the table agree on index->columns, unless one has a NULL there. */

@@ -1,7 +1,7 @@
 /* A table's definition: questions about it, and its stored and sent form. */
 #include "storage/catalog.h"
 
-#define TABLE_DEF_VERSION 2
+#define TABLE_DEF_VERSION 3
 
 const struct index_def *table_primary_key(const struct table_def *table) {
     ARRAY_FOR_EACH (index, &table->indexes)
@@ -218,6 +218,23 @@ static void code_sequence(const struct coder *coder, struct sequence_def *sequen
     CODE_NUMBER(coder, sequence->owner_column);
 }
 
+static void code_role(const struct coder *coder, struct role_def *role) {
+    CODE_NUMBER(coder, role->can_sign_in);
+    CODE_NUMBER(coder, role->is_administrator);
+    code_optional_text(coder, &role->password);
+    code_ids(coder, &role->groups, UINT32_MAX);
+}
+
+static void code_grants(const struct coder *coder, struct grant_list *grants) {
+    CODE_LENGTH(coder, grants);
+    ARRAY_FOR_EACH (grant, grants) {
+        CODE_NUMBER(coder, grant->role_id);
+        CODE_NUMBER(coder, grant->rights);
+        CODE_NUMBER(coder, grant->creator_id);
+        CODE_BELOW(coder, grant->kind, TABLE_KIND_COUNT);
+    }
+}
+
 static void code_table(const struct coder *coder, struct table_def *table) {
     CODE_NUMBER(coder, table->id);
     CODE_NUMBER(coder, table->version);
@@ -225,7 +242,9 @@ static void code_table(const struct coder *coder, struct table_def *table) {
     CODE_NUMBER(coder, table->schema_id);
     code_text(coder, &table->name);
     CODE_BELOW(coder, table->kind, TABLE_KIND_COUNT);
-    code_optional_text(coder, &table->owner);
+    CODE_NUMBER(coder, table->owner_id);
+    code_grants(coder, &table->grants);
+    code_grants(coder, &table->default_grants);
     code_optional_text(coder, &table->comment);
     CODE_NUMBER(coder, table->is_temporary);
     CODE_BELOW(coder, table->on_commit, ON_COMMIT_COUNT);
@@ -234,6 +253,8 @@ static void code_table(const struct coder *coder, struct table_def *table) {
         code_view(coder, table);
     if (table->kind == TABLE_SEQUENCE)
         code_sequence(coder, &table->sequence);
+    if (table->kind == TABLE_ROLE)
+        code_role(coder, &table->role);
 }
 
 void table_def_encode(struct buffer *out, const struct table_def *table) {

@@ -1,6 +1,7 @@
 #include "client/hosts/hosts.h"
 
 #include "base/vfs.h"
+#include "client/hosts/certificates.h"
 #include "client/local/system.h"
 
 static const char *const shared_files[] = {LOCAL_CONFIG_FILE, "secret", "password"};
@@ -23,6 +24,7 @@ int site_write_host(const char *site, const char *host, struct error *err) {
     const char *folder = arena_format(&arena, "%s/" SITE_HOSTS_FOLDER "/%s", site, host);
     TRY(vfs_make_directory(vfs_system(), folder, err));
     TRY(copy_shared_files(site, folder, &arena, err));
+    TRY(certificate_issue(site, host, folder, err));
 out:
     arena_release(&arena);
     return rc;
@@ -49,6 +51,7 @@ int site_create(const char *site, struct config *config, struct error *err) {
     int rc = 0;
     struct buffer text = {0};
     const char *path = arena_format(&config->arena, "%s/" LOCAL_CONFIG_FILE, site);
+    config->tls = HOST_TLS_FILES;
     TRY(local_draft(site, config, path, err));
     format_config(config, &text);
     TRY(local_write_file(path, buffer_view(&text), err));

@@ -109,10 +109,13 @@ void local_format_config(const struct config *config, struct buffer *out) {
                   "[system]\nformat = %d\nid = %" PRIu64 "\n"
                   "# Stored data depends on these two numbers: never change them.\n"
                   "fragments = %u\nfounding_modules = %u\n"
-                  "secret_file = " SECRET_FILE "\npassword_file = " PASSWORD_FILE "\n\n"
-                  "[settings]\n",
+                  "secret_file = " SECRET_FILE "\npassword_file = " PASSWORD_FILE "\n",
                   CONFIG_FORMAT, config->system_id, config->fragment_count,
                   config->founding_modules);
+    if (config->tls.key)
+        buffer_format(out, "authority_file = %s\ncertificate_file = %s\nkey_file = %s\n",
+                      config->tls.authority, config->tls.certificate, config->tls.key);
+    buffer_text(out, "\n[settings]\n");
     settings_describe(&config->settings, out);
     buffer_text(out, "\n# To place a module's virtual disk, give it a \"disk = PATH\" line for "
                      "each directory.\n");

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "client/hosts/address.h"
+#include "server/address.h"
 #include "server/disk_lock.h"
 
 /* Only a frozen module takes this long: a dead one refuses at once. */
@@ -82,12 +82,16 @@ uint32_t local_running_count(const struct local_system *system) {
     return count;
 }
 
+static void put_escaped(struct buffer *url, const char *text) {
+    for (const uint8_t *next = (const uint8_t *)text; *next != '\0'; next++)
+        buffer_format(url, isalnum(*next) ? "%c" : "%%%02X", *next);
+}
+
 static const char *format_url(struct local_system *system, const uint32_t *modules,
                               uint32_t count) {
     struct buffer url = {0};
     buffer_text(&url, "postgresql://omega:");
-    for (const uint8_t *next = (const uint8_t *)system->config.password; *next != '\0'; next++)
-        buffer_format(&url, isalnum(*next) ? "%c" : "%%%02X", *next);
+    put_escaped(&url, system->config.password);
     for (uint32_t i = 0; i < count; i++) {
         const struct module_config *module = &system->config.modules.items[modules[i]];
         buffer_text(&url, i == 0 ? "@" : ",");
@@ -95,6 +99,10 @@ static const char *format_url(struct local_system *system, const uint32_t *modul
                       module->client_port);
     }
     buffer_text(&url, "/omega");
+    if (system->config.tls.authority) {
+        buffer_text(&url, "?sslmode=verify-full&sslrootcert=");
+        put_escaped(&url, system->config.tls.authority);
+    }
     const char *text = arena_string(&system->config.arena, buffer_terminate(&url));
     buffer_release(&url);
     return text;

@@ -47,6 +47,7 @@ void activity_join(struct connection *connection) {
     struct activity *activity = connection->parts->activity;
     struct activity_entry *entry = &connection->activity;
     entry->query.pid = connection->id;
+    entry->query.role_id = (uint32_t)connection_role(connection)->number;
     entry->status = STATUS_IDLE;
     entry->connected_wall_us = clocks_now_us(connection->parts->admin->clocks);
     copy_text(entry->query.user, sizeof entry->query.user,

@@ -17,8 +17,8 @@ struct connection;
 
 /* What one Query or Execute message ran. Texts are cut at a whole character. */
 struct query_record {
-    uint64_t id; /* Unique in the system while its module runs; 0 before the first. */
-    uint32_t pid;
+    uint64_t id;           /* Unique in the system while its module runs; 0 before the first. */
+    uint32_t pid, role_id; /* The role is the one that signed in. */
     bool is_running;
     int64_t started_wall_us;
     uint64_t started_us, duration_us, row_count;

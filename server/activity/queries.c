@@ -6,11 +6,36 @@
 #include "server/system/questions.h"
 #include "types/format.h"
 
+/* Where a password could start, or NULL. The text may be cut short or malformed, so it is not
+ * parsed. */
+static const char *find_secret(const char *text) {
+    static const char *const words[] = {"password", "create user", "create role", "alter user",
+                                        "alter role"};
+    const char *first = NULL;
+    for (size_t i = 0; i < ARRAY_COUNT(words); i++) {
+        const char *found = strcasestr(text, words[i]);
+        first = found && (!first || found < first) ? found : first;
+    }
+    return first ? strpbrk(first, "'\"$") : NULL;
+}
+
 /* A query is recorded before the parser has checked its encoding. */
-static struct value query_text_cell(const struct query_record *query, struct arena *arena) {
+static struct value query_text_cell(const struct query_record *query, uint32_t overseer,
+                                    struct arena *arena) {
+    const char *text = query->text, *secret = find_secret(text);
     struct error err;
-    bool is_valid = utf8_validate(query->text, strlen(query->text), &err) == 0;
-    return text_cell(is_valid ? query->text : "<not UTF-8>", arena);
+    if (!oversees(overseer, query->role_id))
+        text = "<insufficient privilege>";
+    else if (utf8_validate(text, strlen(text), &err) != 0)
+        text = "<not UTF-8>";
+    else if (secret)
+        text = arena_format(arena, "%.*s<hidden>", (int)(secret - text), text);
+    return text_cell(text, arena);
+}
+
+static uint32_t read_overseer(struct bytes request) {
+    struct reader in = reader_of(request);
+    return reader_u32(&in);
 }
 
 static const struct view_column queries_columns[] = {
@@ -28,7 +53,7 @@ static const struct view_column queries_columns[] = {
 };
 
 static void put_query(struct buffer *answer, const struct module_parts *parts,
-                      const struct query_record *query, struct arena *arena) {
+                      const struct query_record *query, uint32_t overseer, struct arena *arena) {
     bool has_failed = query->sqlstate[0] != '\0';
     struct value row[] = {
         integer_cell(query->id),
@@ -44,12 +69,12 @@ static void put_query(struct buffer *answer, const struct module_parts *parts,
         integer_cell(query->is_running ? monotonic_us() - query->started_us : query->duration_us),
         query->row_count == NO_ROW_COUNT ? NULL_VALUE : integer_cell(query->row_count),
         has_failed ? text_cell(query->sqlstate, arena) : NULL_VALUE,
-        query_text_cell(query, arena),
+        query_text_cell(query, overseer, arena),
     };
     question_put_row(answer, &queries_view, row);
 }
 
-void answer_queries(void *context, struct rpc_request *request, UNUSED struct bytes body) {
+void answer_queries(void *context, struct rpc_request *request, struct bytes body) {
     const struct module_parts *parts = context;
     struct activity *activity = parts->activity;
     struct arena arena = {0};
@@ -57,9 +82,9 @@ void answer_queries(void *context, struct rpc_request *request, UNUSED struct by
     pthread_mutex_lock(&activity->lock);
     LIST_FOR_EACH (entry, &activity->entries, struct activity_entry, link)
         if (entry->query.is_running)
-            put_query(&answer, parts, &entry->query, &arena);
+            put_query(&answer, parts, &entry->query, read_overseer(body), &arena);
     for (uint32_t i = 0; i < MIN(activity->remembered_count, ACTIVITY_RECENT_COUNT); i++)
-        put_query(&answer, parts, &activity->recent[i].query, &arena);
+        put_query(&answer, parts, &activity->recent[i].query, read_overseer(body), &arena);
     pthread_mutex_unlock(&activity->lock);
     arena_release(&arena);
     question_answer(request, &answer);
@@ -96,7 +121,7 @@ static const char *connection_state(const struct activity_entry *entry) {
 }
 
 static void put_connection(struct buffer *answer, const struct activity_entry *entry,
-                           struct arena *arena) {
+                           uint32_t overseer, struct arena *arena) {
     const struct query_record *query = &entry->query;
     bool has_run = query->id != 0;
     int64_t changed_us =
@@ -114,19 +139,19 @@ static void put_connection(struct buffer *answer, const struct activity_entry *e
         timestamp_cell(has_run ? changed_us : entry->connected_wall_us),
         text_cell(connection_state(entry), arena),
         has_run ? integer_cell(query->id) : NULL_VALUE,
-        query_text_cell(query, arena),
+        query_text_cell(query, overseer, arena),
         text_cell("client backend", arena),
     };
     question_put_row(answer, &connections_view, row);
 }
 
-void answer_connections(void *context, struct rpc_request *request, UNUSED struct bytes body) {
+void answer_connections(void *context, struct rpc_request *request, struct bytes body) {
     struct activity *activity = ((const struct module_parts *)context)->activity;
     struct arena arena = {0};
     struct buffer answer = {0};
     pthread_mutex_lock(&activity->lock);
     LIST_FOR_EACH (entry, &activity->entries, struct activity_entry, link)
-        put_connection(&answer, entry, &arena);
+        put_connection(&answer, entry, read_overseer(body), &arena);
     pthread_mutex_unlock(&activity->lock);
     arena_release(&arena);
     question_answer(request, &answer);

@@ -2,11 +2,14 @@
 #include "server/activity/views.h"
 #include "server/system/questions.h"
 
-enum signal_outcome { SIGNAL_NO_TARGET, SIGNAL_SENT };
+enum signal_outcome { SIGNAL_NO_TARGET, SIGNAL_SENT, SIGNAL_REFUSED };
 
 static enum signal_outcome deliver(struct connection *target, const struct signal *signal) {
     if (signal->kind == SIGNAL_CANCEL_BY_KEY && target->cancel_secret != signal->secret)
         return SIGNAL_NO_TARGET;
+    if (signal->kind != SIGNAL_CANCEL_BY_KEY &&
+        !oversees(signal->overseer, target->activity.query.role_id))
+        return SIGNAL_REFUSED;
     if (signal->kind == SIGNAL_TERMINATE)
         connection_end(target, END_NOW);
     else
@@ -20,6 +23,7 @@ void answer_signal(void *context, struct rpc_request *request, struct bytes body
     struct signal signal = {.kind = reader_below(&in, SIGNAL_KIND_COUNT)};
     signal.pid = reader_u32(&in);
     signal.secret = reader_u32(&in);
+    signal.overseer = reader_u32(&in);
     if (!reader_done(&in)) {
         rpc_fail_malformed(request);
         return;
@@ -45,12 +49,17 @@ int signal_send(struct module_parts *parts, const struct signal *signal, bool *i
     buffer_varint(&request, signal->kind);
     buffer_u32(&request, signal->pid);
     buffer_u32(&request, signal->secret);
+    buffer_u32(&request, signal->overseer);
     question.request = buffer_view(&request);
     questions_ask(parts, QUESTION_SIGNAL, &question, 1, SIGNAL_TIMEOUT_US, &arena);
     struct reader answer = reader_of(question.answer);
-    *is_sent = reader_u8(&answer) == SIGNAL_SENT;
+    uint8_t outcome = reader_u8(&answer);
+    *is_sent = outcome == SIGNAL_SENT;
     buffer_release(&request);
     arena_release(&arena);
+    if (outcome == SIGNAL_REFUSED)
+        return FAIL(err, SQLSTATE_INSUFFICIENT_PRIVILEGE,
+                    "permission denied to interrupt another role's connection");
     if (question.is_answered)
         return 0;
     return FAIL(err, SQLSTATE_UNAVAILABLE, "module %s, which has connection %u, does not answer",

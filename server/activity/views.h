@@ -10,7 +10,8 @@ enum signal_kind { SIGNAL_CANCEL_BY_KEY, SIGNAL_CANCEL, SIGNAL_TERMINATE, SIGNAL
 struct signal {
     enum signal_kind kind;
     uint32_t pid;
-    uint32_t secret; /* Of a CancelRequest. */
+    uint32_t secret;   /* Of a CancelRequest. */
+    uint32_t overseer; /* Of the other kinds: see connection_overseer. */
 };
 
 /* For a thread that may wait. Leaves *is_sent false if there is no such connection. */

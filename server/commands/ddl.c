@@ -64,5 +64,6 @@ int run_call(struct execution *execution, struct error *err) {
     if (strcmp(name, "omega.scrub") != 0 || call->n_args > 0)
         return FAIL_AT(err, call->location, SQLSTATE_UNDEFINED_FUNCTION,
                        "procedure %s(%s) does not exist", name, call->n_args > 0 ? "..." : "");
+    PROPAGATE(connection_require_administrator(execution->connection, "scrub", err));
     return system_scrub(execution->connection, err);
 }

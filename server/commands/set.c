@@ -10,6 +10,8 @@ int set_setting(struct connection *connection, enum setting_id id, const char *t
                 struct error *err) {
     bool is_mode = setting_is_of_transaction(id);
     enum setting_scope scope = is_local || is_mode ? SCOPE_TRANSACTION : SCOPE_CONNECTION;
+    if (id == SETTING_ROLE || id == SETTING_SESSION_AUTHORIZATION)
+        return connection_set_role(connection, id, text, scope, err);
     PROPAGATE(connection_settings_set(&connection->settings, id, text, scope, err));
     return is_mode ? transaction_apply_modes(connection, err) : 0;
 }
@@ -127,6 +129,7 @@ int run_discard(struct execution *execution, struct error *err) {
     }
     PROPAGATE(transaction_refuse_block(connection, "DISCARD ALL", err));
     PROPAGATE(own_objects_discard(connection, true, true, err));
+    PROPAGATE(set_setting(connection, SETTING_SESSION_AUTHORIZATION, NULL, false, err));
     connection_settings_reset_all(&connection->settings);
     portals_close_all(connection);
     statements_close_all(connection);

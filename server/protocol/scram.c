@@ -2,33 +2,7 @@
 
 #include <openssl/crypto.h>
 #include <openssl/evp.h>
-#include <openssl/hmac.h>
 #include <openssl/sha.h>
-
-#define BASE64_SIZE(size) (((size) + 2) / 3 * 4)
-
-enum { SCRAM_ITERATIONS = 4096, GS2_HEADER_SIZE = sizeof "n,," - 1 };
-
-const char *base64_encode(const void *data, size_t size, struct arena *arena) {
-    uint8_t *text = arena_take(arena, BASE64_SIZE(size) + 1);
-    EVP_EncodeBlock(text, data, (int)size);
-    return (const char *)text;
-}
-
-static void sign(const uint8_t key[SCRAM_KEY_SIZE], const char *text, uint8_t out[SCRAM_KEY_SIZE]) {
-    ASSERT(HMAC(EVP_sha256(), key, SCRAM_KEY_SIZE, (const uint8_t *)text, strlen(text), out, NULL));
-}
-
-void scram_derive(const char *password, const uint8_t salt[SCRAM_SALT_SIZE],
-                  struct scram_verifier *out) {
-    uint8_t salted[SCRAM_KEY_SIZE], client_key[SCRAM_KEY_SIZE];
-    memcpy(out->salt, salt, SCRAM_SALT_SIZE);
-    ASSERT(PKCS5_PBKDF2_HMAC(password, (int)strlen(password), salt, SCRAM_SALT_SIZE,
-                             SCRAM_ITERATIONS, EVP_sha256(), sizeof salted, salted));
-    sign(salted, "Client Key", client_key);
-    SHA256(client_key, sizeof client_key, out->stored_key);
-    sign(salted, "Server Key", out->server_key);
-}
 
 static bool starts_with(const char *text, const char *prefix) {
     return strncmp(text, prefix, strlen(prefix)) == 0;
@@ -38,12 +12,30 @@ static int malformed(struct error *err) {
     return FAIL(err, SQLSTATE_PROTOCOL_VIOLATION, "malformed SCRAM message");
 }
 
+/* "y" says that the client could bind but was not offered to. If it was, the offer was removed. */
+static const char *expected_header(const struct scram_exchange *exchange, const char *message) {
+    if (exchange->is_bound)
+        return "p=tls-server-end-point,,";
+    return message[0] == 'y' && exchange->end_point.size == 0 ? "y,," : "n,,";
+}
+
+static const char *channel_binding(const struct scram_exchange *exchange, const char *header) {
+    struct buffer bytes = {0};
+    buffer_text(&bytes, header);
+    if (exchange->is_bound)
+        buffer_put(&bytes, exchange->end_point.data, exchange->end_point.size);
+    const char *text = base64_encode(bytes.data, bytes.size, exchange->arena);
+    buffer_release(&bytes);
+    return text;
+}
+
 /* The message is "n,,n=USER,r=NONCE". The user is the start-up packet's, so this one is ignored. */
 int scram_first(struct scram_exchange *exchange, const char *message, const char *server_nonce,
                 const char **reply, struct error *err) {
-    if (!starts_with(message, "n,,n=") && !starts_with(message, "y,,n="))
+    const char *header = expected_header(exchange, message);
+    if (!starts_with(message, header) || !starts_with(message + strlen(header), "n="))
         return malformed(err);
-    const char *bare = message + GS2_HEADER_SIZE;
+    const char *bare = message + strlen(header);
     const char *attribute = strchrnul(bare, ',');
     if (!starts_with(attribute, ",r="))
         return malformed(err);
@@ -56,7 +48,7 @@ int scram_first(struct scram_exchange *exchange, const char *message, const char
                           base64_encode(exchange->verifier->salt, SCRAM_SALT_SIZE, arena),
                           SCRAM_ITERATIONS);
     exchange->final_prefix =
-        arena_format(arena, "c=%s,%s,", base64_encode(message, GS2_HEADER_SIZE, arena), nonce);
+        arena_format(arena, "c=%s,%s,", channel_binding(exchange, header), nonce);
     exchange->transcript = arena_format(arena, "%s,%s", bare, *reply);
     return 0;
 }
@@ -80,14 +72,14 @@ int scram_final(struct scram_exchange *exchange, const char *message, const char
     const char *transcript = arena_format(exchange->arena, "%s,%.*s", exchange->transcript,
                                           (int)(attribute - message), message);
     uint8_t signature[SCRAM_KEY_SIZE], stored_key[SCRAM_KEY_SIZE];
-    sign(verifier->stored_key, transcript, signature);
+    scram_sign(verifier->stored_key, transcript, signature);
     for (size_t i = 0; i < SCRAM_KEY_SIZE; i++)
         client_key[i] ^= signature[i];
     SHA256(client_key, SCRAM_KEY_SIZE, stored_key);
     if (CRYPTO_memcmp(stored_key, verifier->stored_key, SCRAM_KEY_SIZE) != 0)
         return FAIL(err, SQLSTATE_INVALID_PASSWORD, "wrong password");
 
-    sign(verifier->server_key, transcript, signature);
+    scram_sign(verifier->server_key, transcript, signature);
     *reply = arena_format(exchange->arena, "v=%s",
                           base64_encode(signature, sizeof signature, exchange->arena));
     return 0;

@@ -1,27 +1,18 @@
-/* server/protocol/scram.h: the server's side of SCRAM-SHA-256 (RFC 5802 and 7677), without channel
- * binding. It does no I/O. Any number of threads may share a verifier. */
+/* server/protocol/scram.h: the server's side of SCRAM-SHA-256 (RFC 5802 and 7677), with channel
+ * binding under TLS. It does no I/O. Any number of threads may share a verifier. */
 #pragma once
 
-#include "base/codec.h"
+#include "sql/access/password.h"
 
-#define SCRAM_MECHANISM "SCRAM-SHA-256"
-#define SCRAM_KEY_SIZE 32
-#define SCRAM_SALT_SIZE 16
+#define SCRAM_BOUND_MECHANISM SCRAM_MECHANISM "-PLUS"
 #define SCRAM_NONCE_SIZE 18
 
-/* What a password is checked against. Deriving it is slow on purpose, so it is done once. */
-struct scram_verifier {
-    uint8_t salt[SCRAM_SALT_SIZE];
-    uint8_t stored_key[SCRAM_KEY_SIZE], server_key[SCRAM_KEY_SIZE];
-};
-
-void scram_derive(const char *password, const uint8_t salt[SCRAM_SALT_SIZE],
-                  struct scram_verifier *out);
-
-/* One sign-in. The caller sets the first two fields, which it owns. */
+/* One sign-in. The caller sets the first four fields, which it owns. */
 struct scram_exchange {
     const struct scram_verifier *verifier;
     struct arena *arena;
+    struct bytes end_point;   /* The hash of our certificate; empty if binding was not offered. */
+    bool is_bound;            /* The client chose SCRAM_BOUND_MECHANISM. */
     const char *final_prefix; /* What the client's second message must start with. */
     const char *transcript;   /* The messages so far, which both sides sign. */
 };
@@ -32,5 +23,3 @@ MUST_CHECK int scram_first(struct scram_exchange *exchange, const char *message,
                            const char *server_nonce, const char **reply, struct error *err);
 MUST_CHECK int scram_final(struct scram_exchange *exchange, const char *message, const char **reply,
                            struct error *err);
-
-const char *base64_encode(const void *data, size_t size, struct arena *arena);

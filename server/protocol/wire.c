@@ -4,11 +4,13 @@
 #include <poll.h>
 #include <sys/socket.h>
 
+#include "net/tls.h"
 #include "server/clock.h"
 
 enum {
     LENGTH_SIZE = 4,
     READ_SIZE = 8 * 1024,
+    ENCRYPTED_READ_SIZE = 32 * 1024,
     FLUSH_SIZE = 64 * 1024,
     /* A buffer that grew past this is freed once it is empty, so idle connections stay small. */
     KEPT_BUFFER_SIZE = 256 * 1024,
@@ -31,6 +33,52 @@ static void release_input(struct wire *wire) {
 void wire_release(struct wire *wire) {
     release_input(wire);
     buffer_release(&wire->out);
+    tls_end(wire->tls);
+}
+
+int wire_start_tls(struct wire *wire, const struct tls_context *context, struct error *err) {
+    if (wire->in_used < wire->in.size)
+        return FAIL(err, SQLSTATE_PROTOCOL_VIOLATION, "received plain data after a TLS request");
+    wire->tls = tls_start(context, TLS_FOR_CLIENT);
+    return 0;
+}
+
+static int closed(struct error *err) {
+    return FAIL(err, SQLSTATE_CONNECTION_FAILURE, "the client closed the connection");
+}
+
+static int send_all(const struct wire *wire, struct buffer *bytes, int flags, struct error *err) {
+    size_t total = bytes->size;
+    bytes->size = 0;
+    for (size_t sent = 0; sent < total;) {
+        ssize_t size = send(wire->socket, bytes->data + sent, total - sent, MSG_NOSIGNAL | flags);
+        if (size < 0 && errno != EINTR)
+            return closed(err);
+        sent += (size_t)MAX(size, 0);
+    }
+    return 0;
+}
+
+static int send_output(struct wire *wire, int flags, struct error *err) {
+    PROPAGATE(buffer_check(&wire->out, err));
+    if (!wire->tls)
+        return send_all(wire, &wire->out, flags, err);
+    for (size_t sent = 0; sent < wire->out.size; sent += FLUSH_SIZE) {
+        struct bytes part = {wire->out.data + sent, MIN(wire->out.size - sent, FLUSH_SIZE)};
+        PROPAGATE(tls_encrypt(wire->tls, part, err));
+        PROPAGATE(send_all(wire, tls_output(wire->tls), flags, err));
+    }
+    return 0;
+}
+
+static int receive_encrypted(struct wire *wire, struct error *err) {
+    uint8_t bytes[ENCRYPTED_READ_SIZE];
+    ssize_t size = recv(wire->socket, bytes, sizeof bytes, 0);
+    if (size == 0 || (size < 0 && errno != EINTR))
+        return closed(err);
+    int rc = tls_decrypt(wire->tls, (struct bytes){bytes, (size_t)MAX(size, 0)}, &wire->in, err);
+    PROPAGATE(send_all(wire, tls_output(wire->tls), 0, err));
+    return rc;
 }
 
 static int await_input(struct wire *wire, struct error *err) {
@@ -51,14 +99,17 @@ static int receive(struct wire *wire, size_t missing, struct error *err) {
         PROPAGATE(budget_charge(wire->budget, total - wire->in_charged, err));
         wire->in_charged = total;
     }
-    uint8_t *to = buffer_reserve(&wire->in, room);
+    /* Decrypting asks for room beyond the message, which must not double a large buffer. */
+    uint8_t *to = buffer_reserve(&wire->in, room + (wire->tls ? 2 * ENCRYPTED_READ_SIZE : 0));
     PROPAGATE(buffer_check(&wire->in, err));
     if (wire->deadline_ms != NO_DEADLINE)
         PROPAGATE(await_input(wire, err));
+    if (wire->tls)
+        return receive_encrypted(wire, err);
 
     ssize_t size = recv(wire->socket, to, room, 0);
     if (size == 0 || (size < 0 && errno != EINTR))
-        return FAIL(err, SQLSTATE_CONNECTION_FAILURE, "the client closed the connection");
+        return closed(err);
     wire->in.size += (size_t)MAX(size, 0);
     return 0;
 }
@@ -125,14 +176,7 @@ void wire_send_empty(struct wire *wire, enum backend_message type) {
 }
 
 int wire_flush(struct wire *wire, struct error *err) {
-    int rc = buffer_check(&wire->out, err);
-    for (size_t sent = 0; rc == 0 && sent < wire->out.size;) {
-        ssize_t size =
-            send(wire->socket, wire->out.data + sent, wire->out.size - sent, MSG_NOSIGNAL);
-        if (size < 0 && errno != EINTR)
-            rc = FAIL(err, SQLSTATE_CONNECTION_FAILURE, "the client closed the connection");
-        sent += (size_t)MAX(size, 0);
-    }
+    int rc = send_output(wire, 0, err);
     wire->is_broken |= rc != 0;
     wire->out.size = 0;
     if (wire->out.capacity > KEPT_BUFFER_SIZE) {
@@ -147,8 +191,8 @@ int wire_flush_if_full(struct wire *wire, struct error *err) {
 }
 
 void wire_flush_at_close(struct wire *wire) {
-    if (wire->out.size > 0 && !wire->out.failed)
-        send(wire->socket, wire->out.data, wire->out.size, MSG_NOSIGNAL | MSG_DONTWAIT);
+    struct error ignored;
+    wire->is_broken |= send_output(wire, MSG_DONTWAIT, &ignored) != 0;
     wire->out.size = 0;
 }
 

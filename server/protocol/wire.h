@@ -53,6 +53,7 @@ enum wire_format { FORMAT_TEXT, FORMAT_BINARY };
 
 struct wire {
     int socket;            /* Borrowed. */
+    struct tls *tls;       /* NULL until wire_start_tls. */
     struct budget *budget; /* Pays for a message that is larger than the usual buffer. */
     size_t max_message_size;
     uint64_t deadline_ms; /* A read that would end later fails with SQLSTATE_CANCELED. */
@@ -70,6 +71,10 @@ struct client_message {
 
 void wire_init(struct wire *wire, int socket, struct budget *budget, size_t max_message_size);
 void wire_release(struct wire *wire);
+struct tls_context;
+/* Encrypts from here on. Fails if the client has sent more already, which anyone could have. */
+MUST_CHECK int wire_start_tls(struct wire *wire, const struct tls_context *context,
+                              struct error *err);
 
 /* A closed socket gives SQLSTATE_CONNECTION_FAILURE. Neither sends what waits in out. */
 MUST_CHECK int wire_read(struct wire *wire, struct client_message *out, struct error *err);

@@ -12,6 +12,7 @@
 enum { MAX_VISITORS = 64, IDLE_TIMEOUT_S = 20 };
 
 #define PLAIN_TEXT "text/plain; charset=utf-8"
+#define TLS_VERSIONS "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"
 #define VISITOR_OPTIONS "-c statement_timeout=3s -c omega.remember_queries=off"
 
 struct status_server {
@@ -46,10 +47,12 @@ static struct answer plain_answer(unsigned status, const char *text) {
 /* NULL if the request has no password. libpq would look for an empty one elsewhere. */
 static PGconn *sign_in_visitor(const struct status_server *server, struct MHD_Connection *request) {
     char *password = NULL, *user = MHD_basic_auth_get_username_password(request, &password);
+    const char *authority = server->parts->config->tls.authority;
     const char *const keys[] = {"host",    "port",
                                 "user",    "password",
                                 "dbname",  "application_name",
                                 "options", "connect_timeout",
+                                "sslmode", "sslrootcert",
                                 NULL};
     const char *const values[] = {own_config(server->parts)->host,
                                   server->client_port,
@@ -59,6 +62,8 @@ static PGconn *sign_in_visitor(const struct status_server *server, struct MHD_Co
                                   "status page",
                                   VISITOR_OPTIONS,
                                   "10",
+                                  authority ? "verify-full" : "disable",
+                                  authority,
                                   NULL};
     bool is_given = user && user[0] && password && password[0];
     PGconn *sql = is_given ? PQconnectdbParams(keys, values, false) : NULL;
@@ -69,7 +74,9 @@ static PGconn *sign_in_visitor(const struct status_server *server, struct MHD_Co
 
 /* libpq gives no SQLSTATE for a failed sign-in. */
 static bool was_turned_away(PGconn *sql) {
-    return !sql || strstr(PQerrorMessage(sql), "password authentication failed");
+    return !sql || strstr(PQerrorMessage(sql), "password authentication failed") ||
+           strstr(PQerrorMessage(sql), "not permitted to log in") ||
+           strstr(PQerrorMessage(sql), "permission denied");
 }
 
 static struct answer serve_document(const struct status_server *server,
@@ -136,20 +143,45 @@ static enum MHD_Result handle(void *server, struct MHD_Connection *request, cons
     return result;
 }
 
+static int read_text(const char *path, struct arena *arena, char **out, struct error *err) {
+    struct bytes bytes;
+    PROPAGATE(vfs_read_all(vfs_system(), path, arena, &bytes, err));
+    *out = arena_format(arena, "%.*s", (int)bytes.size, (const char *)bytes.data);
+    return 0;
+}
+
+static int start_daemon(struct status_server *server, int socket, struct error *err) {
+    const struct tls_files *tls = &server->parts->config->tls;
+    unsigned flags = MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_ITC;
+    char *key = NULL, *certificate = NULL;
+    if (tls->key) {
+        flags |= MHD_USE_TLS;
+        PROPAGATE(read_text(tls->key, &server->arena, &key, err));
+        PROPAGATE(read_text(tls->certificate, &server->arena, &certificate, err));
+    }
+    struct MHD_OptionItem options[] = {
+        {MHD_OPTION_LISTEN_SOCKET, socket, NULL},
+        {MHD_OPTION_CONNECTION_LIMIT, MAX_VISITORS, NULL},
+        {MHD_OPTION_CONNECTION_TIMEOUT, IDLE_TIMEOUT_S, NULL},
+        {key ? MHD_OPTION_HTTPS_MEM_KEY : MHD_OPTION_END, 0, key},
+        {MHD_OPTION_HTTPS_MEM_CERT, 0, certificate},
+        {MHD_OPTION_HTTPS_PRIORITIES, 0, arena_format(&server->arena, TLS_VERSIONS)},
+        {MHD_OPTION_END, 0, NULL},
+    };
+    server->daemon = MHD_start_daemon(flags, 0, NULL, NULL, handle, server, MHD_OPTION_ARRAY,
+                                      options, MHD_OPTION_END);
+    return server->daemon ? 0 : FAIL(err, SQLSTATE_IO_ERROR, "could not start the status page");
+}
+
 int status_server_start(struct module_parts *parts, int socket, struct status_server **out,
                         struct error *err) {
     struct status_server *server = NEW(struct status_server);
     server->parts = parts;
     server->policy = page_policy(&server->arena);
     server->client_port = arena_format(&server->arena, "%u", own_config(parts)->client_port);
-    server->daemon =
-        MHD_start_daemon(MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_ITC,
-                         0, NULL, NULL, handle, server, MHD_OPTION_LISTEN_SOCKET, socket,
-                         MHD_OPTION_CONNECTION_LIMIT, (unsigned)MAX_VISITORS,
-                         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_TIMEOUT_S, MHD_OPTION_END);
-    if (!server->daemon) {
+    if (start_daemon(server, socket, err) != 0) {
         status_server_stop(server);
-        return FAIL(err, SQLSTATE_IO_ERROR, "could not start the status page");
+        return -1;
     }
     *out = server;
     return 0;

@@ -1,6 +1,7 @@
 /* omega.locks and omega.transactions: what every coordinator holds at this moment. */
 #include "server/system/cells.h"
 #include "server/system/system.h"
+#include "sql/access/access.h"
 
 static const struct view_column locks_columns[] = {
     {"cluster", TYPE_INT4},    {"transaction_id", TYPE_INT8}, {"kind", TYPE_TEXT},
@@ -32,18 +33,23 @@ static int fill_locks(void *context, struct view_rows *rows, struct error *err) 
     struct arena *arena = &connection->arena;
     struct txn_activity activity = {0};
     PROPAGATE(txn_activity(connection->txn, arena, &activity, err));
-    const struct catalog *catalog = txn_catalog(connection->txn);
+    const struct catalog *catalog = NULL;
+    PROPAGATE(connection_fresh_catalog(connection, &catalog, err));
+    uint64_t role = (uint64_t)connection_role(connection)->number;
     ARRAY_FOR_EACH (lock, &activity.locks) {
         bool has_fragment = is_kind(lock, "fragment") || is_kind(lock, "key");
         const struct table_def *table =
             has_fragment || is_kind(lock, "table") ? catalog_table(catalog, lock->object) : NULL;
+        bool shows_key =
+            !is_kind(lock, "key") || (table ? access_rights(catalog, role, table) & RIGHT_SELECT
+                                            : access_is_administrator(catalog, role));
         struct value row[] = {
             integer_cell(lock->cluster),
             integer_cell((int64_t)lock->txn_id),
             text_cell(lock->kind, arena),
             table ? text_cell(table->name, arena) : NULL_VALUE,
             has_fragment ? integer_cell((int32_t)lock->fragment) : NULL_VALUE,
-            key_cell(lock, arena),
+            shows_key ? key_cell(lock, arena) : NULL_VALUE,
             text_cell(lock->mode, arena),
             integer_cell(lock->is_granted),
         };

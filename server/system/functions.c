@@ -21,9 +21,19 @@
         return 0;                          \
     }
 
-CONSTANT_TEXT_FUNCTION(current_user, ADMINISTRATOR_NAME)
 CONSTANT_TEXT_FUNCTION(current_database, DATABASE_NAME)
 CONSTANT_TEXT_FUNCTION(version, "PostgreSQL " SERVER_VERSION)
+
+SYSTEM_FUNCTION(current_user) {
+    *out = text_cell(connection_role(context)->text, arena);
+    return 0;
+}
+
+SYSTEM_FUNCTION(session_user) {
+    const struct connection *connection = context;
+    *out = text_cell(setting(&connection->settings, SETTING_SESSION_AUTHORIZATION)->text, arena);
+    return 0;
+}
 
 SYSTEM_FUNCTION(current_schema) {
     struct search_path path = connection_search_path(context);
@@ -94,7 +104,8 @@ SYSTEM_FUNCTION(sleep_seconds) {
 
 static int signal_backend(struct connection *connection, enum signal_kind kind,
                           const struct value *pid, struct value *out, struct error *err) {
-    struct signal signal = {.kind = kind, .pid = (uint32_t)pid->integer};
+    struct signal signal = {
+        .kind = kind, .pid = (uint32_t)pid->integer, .overseer = connection_overseer(connection)};
     bool is_sent = false;
     PROPAGATE(signal_send(connection->parts, &signal, &is_sent, err));
     if (!is_sent)
@@ -178,9 +189,10 @@ const struct system_function system_functions[] = {
     {NULL, "now", .result = TYPE_TIMESTAMPTZ, .call = transaction_timestamp},
     {NULL, "transaction_timestamp", .result = TYPE_TIMESTAMPTZ, .call = transaction_timestamp},
     {NULL, "statement_timestamp", .result = TYPE_TIMESTAMPTZ, .call = statement_timestamp},
-    {NULL, "current_user", .result = TYPE_TEXT, .call = current_user},
-    {NULL, "current_database", .result = TYPE_TEXT, .call = current_database},
-    {NULL, "current_schema", .result = TYPE_TEXT, .call = current_schema},
+    {NULL, "current_user", .result = TYPE_NAME, .call = current_user},
+    {NULL, "session_user", .result = TYPE_NAME, .call = session_user},
+    {NULL, "current_database", .result = TYPE_NAME, .call = current_database},
+    {NULL, "current_schema", .result = TYPE_NAME, .call = current_schema},
     {NULL, "version", .result = TYPE_TEXT, .call = version},
     {NULL, "pg_backend_pid", .result = TYPE_INT4, .call = backend_pid},
     {"omega", "gateway", .result = TYPE_TEXT, .call = gateway},

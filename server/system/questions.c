@@ -56,14 +56,20 @@ void questions_ask(struct module_parts *parts, enum question_type type, struct q
     ASSERT(io_call(parts->io, start_round, &round, &err) == 0);
 }
 
-struct question_list questions_ask_all(struct module_parts *parts, enum question_type type,
-                                       uint64_t timeout_us, struct arena *arena) {
+static struct question_list ask_all(struct module_parts *parts, enum question_type type,
+                                    struct bytes request, uint64_t timeout_us,
+                                    struct arena *arena) {
     struct question_list questions = {0};
     for (uint32_t module = 0; module < parts->config->modules.count; module++)
         if (module == parts->number || config_has_module(parts->config, module))
-            ARRAY_PUSH(arena, &questions, {.module = module});
+            ARRAY_PUSH(arena, &questions, {.module = module, .request = request});
     questions_ask(parts, type, questions.items, questions.count, timeout_us, arena);
     return questions;
+}
+
+struct question_list questions_ask_all(struct module_parts *parts, enum question_type type,
+                                       uint64_t timeout_us, struct arena *arena) {
+    return ask_all(parts, type, (struct bytes){0}, timeout_us, arena);
 }
 
 int question_check_answer(const struct module_parts *parts, const struct question *question,
@@ -85,8 +91,11 @@ void question_answer(struct rpc_request *request, struct buffer *answer) {
 
 int questions_fill_view(struct connection *connection, enum question_type type,
                         const struct system_view *view, struct view_rows *rows, struct error *err) {
+    uint8_t overseer[sizeof(uint32_t)];
+    store_be32(overseer, connection_overseer(connection));
     struct question_list questions =
-        questions_ask_all(connection->parts, type, VIEW_TIMEOUT_US, &connection->arena);
+        ask_all(connection->parts, type, (struct bytes){overseer, sizeof overseer}, VIEW_TIMEOUT_US,
+                &connection->arena);
     struct value *row = ARENA_ARRAY(&connection->arena, struct value, view->column_count);
     ARRAY_FOR_EACH (question, &questions) {
         struct reader in = reader_of(question->answer);

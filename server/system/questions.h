@@ -49,7 +49,8 @@ MUST_CHECK int question_check_answer(const struct module_parts *parts,
 /* On the side that is asked: replies, and releases the buffer. */
 void question_answer(struct rpc_request *request, struct buffer *answer);
 
-/* For a view to which each module that is up adds its own rows, with question_put_row. */
+/* For a view to which each module that is up adds its own rows, with question_put_row. The request
+ * is the 32 bits of connection_overseer. */
 MUST_CHECK int questions_fill_view(struct connection *connection, enum question_type type,
                                    const struct system_view *view, struct view_rows *rows,
                                    struct error *err);

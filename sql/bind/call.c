@@ -220,12 +220,12 @@ static const struct value_function {
     KEYWORD(LOCALTIME_N) = {.name = "localtime"},
     KEYWORD(LOCALTIMESTAMP) = {"localtimestamp", "now", TYPE_TIMESTAMP},
     KEYWORD(LOCALTIMESTAMP_N) = {"localtimestamp", "now", TYPE_TIMESTAMP},
-    KEYWORD(CURRENT_ROLE) = {"current_role", "current_user", TYPE_TEXT},
-    KEYWORD(CURRENT_USER) = {"current_user", "current_user", TYPE_TEXT},
-    KEYWORD(USER) = {"user", "current_user", TYPE_TEXT},
-    KEYWORD(SESSION_USER) = {"session_user", "current_user", TYPE_TEXT},
-    KEYWORD(CURRENT_CATALOG) = {"current_catalog", "current_database", TYPE_TEXT},
-    KEYWORD(CURRENT_SCHEMA) = {"current_schema", "current_schema", TYPE_TEXT},
+    KEYWORD(CURRENT_ROLE) = {"current_role", "current_user", TYPE_NAME},
+    KEYWORD(CURRENT_USER) = {"current_user", "current_user", TYPE_NAME},
+    KEYWORD(USER) = {"user", "current_user", TYPE_NAME},
+    KEYWORD(SESSION_USER) = {"session_user", "session_user", TYPE_NAME},
+    KEYWORD(CURRENT_CATALOG) = {"current_catalog", "current_database", TYPE_NAME},
+    KEYWORD(CURRENT_SCHEMA) = {"current_schema", "current_schema", TYPE_NAME},
 };
 
 const char *value_function_name(const PgQuery__SQLValueFunction *node) {

@@ -19,7 +19,7 @@ static bool type_is_named(enum type_id type) {
 /* Text stands for a name, as it does in PostgreSQL's calls. */
 static bool can_pass(enum type_id given, enum type_id wanted) {
     return can_coerce(given, wanted, CAST_IMPLICIT) ||
-           (wanted == TYPE_REGCLASS && type_is_textual(given));
+           (type_is_named(wanted) && type_is_textual(given));
 }
 
 const struct defined_function *find_defined_function(const struct binder *binder, const char *name,
@@ -102,17 +102,24 @@ int name_printed_operands(struct binder *binder, const char *function,
     return 0;
 }
 
+int bind_name_result(struct binder *binder, struct expr **result, struct error *err) {
+    struct operand operand = {*result, -1};
+    if (type_is_named(type_scalar((*result)->type.id)))
+        PROPAGATE(coerce(binder, &operand, type_of(TYPE_TEXT), CAST_EXPLICIT, err));
+    *result = operand.expr;
+    return 0;
+}
+
 int bind_name_results(struct binder *binder, struct bound_select *select, struct error *err) {
     struct assignment_list projections = {0};
     struct id_list results = {0};
     ARRAY_FOR_EACH (column, &select->query.results) {
-        struct operand result = {bind_column_expr(binder, *column), -1};
+        struct expr *result = bind_column_expr(binder, *column);
         uint32_t shown = *column;
-        if (type_is_named(type_scalar(result.expr->type.id))) {
-            PROPAGATE(coerce(binder, &result, type_of(TYPE_TEXT), CAST_EXPLICIT, err));
-            shown = bind_column_for(binder, result.expr, binder->columns.names.items[*column],
+        PROPAGATE(bind_name_result(binder, &result, err));
+        if (result->kind != EXPR_COLUMN)
+            shown = bind_column_for(binder, result, binder->columns.names.items[*column],
                                     (struct column_set){0}, &projections);
-        }
         ARRAY_PUSH(binder->arena, &results, shown);
     }
     if (projections.count > 0)

@@ -6,8 +6,6 @@
 #include "sql/exprs.h"
 #include "sql/walk.h"
 
-#define DATABASE_NAME "omega"
-
 /* An expression and where it was written. */
 struct operand {
     struct expr *expr;

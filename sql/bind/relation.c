@@ -1,4 +1,5 @@
 /* The items of FROM that are not joins: tables, views, WITH tables, subqueries and functions. */
+#include "sql/access/access.h"
 #include "sql/bind/internal.h"
 #include "sql/catalog/definitions.h"
 
@@ -61,6 +62,10 @@ int bind_table_name(struct binder *binder, const PgQuery__RangeVar *name,
     if (found.index)
         return FAIL_AT(err, name->location, SQLSTATE_WRONG_OBJECT_TYPE, "\"%s\" is an index",
                        name->relname);
+    if (!binder->view)
+        PROPAGATE(access_require(binder->catalog, binder->search_path.role_id,
+                                 catalog_table(binder->catalog, table->schema_id), RIGHT_USAGE,
+                                 err));
     *out = table;
     ARRAY_FOR_EACH (known, &binder->tables)
         if (*known == table)
@@ -180,6 +185,9 @@ static int bind_named(struct binder *binder, struct scope *scope, const PgQuery_
         return bind_defined(binder, scope, defined, out, err);
     const struct table_def *table;
     PROPAGATE(bind_table_name(binder, name, &table, err));
+    PROPAGATE(access_require(binder->catalog,
+                             binder->view ? binder->view->owner_id : binder->search_path.role_id,
+                             table, RIGHT_SELECT, err));
     if (table->kind == TABLE_VIEW)
         PROPAGATE(bind_view(binder, scope, table, out, err));
     else

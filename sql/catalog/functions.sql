@@ -118,6 +118,42 @@ CREATE FUNCTION pg_get_partkeydef(id oid) RETURNS text RETURN NULL;
 CREATE FUNCTION pg_get_statisticsobjdef_columns(id oid) RETURNS text RETURN NULL;
 CREATE FUNCTION pg_relation_is_publishable(relation regclass) RETURNS bool RETURN false;
 
+-- Rights.
+
+CREATE FUNCTION omega_role_has(who oid, object oid, wanted text) RETURNS bool
+RETURN CASE WHEN who IS NOT NULL AND object IS NOT NULL THEN omega_includes(
+    coalesce(omega_find('omega_rights', 'key', who::text || ':' || object::text, 'rights'),
+        CASE WHEN object < 16384 AND object NOT IN (5, 2200) THEN 'rU' ELSE '' END), wanted) END;
+
+CREATE FUNCTION omega_database(database text) RETURNS oid
+RETURN omega_require(CASE WHEN database = current_database() THEN 5::oid END, database, 'database');
+
+CREATE FUNCTION has_table_privilege(object regclass, wanted text) RETURNS bool
+RETURN omega_includes(omega_get('omega_relations', object, 'rights'), wanted);
+CREATE FUNCTION has_table_privilege(who regrole, object regclass, wanted text) RETURNS bool
+RETURN omega_role_has(who, object, wanted);
+CREATE FUNCTION has_sequence_privilege(object regclass, wanted text) RETURNS bool
+RETURN omega_includes(omega_get('omega_relations', object, 'rights'), wanted);
+CREATE FUNCTION has_sequence_privilege(who regrole, object regclass, wanted text) RETURNS bool
+RETURN omega_role_has(who, object, wanted);
+CREATE FUNCTION has_any_column_privilege(object regclass, wanted text) RETURNS bool
+RETURN omega_includes(omega_get('omega_relations', object, 'rights'), wanted);
+CREATE FUNCTION has_any_column_privilege(who regrole, object regclass, wanted text) RETURNS bool
+RETURN omega_role_has(who, object, wanted);
+CREATE FUNCTION has_schema_privilege(object regnamespace, wanted text) RETURNS bool
+RETURN omega_includes(omega_get('omega_schemas', object, 'rights'), wanted);
+CREATE FUNCTION has_schema_privilege(who regrole, object regnamespace, wanted text) RETURNS bool
+RETURN omega_role_has(who, object, wanted);
+CREATE FUNCTION has_database_privilege(object text, wanted text) RETURNS bool
+RETURN omega_includes(omega_get('omega_databases', omega_database(object), 'rights'), wanted);
+CREATE FUNCTION has_database_privilege(who regrole, object text, wanted text) RETURNS bool
+RETURN omega_role_has(who, omega_database(object), wanted);
+
+CREATE FUNCTION pg_has_role(who regrole, other regrole, wanted text) RETURNS bool
+RETURN other::oid = ANY (omega_get('omega_roles', who, 'acts_as')::oid[]);
+CREATE FUNCTION pg_has_role(other regrole, wanted text) RETURNS bool
+RETURN pg_has_role(quote_ident(current_user), other, wanted);
+
 -- Comments.
 
 CREATE FUNCTION obj_description(id oid, catalog name DEFAULT '') RETURNS text

@@ -1,14 +1,14 @@
 -- The standard's view of the catalog. Its domains are the plain types name, text and integer.
 
 CREATE VIEW schemata AS
-SELECT current_database()::name AS catalog_name, name AS schema_name,
+SELECT current_database() AS catalog_name, name AS schema_name,
     pg_get_userbyid(owner) AS schema_owner, NULL::name AS default_character_set_catalog,
     NULL::name AS default_character_set_schema, NULL::name AS default_character_set_name,
     NULL::text AS sql_path
-FROM omega_schemas;
+FROM omega_schemas WHERE rights <> '';
 
 CREATE VIEW tables AS
-SELECT current_database()::name AS table_catalog, schema_name AS table_schema, name AS table_name,
+SELECT current_database() AS table_catalog, schema_name AS table_schema, name AS table_name,
     CASE WHEN is_temporary THEN 'LOCAL TEMPORARY' WHEN kind = 'v' THEN 'VIEW'
         ELSE 'BASE TABLE' END AS table_type,
     NULL::name AS self_referencing_column_name, NULL::text AS reference_generation,
@@ -16,18 +16,18 @@ SELECT current_database()::name AS table_catalog, schema_name AS table_schema, n
     NULL::name AS user_defined_type_name,
     omega_yes_or_no(kind = 'r' AND schema_oid <> 11) AS is_insertable_into, 'NO' AS is_typed,
     NULL::text AS commit_action
-FROM omega_relations WHERE kind IN ('r', 'v');
+FROM omega_relations WHERE kind IN ('r', 'v') AND rights <> '';
 
 CREATE VIEW views AS
-SELECT current_database()::name AS table_catalog, schema_name AS table_schema, name AS table_name,
+SELECT current_database() AS table_catalog, schema_name AS table_schema, name AS table_name,
     pg_get_viewdef(oid) AS view_definition, 'NONE' AS check_option, 'NO' AS is_updatable,
     'NO' AS is_insertable_into, 'NO' AS is_trigger_updatable, 'NO' AS is_trigger_deletable,
     'NO' AS is_trigger_insertable_into
-FROM omega_relations WHERE kind = 'v';
+FROM omega_relations WHERE kind = 'v' AND rights <> '';
 
 -- The modifier of a string or a numeric is 4 more than what it stands for.
 CREATE VIEW columns AS
-SELECT current_database()::name AS table_catalog, r.schema_name AS table_schema,
+SELECT current_database() AS table_catalog, r.schema_name AS table_schema,
     r.name AS table_name, c.name AS column_name, number::int AS ordinal_position,
     CASE WHEN generated = '' THEN default_sql END AS column_default,
     omega_yes_or_no(NOT not_null) AS is_nullable,
@@ -49,7 +49,7 @@ SELECT current_database()::name AS table_catalog, r.schema_name AS table_schema,
     NULL::name AS character_set_name, NULL::name AS collation_catalog,
     NULL::name AS collation_schema, NULL::name AS collation_name, NULL::name AS domain_catalog,
     NULL::name AS domain_schema, NULL::name AS domain_name,
-    current_database()::name AS udt_catalog, 'pg_catalog'::name AS udt_schema, t.name AS udt_name,
+    current_database() AS udt_catalog, 'pg_catalog'::name AS udt_schema, t.name AS udt_name,
     NULL::name AS scope_catalog, NULL::name AS scope_schema, NULL::name AS scope_name,
     NULL::int AS maximum_cardinality, number::text::name AS dtd_identifier,
     'NO' AS is_self_referencing, omega_yes_or_no(identity <> '') AS is_identity,
@@ -63,21 +63,21 @@ SELECT current_database()::name AS table_catalog, r.schema_name AS table_schema,
 FROM omega_columns c JOIN omega_relations r ON r.oid = relation_oid
     JOIN omega_types t ON t.oid = c.type_oid
     LEFT JOIN omega_sequences s ON s.is_identity AND table_oid = r.oid AND column_number = number
-WHERE kind IN ('r', 'v');
+WHERE kind IN ('r', 'v') AND rights <> '';
 
 CREATE VIEW sequences AS
-SELECT current_database()::name AS sequence_catalog, schema_name AS sequence_schema,
+SELECT current_database() AS sequence_catalog, schema_name AS sequence_schema,
     r.name AS sequence_name, t.shown_name AS data_type, size * 8 AS numeric_precision,
     2 AS numeric_precision_radix, 0 AS numeric_scale, start::text AS start_value,
     min::text AS minimum_value, max::text AS maximum_value, increment::text AS increment,
     omega_yes_or_no(cycles) AS cycle_option
 FROM omega_sequences s JOIN omega_relations r ON r.oid = s.oid
     JOIN omega_types t ON t.oid = type_oid
-WHERE NOT is_identity;
+WHERE NOT is_identity AND rights <> '';
 
 CREATE VIEW table_constraints AS
-SELECT current_database()::name AS constraint_catalog, schema_name AS constraint_schema,
-    k.name AS constraint_name, current_database()::name AS table_catalog,
+SELECT current_database() AS constraint_catalog, schema_name AS constraint_schema,
+    k.name AS constraint_name, current_database() AS table_catalog,
     schema_name AS table_schema, r.name AS table_name,
     CASE k.kind WHEN 'p' THEN 'PRIMARY KEY' WHEN 'u' THEN 'UNIQUE' WHEN 'f' THEN 'FOREIGN KEY'
         ELSE 'CHECK' END AS constraint_type,
@@ -87,13 +87,13 @@ SELECT current_database()::name AS constraint_catalog, schema_name AS constraint
 FROM omega_constraints k JOIN omega_relations r ON r.oid = table_oid;
 
 CREATE VIEW check_constraints AS
-SELECT current_database()::name AS constraint_catalog, s.name AS constraint_schema,
+SELECT current_database() AS constraint_catalog, s.name AS constraint_schema,
     k.name AS constraint_name, '((' || check_sql || '))' AS check_clause
 FROM omega_constraints k JOIN omega_schemas s ON s.oid = schema_oid WHERE kind = 'c';
 
 CREATE VIEW key_column_usage AS
-SELECT current_database()::name AS constraint_catalog, schema_name AS constraint_schema,
-    k.name AS constraint_name, current_database()::name AS table_catalog,
+SELECT current_database() AS constraint_catalog, schema_name AS constraint_schema,
+    k.name AS constraint_name, current_database() AS table_catalog,
     schema_name AS table_schema, r.name AS table_name, c.name AS column_name,
     array_position(k.columns, number) AS ordinal_position,
     array_position(i.columns::int2[], parent_columns[array_position(k.columns, number)]) + 1
@@ -104,8 +104,8 @@ FROM omega_constraints k JOIN omega_relations r ON r.oid = k.table_oid
 
 -- For a foreign key, the columns that it references.
 CREATE VIEW constraint_column_usage AS
-SELECT current_database()::name AS table_catalog, schema_name AS table_schema, r.name AS table_name,
-    c.name AS column_name, current_database()::name AS constraint_catalog,
+SELECT current_database() AS table_catalog, schema_name AS table_schema, r.name AS table_name,
+    c.name AS column_name, current_database() AS constraint_catalog,
     s.name AS constraint_schema, k.name AS constraint_name
 FROM omega_constraints k JOIN omega_schemas s ON s.oid = k.schema_oid
     JOIN omega_relations r ON r.oid = CASE k.kind WHEN 'f' THEN parent_oid ELSE table_oid END
@@ -113,8 +113,8 @@ FROM omega_constraints k JOIN omega_schemas s ON s.oid = k.schema_oid
         ON relation_oid = r.oid AND number = ANY (coalesce(parent_columns, k.columns));
 
 CREATE VIEW referential_constraints AS
-SELECT current_database()::name AS constraint_catalog, s.name AS constraint_schema,
-    k.name AS constraint_name, current_database()::name AS unique_constraint_catalog,
+SELECT current_database() AS constraint_catalog, s.name AS constraint_schema,
+    k.name AS constraint_name, current_database() AS unique_constraint_catalog,
     i.schema_name AS unique_constraint_schema, i.name AS unique_constraint_name,
     CASE match WHEN 'f' THEN 'FULL' ELSE 'NONE' END AS match_option,
     omega_key_action(on_update) AS update_rule, omega_key_action(on_delete) AS delete_rule
@@ -122,9 +122,20 @@ FROM omega_constraints k JOIN omega_schemas s ON s.oid = k.schema_oid
     JOIN omega_relations i ON i.oid = index_oid
 WHERE k.kind = 'f';
 
+CREATE VIEW table_privileges AS
+SELECT pg_get_userbyid(owner) AS grantor,
+    CASE grantee WHEN 0 THEN 'PUBLIC' ELSE pg_get_userbyid(grantee) END AS grantee,
+    current_database() AS table_catalog, schema_name AS table_schema, name AS table_name,
+    privilege AS privilege_type, omega_yes_or_no(grantee = owner) AS is_grantable,
+    omega_yes_or_no(privilege = 'SELECT') AS with_hierarchy
+FROM omega_grants JOIN omega_relations ON oid = object_oid
+WHERE kind IN ('r', 'v') AND rights <> '';
+
+CREATE VIEW role_table_grants AS SELECT * FROM information_schema.table_privileges;
+
 CREATE VIEW routines AS
-SELECT current_database()::name AS specific_catalog, 'pg_catalog'::name AS specific_schema,
-    (name || '_' || oid::text)::name AS specific_name, current_database()::name AS routine_catalog,
+SELECT current_database() AS specific_catalog, 'pg_catalog'::name AS specific_schema,
+    (name || '_' || oid::text)::name AS specific_name, current_database() AS routine_catalog,
     'pg_catalog'::name AS routine_schema, name AS routine_name, 'FUNCTION' AS routine_type,
     result AS data_type, omega_yes_or_no(NOT is_volatile) AS is_deterministic
 FROM omega_routines;

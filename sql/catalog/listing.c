@@ -138,7 +138,8 @@ static bool is_of_other_connection(const struct lister *lister, const struct tab
 const struct table_def *lister_next(const struct lister *lister, uint32_t *position) {
     while (*position < catalog_count(lister->catalog)) {
         const struct table_def *table = catalog_at(lister->catalog, (*position)++);
-        if (table->kind != TABLE_HIDDEN && !is_of_other_connection(lister, table))
+        if (table->kind != TABLE_HIDDEN && table->schema_id != ROLES_SCHEMA &&
+            !is_of_other_connection(lister, table))
             return table;
     }
     return NULL;

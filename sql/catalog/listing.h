@@ -28,9 +28,11 @@ struct listing {
     void (*list)(struct lister *lister);
 };
 
-#define FOR_LISTINGS(X) \
-    X(schemas)          \
-    X(relations) X(columns) X(sequences) X(indexes) X(constraints) X(types) X(routines) X(roles)
+/* clang-format off */
+#define FOR_LISTINGS(X)                                                                    \
+    X(schemas) X(relations) X(columns) X(sequences) X(indexes) X(constraints) X(types)     \
+    X(routines) X(roles) X(databases) X(rights) X(grants) X(defaults)
+/* clang-format on */
 #define DECLARE_LISTING(name) extern const struct listing name##_listing;
 FOR_LISTINGS(DECLARE_LISTING)
 
@@ -73,8 +75,13 @@ const struct table_def *lister_next(const struct lister *lister, uint32_t *posit
 
 uint32_t system_schema_oid(const char *name);
 const char *schema_name_of(const struct lister *lister, const struct table_def *table);
-/* NULL means the administrator. */
-uint64_t role_oid(const struct lister *lister, const char *name);
+uint64_t role_oid(uint64_t id);
+/* The owner, the letters of the connection's rights, and the access control list. */
+#define ACCESS_COLUMNS                            \
+    {"owner", TYPE_OID}, {"rights", TYPE_TEXT}, { \
+        "grants", TYPE_TEXT_ARRAY                 \
+    }
+void emit_access(struct lister *lister, const struct table_def *object);
 /* PostgreSQL's attnum, which does not count the row id. */
 uint32_t column_number(const struct table_def *table, uint32_t position);
 struct id_list column_numbers(const struct table_def *table, const struct id_list *positions,

@@ -1,9 +1,9 @@
-/* The listings of schemas, sequences, types, functions and roles. */
+/* The listings of schemas, sequences, types and functions. */
 #include "engine/expr/function.h"
 #include "sql/catalog/listing.h"
 
-/* PostgreSQL's numbers, but for the last. */
-enum { ADMINISTRATOR_OID = 10, DEFAULT_COLLATION_OID = 100, C_COLLATION_OID = 950 };
+/* PostgreSQL's numbers. */
+enum { DEFAULT_COLLATION_OID = 100, C_COLLATION_OID = 950 };
 enum { FIRST_ROUTINE_OID = 7000 };
 
 static const struct {
@@ -18,20 +18,16 @@ uint32_t system_schema_oid(const char *name) {
     return system_schemas[i].oid;
 }
 
-uint64_t role_oid(UNUSED const struct lister *lister, UNUSED const char *name) {
-    return ADMINISTRATOR_OID;
-}
-
 static const struct view_column schemas_columns[] = {
-    {"oid", TYPE_OID},   {"name", TYPE_NAME},         {"shown_name", TYPE_TEXT},
-    {"owner", TYPE_OID}, {"is_temporary", TYPE_BOOL}, {"comment", TYPE_TEXT},
+    {"oid", TYPE_OID}, {"name", TYPE_NAME},         {"shown_name", TYPE_TEXT},
+    ACCESS_COLUMNS,    {"is_temporary", TYPE_BOOL}, {"comment", TYPE_TEXT},
 };
 
 static void list_schema(struct lister *lister, const struct table_def *schema) {
     emit_integer(lister, schema->id);
     emit_text(lister, schema->name);
     emit_text(lister, names_quote(schema->name, lister->arena));
-    emit_integer(lister, role_oid(lister, schema->owner));
+    emit_access(lister, schema);
     emit_integer(lister, schema->is_temporary);
     emit_text(lister, schema->comment);
     emit_row(lister);
@@ -39,8 +35,13 @@ static void list_schema(struct lister *lister, const struct table_def *schema) {
 
 static void list_schemas(struct lister *lister) {
     for (size_t i = 0; i < ARRAY_COUNT(system_schemas); i++)
-        list_schema(lister, &(struct table_def){.id = system_schemas[i].oid,
-                                                .name = system_schemas[i].name});
+        list_schema(lister,
+                    &(struct table_def){
+                        .id = system_schemas[i].oid,
+                        .name = system_schemas[i].name,
+                        .kind = TABLE_SCHEMA,
+                        .grants = {.items = &(struct grant){EVERYONE_ID, .rights = RIGHT_USAGE},
+                                   .count = 1}});
     FOR_EACH_DEFINITION(schema, lister)
     if (schema->kind == TABLE_SCHEMA)
         list_schema(lister, schema);
@@ -161,20 +162,3 @@ static void list_routines(struct lister *lister) {
 }
 
 DEFINE_LISTING(routines);
-
-static const struct view_column roles_columns[] = {
-    {"oid", TYPE_OID},          {"name", TYPE_NAME},
-    {"shown_name", TYPE_TEXT},  {"is_administrator", TYPE_BOOL},
-    {"can_sign_in", TYPE_BOOL},
-};
-
-static void list_roles(struct lister *lister) {
-    emit_integer(lister, ADMINISTRATOR_OID);
-    emit_text(lister, "omega");
-    emit_text(lister, "omega");
-    emit_integer(lister, true);
-    emit_integer(lister, true);
-    emit_row(lister);
-}
-
-DEFINE_LISTING(roles);

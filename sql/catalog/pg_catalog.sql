@@ -1,7 +1,7 @@
 -- PostgreSQL's catalog. Access control lists are text[], and transaction ids are OIDs.
 
 CREATE VIEW pg_namespace WITH (oid = 2615) AS
-SELECT oid, name AS nspname, owner AS nspowner, NULL::text[] AS nspacl FROM omega_schemas;
+SELECT oid, name AS nspname, owner AS nspowner, grants AS nspacl FROM omega_schemas;
 
 CREATE VIEW pg_class WITH (oid = 1259) AS
 SELECT oid, name AS relname, schema_oid AS relnamespace, 0::oid AS reltype, 0::oid AS reloftype,
@@ -16,7 +16,7 @@ SELECT oid, name AS relname, schema_oid AS relnamespace, 0::oid AS reltype, 0::o
     has_foreign_key AS relhastriggers, false AS relhassubclass, false AS relrowsecurity,
     false AS relforcerowsecurity, true AS relispopulated,
     (CASE kind WHEN 'r' THEN 'd' ELSE 'n' END)::"char" AS relreplident, false AS relispartition,
-    0::oid AS relrewrite, 0::oid AS relfrozenxid, 0::oid AS relminmxid, NULL::text[] AS relacl,
+    0::oid AS relrewrite, 0::oid AS relfrozenxid, 0::oid AS relminmxid, grants AS relacl,
     options AS reloptions, NULL::pg_node_tree AS relpartbound
 FROM omega_relations;
 
@@ -103,11 +103,12 @@ SELECT oid, name AS proname, 11::oid AS pronamespace, 10::oid AS proowner, 12::o
 FROM omega_routines;
 
 CREATE VIEW pg_database WITH (oid = 1262) AS
-SELECT 5::oid AS oid, current_database()::name AS datname, 10::oid AS datdba, 6 AS encoding,
+SELECT oid, current_database() AS datname, 10::oid AS datdba, 6 AS encoding,
     'c'::"char" AS datlocprovider, false AS datistemplate, true AS datallowconn,
     -1 AS datconnlimit, 1663::oid AS dattablespace, 'C'::text AS datcollate,
     'C.UTF-8'::text AS datctype, NULL::text AS daticulocale, NULL::text AS datcollversion,
-    NULL::text[] AS datacl;
+    grants AS datacl
+FROM omega_databases;
 
 CREATE VIEW pg_tablespace WITH (oid = 1213) AS
 SELECT 1663::oid AS oid, 'pg_default'::name AS spcname, 10::oid AS spcowner, NULL::text[] AS spcacl,
@@ -134,6 +135,15 @@ SELECT name AS rolname, is_administrator AS rolsuper, true AS rolinherit,
     false AS rolreplication, -1 AS rolconnlimit, '********'::text AS rolpassword,
     NULL::timestamptz AS rolvaliduntil, false AS rolbypassrls, NULL::text[] AS rolconfig, oid
 FROM omega_roles;
+
+CREATE VIEW pg_auth_members WITH (oid = 1261) AS
+SELECT unnest(groups) AS roleid, oid AS member, 10::oid AS grantor, false AS admin_option
+FROM omega_roles;
+
+CREATE VIEW pg_default_acl WITH (oid = 826) AS
+SELECT 0::oid AS oid, creator AS defaclrole, schema_oid AS defaclnamespace, kind AS defaclobjtype,
+    grants AS defaclacl
+FROM omega_defaults;
 
 CREATE VIEW pg_user AS
 SELECT rolname AS usename, oid AS usesysid, rolcreatedb AS usecreatedb, rolsuper AS usesuper,
@@ -166,10 +176,6 @@ FROM omega_sequences JOIN omega_relations USING (oid);
 
 -- Omega has none of the things that these list.
 
-CREATE TABLE pg_auth_members (roleid oid, member oid, grantor oid, admin_option bool)
-    WITH (oid = 1261);
-CREATE TABLE pg_default_acl (oid oid, defaclrole oid, defaclnamespace oid, defaclobjtype "char",
-    defaclacl text[]) WITH (oid = 826);
 CREATE TABLE pg_enum (oid oid, enumtypid oid, enumsortorder real, enumlabel name) WITH (oid = 3501);
 CREATE TABLE pg_extension (oid oid, extname name, extowner oid, extnamespace oid,
     extrelocatable bool, extversion text, extconfig oid[], extcondition text[]) WITH (oid = 3079);

@@ -108,7 +108,7 @@ static const struct view_column relations_columns[] = {
     {"qualified_key", TYPE_TEXT}, /* What omega_name_key makes of the two ways to name it. */
     {"visible_key", TYPE_TEXT},
     {"column_count", TYPE_INT2},
-    {"owner", TYPE_OID},
+    ACCESS_COLUMNS,
     {"is_temporary", TYPE_BOOL},
     {"check_count", TYPE_INT2},
     {"has_index", TYPE_BOOL},
@@ -145,7 +145,10 @@ static void list_relation(struct lister *lister, const struct listed_relation *r
     emit_integer(lister, relation->is_visible);
     put_names(lister, relation);
     emit_integer(lister, count_columns(relation));
-    emit_integer(lister, role_oid(lister, owning->owner));
+    struct table_def access = {.owner_id = owning->owner_id};
+    if (!relation->table)
+        ARRAY_PUSH(lister->arena, &access.grants, {EVERYONE_ID, .rights = RIGHT_SELECT});
+    emit_access(lister, table == &none ? &access : table);
     emit_integer(lister, owning->is_temporary);
     emit_integer(lister, table->checks.count);
     emit_integer(lister, table->indexes.count > 0);

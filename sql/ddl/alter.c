@@ -1,4 +1,5 @@
 /* ALTER TABLE. Its actions are carried out one after another, each as an edit of its own. */
+#include "sql/access/statements.h"
 #include "sql/ddl/edit.h"
 
 #define ACTION(name) PG_QUERY__ALTER_TABLE_TYPE__AT_##name
@@ -124,7 +125,7 @@ static const struct action {
 static int run_command(struct ddl *ddl, struct relation found,
                        const PgQuery__AlterTableCmd *command, struct error *err) {
     if (command->subtype == ACTION(ChangeOwner))
-        return ddl_check_role(ddl, command->newowner, err);
+        return found.index ? 0 : owner_change(ddl, found.table->id, command->newowner, err);
     for (const struct action *action = actions; action < actions + ARRAY_COUNT(actions); action++) {
         if (action->type != command->subtype)
             continue;

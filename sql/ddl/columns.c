@@ -1,4 +1,5 @@
 /* The definition of a column. */
+#include "sql/access/statements.h"
 #include "sql/ddl/edit.h"
 #include "sql/ddl/stored_sql.h"
 
@@ -97,6 +98,7 @@ int column_add_sequence(struct edit *edit, uint32_t position, PgQuery__Node *con
     name.schemaname = (char *)ddl_table(ddl, edit->table->schema_id)->name;
     struct table_def *sequence;
     PROPAGATE(relation_start(ddl, &name, TABLE_SEQUENCE, false, &sequence, err));
+    sequence->owner_id = edit->table->owner_id;
     sequence->sequence = (struct sequence_def){
         .type = column->type.id, .owner_table = edit->table->id, .owner_column = position};
     PROPAGATE(sequence_create(ddl, sequence, options, count, err));

@@ -1,4 +1,5 @@
 /* COMMENT ON. */
+#include "sql/access/statements.h"
 #include "sql/ddl/edit.h"
 
 /* Begins an edit of the relation that has the object, and finds the place for its comment. */
@@ -21,6 +22,7 @@ static int find_place(struct ddl *ddl, const PgQuery__CommentStmt *comment, stru
     }
     if (!is_part || found.index)
         PROPAGATE(relation_check_type(found, is_part ? OBJECT_TYPE(TABLE) : type, err));
+    PROPAGATE(ddl_require_owner(ddl, found.table, err));
     PROPAGATE(edit_begin(ddl, found.table->id, edit, err));
 
     *out = &edit->table->comment;

@@ -1,6 +1,8 @@
 /* CREATE TABLE and CREATE TABLE AS. */
 #include "sql/ddl/create.h"
 
+#include "sql/access/statements.h"
+
 #define ON_COMMIT(name) PG_QUERY__ON_COMMIT_ACTION__ONCOMMIT_##name
 
 /* The parser's bits for LIKE's INCLUDING. */
@@ -75,6 +77,7 @@ static int copy_definition(struct edit *edit, const PgQuery__TableLikeClause *li
     struct binder binder = ddl_binder(ddl);
     const struct table_def *found;
     PROPAGATE(bind_table_name(&binder, like->relation, &found, err));
+    PROPAGATE(ddl_require(ddl, found, RIGHT_SELECT, err));
     PROPAGATE(txn_lock_table(ddl->txn, found, LOCK_INTENT_SHARED, err));
     struct table_def *source = table_def_copy(found, ddl->arena);
     ARRAY_FOR_EACH (column, &source->columns)

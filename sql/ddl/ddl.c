@@ -1,19 +1,10 @@
 /* Choosing what a statement of DDL does; and LOCK, VACUUM and ANALYZE. */
 #include <ctype.h>
 
+#include "sql/access/statements.h"
 #include "sql/ddl/relations.h"
 
 #define KIND(name) PG_QUERY__NODE__NODE_##name##_STMT
-
-/* There is one role, which owns everything already. */
-static int set_owner(struct ddl *ddl, const PgQuery__Node *statement, struct error *err) {
-    const PgQuery__AlterOwnerStmt *alter = statement->alter_owner_stmt;
-    const struct table_def *schema;
-    if (alter->object_type != OBJECT_TYPE(SCHEMA))
-        return FAIL_UNSUPPORTED(err, -1, "changing the owner of this kind of object");
-    PROPAGATE(schema_find(ddl, node_string(alter->object), &schema, err));
-    return ddl_check_role(ddl, alter->newowner, err);
-}
 
 /* Merges keep rows and indexes in order by themselves. */
 static int reorganize(struct ddl *ddl, const PgQuery__Node *statement, struct error *err) {
@@ -21,7 +12,10 @@ static int reorganize(struct ddl *ddl, const PgQuery__Node *statement, struct er
                                         ? statement->reindex_stmt->relation
                                         : statement->cluster_stmt->relation;
     struct relation found;
-    return name ? relation_find_any(ddl, name, false, &found, err) : 0;
+    if (!name)
+        return 0;
+    PROPAGATE(relation_find_any(ddl, name, false, &found, err));
+    return ddl_require_owner(ddl, found.table, err);
 }
 
 static const struct ddl_kind {
@@ -40,12 +34,20 @@ static const struct ddl_kind {
     {KIND(ALTER_TABLE), "ALTER", ddl_alter_table},
     {KIND(RENAME), "ALTER", ddl_rename},
     {KIND(ALTER_OBJECT_SCHEMA), "ALTER", ddl_set_schema},
-    {KIND(ALTER_OWNER), "ALTER SCHEMA", set_owner},
+    {KIND(ALTER_OWNER), "ALTER SCHEMA", ddl_alter_owner},
     {KIND(COMMENT), "COMMENT", ddl_comment},
     {KIND(DROP), "DROP", ddl_drop},
     {KIND(TRUNCATE), "TRUNCATE TABLE", ddl_truncate},
     {KIND(REINDEX), "REINDEX", reorganize},
     {KIND(CLUSTER), "CLUSTER", reorganize},
+    {KIND(CREATE_ROLE), "CREATE ROLE", ddl_create_role},
+    {KIND(ALTER_ROLE), "ALTER ROLE", ddl_alter_role},
+    {KIND(DROP_ROLE), "DROP ROLE", ddl_drop_role},
+    {KIND(GRANT_ROLE), "GRANT ROLE", ddl_grant_role},
+    {KIND(GRANT), "GRANT", ddl_grant},
+    {KIND(ALTER_DEFAULT_PRIVILEGES), "ALTER DEFAULT PRIVILEGES", ddl_alter_default_grants},
+    {KIND(REASSIGN_OWNED), "REASSIGN OWNED", ddl_reassign_owned},
+    {KIND(DROP_OWNED), "DROP OWNED", ddl_drop_owned},
 };
 
 static const struct ddl_kind *kind_of(const PgQuery__Node *statement) {
@@ -78,8 +80,14 @@ static bool read_object_type(const PgQuery__Node *statement, PgQuery__ObjectType
 
 const char *ddl_tag(const PgQuery__Node *statement, struct arena *arena) {
     PgQuery__ObjectType type;
+    if (NODE_IS(statement, GRANT_STMT) && !statement->grant_stmt->is_grant)
+        return "REVOKE";
+    if (NODE_IS(statement, GRANT_ROLE_STMT) && !statement->grant_role_stmt->is_grant)
+        return "REVOKE ROLE";
     if (!read_object_type(statement, &type))
         return kind_of(statement)->tag;
+    if (type == OBJECT_TYPE(ROLE))
+        return "ALTER ROLE";
     char *tag =
         arena_format(arena, "%s %s", kind_of(statement)->tag, relation_type_name(type) ?: "table");
     for (char *letter = tag; *letter != '\0'; letter++)
@@ -89,6 +97,14 @@ const char *ddl_tag(const PgQuery__Node *statement, struct arena *arena) {
 
 int ddl_run(struct ddl *ddl, const PgQuery__Node *statement, struct error *err) {
     return kind_of(statement)->run(ddl, statement, err);
+}
+
+static uint32_t rights_to_lock(int32_t mode) {
+    enum { ACCESS_SHARE = 1, ROW_EXCLUSIVE = 3 };
+    if (mode == ACCESS_SHARE)
+        return RIGHT_SELECT;
+    return RIGHT_UPDATE | RIGHT_DELETE | RIGHT_TRUNCATE |
+           (mode == ROW_EXCLUSIVE ? RIGHT_INSERT : 0);
 }
 
 int ddl_lock_tables(struct ddl *ddl, const PgQuery__Node *statement, struct error *err) {
@@ -112,6 +128,7 @@ int ddl_lock_tables(struct ddl *ddl, const PgQuery__Node *statement, struct erro
     for (size_t i = 0; i < lock->n_relations; i++) {
         const struct table_def *table = NULL;
         PROPAGATE(relation_find_table(ddl, lock->relations[i]->range_var, &table, err));
+        PROPAGATE(ddl_require(ddl, table, rights_to_lock(lock->mode), err));
         PROPAGATE(txn_lock_table(ddl->txn, table, modes[lock->mode - 1], err));
     }
     return 0;
@@ -125,6 +142,19 @@ static int vacuum_table(struct ddl *ddl, const struct table_def *table, struct e
     return table->store_id != 0 ? txn_vacuum(ddl->txn, table, err) : 0;
 }
 
+static int vacuum_own_tables(struct ddl *ddl, struct error *err) {
+    const struct catalog *catalog = txn_catalog(ddl->txn);
+    if (access_is_administrator(catalog, ddl_role(ddl)))
+        return txn_vacuum(ddl->txn, NULL, err);
+    for (uint32_t i = 0; i < catalog_count(catalog); i++) {
+        const struct table_def *table = catalog_at(catalog, i);
+        if (table->kind == TABLE_ORDINARY &&
+            access_is_member(catalog, ddl_role(ddl), table->owner_id))
+            PROPAGATE(vacuum_table(ddl, table, err));
+    }
+    return 0;
+}
+
 /* Statistics follow from the segments, so the same work serves both statements. The options are all
  * physical hints. */
 int ddl_vacuum(struct ddl *ddl, const PgQuery__Node *statement, struct error *err) {
@@ -133,7 +163,10 @@ int ddl_vacuum(struct ddl *ddl, const PgQuery__Node *statement, struct error *er
         const struct table_def *table = NULL;
         PROPAGATE(
             bind_table_name(ddl->binder, vacuum->rels[i]->vacuum_relation->relation, &table, err));
-        PROPAGATE(vacuum_table(ddl, table, err));
+        if (ddl_require_owner(ddl, table, err) == 0)
+            PROPAGATE(vacuum_table(ddl, table, err));
+        else
+            DDL_NOTICE(ddl, SQLSTATE_WARNING, "%s, skipping", err->message);
     }
-    return vacuum->n_rels == 0 ? txn_vacuum(ddl->txn, NULL, err) : 0;
+    return vacuum->n_rels == 0 ? vacuum_own_tables(ddl, err) : 0;
 }

@@ -1,4 +1,5 @@
 /* DROP, and what must go first. */
+#include "sql/access/statements.h"
 #include "sql/ddl/edit.h"
 
 /* In place of an index's id: any index of the table. */
@@ -146,6 +147,13 @@ int drop_relation(struct ddl *ddl, uint64_t id, bool cascades, struct error *err
     return drop_one(&(struct dropping){.ddl = ddl, .cascades = cascades}, id, err);
 }
 
+int drop_relations(struct ddl *ddl, const struct id_list *ids, bool cascades, struct error *err) {
+    struct dropping dropping = {ddl, cascades, *ids};
+    ARRAY_FOR_EACH (id, ids)
+        PROPAGATE(drop_one(&dropping, *id, err));
+    return 0;
+}
+
 static int drop_index(struct dropping *dropping, struct relation found, struct error *err) {
     struct ddl *ddl = dropping->ddl;
     const char *name = found.index->name;
@@ -197,13 +205,14 @@ int ddl_drop(struct ddl *ddl, const PgQuery__Node *statement, struct error *err)
             DDL_NOTICE(ddl, SQLSTATE_SUCCESS, "%s, skipping", err->message);
             continue;
         }
+        const struct table_def *schema = ddl_table(ddl, found.table->schema_id);
+        if (!schema || ddl_require_owner(ddl, schema, err) != 0)
+            PROPAGATE(ddl_require_owner(ddl, found.table, err));
         PROPAGATE(ddl_lock(ddl, found.table, err));
         if (found.index)
             PROPAGATE(drop_index(&dropping, found, err));
         else
             id_list_add(ddl->arena, &dropping.named, (uint32_t)found.table->id);
     }
-    ARRAY_FOR_EACH (id, &dropping.named)
-        PROPAGATE(drop_one(&dropping, *id, err));
-    return 0;
+    return drop_relations(ddl, &dropping.named, dropping.cascades, err);
 }

@@ -1,5 +1,6 @@
 /* Defining a foreign key. sql/dml/references.h enforces it. */
 #include "engine/expr/function.h"
+#include "sql/access/statements.h"
 #include "sql/ddl/edit.h"
 
 static enum key_action read_action(const char *code) {
@@ -74,6 +75,7 @@ int foreign_key_add(struct edit *edit, const PgQuery__Constraint *constraint, in
     if (constraint->n_fk_del_set_cols > 0)
         return FAIL_UNSUPPORTED(err, constraint->location, "a list of columns after ON DELETE SET");
     PROPAGATE(relation_find_table(ddl, constraint->pktable, &parent, err));
+    PROPAGATE(ddl_require(ddl, parent, RIGHT_REFERENCES, err));
     if (parent->is_temporary != table->is_temporary)
         return FAIL(err, SQLSTATE_INVALID_TABLE_DEFINITION,
                     "constraints on %s tables may reference only %s tables",

@@ -1,5 +1,6 @@
 /* CREATE INDEX. */
 #include "engine/write/index_table.h"
+#include "sql/access/statements.h"
 #include "sql/ddl/edit.h"
 #include "sql/ddl/options.h"
 #include "sql/ddl/stored_sql.h"
@@ -131,6 +132,7 @@ int ddl_create_index(struct ddl *ddl, const PgQuery__Node *statement, struct err
     struct edit edit;
     struct index_def index = {.is_unique = create->unique};
     PROPAGATE(relation_find_table(ddl, create->relation, &table, err));
+    PROPAGATE(ddl_require_owner(ddl, table, err));
     PROPAGATE(edit_begin(ddl, table->id, &edit, err));
     PROPAGATE(read_index(&edit, create, &index, err));
     if (index_add(&edit, &index, false, err) == 0)

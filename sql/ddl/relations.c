@@ -1,5 +1,6 @@
 #include "sql/ddl/relations.h"
 
+#include "sql/access/statements.h"
 #include "sql/ddl/edit.h"
 
 const struct table_def *ddl_table(const struct ddl *ddl, uint64_t id) {
@@ -20,15 +21,6 @@ int ddl_lock(struct ddl *ddl, const struct table_def *table, struct error *err) 
     ARRAY_PUSH(ddl->arena, &ddl->locked, (uint32_t)table->id);
     PROPAGATE(txn_lock_table(ddl->txn, table, LOCK_EXCLUSIVE, err));
     return txn_sync_catalog(ddl->txn, err);
-}
-
-int ddl_check_role(const struct ddl *ddl, const PgQuery__RoleSpec *role, struct error *err) {
-    bool is_named = role->roletype == PG_QUERY__ROLE_SPEC_TYPE__ROLESPEC_CSTRING;
-    bool is_public = role->roletype == PG_QUERY__ROLE_SPEC_TYPE__ROLESPEC_PUBLIC;
-    if (is_public || (is_named && strcmp(role->rolename, ddl->context->search_path.user) != 0))
-        return FAIL(err, SQLSTATE_UNDEFINED_OBJECT, "role \"%s\" does not exist",
-                    is_public ? "public" : role->rolename);
-    return 0;
 }
 
 static const struct {
@@ -101,6 +93,7 @@ int relation_find_altered(struct ddl *ddl, const PgQuery__RangeVar *name, PgQuer
         return 0;
     if (type != OBJECT_TYPE(TABLE))
         PROPAGATE(relation_check_type(*out, type, err));
+    PROPAGATE(ddl_require_owner(ddl, out->table, err));
     return ddl_lock(ddl, out->table, err);
 }
 
@@ -154,8 +147,8 @@ int relation_start(struct ddl *ddl, const PgQuery__RangeVar *name, enum table_ki
     **out = (struct table_def){.schema_id = schema->id,
                                .name = name->relname,
                                .kind = kind,
-                               .owner = ddl->context->search_path.user,
                                .is_temporary = schema->is_temporary};
+    grants_start(ddl, *out, ddl_role(ddl));
     return ddl_new_id(ddl, &(*out)->id, err);
 }
 

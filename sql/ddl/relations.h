@@ -26,8 +26,6 @@ struct binder ddl_binder(const struct ddl *ddl);
 MUST_CHECK int ddl_new_id(struct ddl *ddl, uint64_t *out, struct error *err);
 /* Locks the relation exclusively, and brings in what its earlier holders have committed. */
 MUST_CHECK int ddl_lock(struct ddl *ddl, const struct table_def *table, struct error *err);
-MUST_CHECK int ddl_check_role(const struct ddl *ddl, const PgQuery__RoleSpec *role,
-                              struct error *err);
 
 /* As in messages: "table". */
 const char *relation_kind_name(struct relation relation);
@@ -42,7 +40,7 @@ MUST_CHECK int relation_find_any(struct ddl *ddl, const PgQuery__RangeVar *name,
 /* Fails unless the relation is what a statement with this type of object may name. */
 MUST_CHECK int relation_check_type(struct relation relation, PgQuery__ObjectType type,
                                    struct error *err);
-/* The same two for ALTER, where TABLE stands for any kind. */
+/* The same two for ALTER, where TABLE stands for any kind. The role must own it. */
 MUST_CHECK int relation_find_altered(struct ddl *ddl, const PgQuery__RangeVar *name,
                                      PgQuery__ObjectType type, bool missing_ok,
                                      struct relation *out, struct error *err);
@@ -78,6 +76,9 @@ MUST_CHECK int schema_claim_name(struct ddl *ddl, const char *name, struct error
 
 /* With what goes with it; and with cascades, what depends on it. */
 MUST_CHECK int drop_relation(struct ddl *ddl, uint64_t id, bool cascades, struct error *err);
+/* The same for several, which may depend on each other. */
+MUST_CHECK int drop_relations(struct ddl *ddl, const struct id_list *ids, bool cascades,
+                              struct error *err);
 /* Fails because of a dependent. Both are described, as in "table t". */
 MUST_CHECK int drop_refuse(const char *object, const char *dependent, struct error *err);
 /* Drops the foreign keys that rely on the index, or refuses to. */

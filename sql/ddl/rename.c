@@ -1,5 +1,6 @@
 /* ALTER ... RENAME and SET SCHEMA. Everything refers to relations by id and to columns by position,
  * but for the text of stored expressions, which is mended here. */
+#include "sql/access/statements.h"
 #include "sql/ddl/edit.h"
 #include "sql/ddl/stored_sql.h"
 
@@ -7,6 +8,7 @@ static int move_relation(struct ddl *ddl, uint64_t id, uint64_t schema_id, const
                          struct error *err) {
     struct edit edit;
     PROPAGATE(edit_begin(ddl, id, &edit, err));
+    PROPAGATE(ddl_require(ddl, ddl_table(ddl, schema_id), RIGHT_CREATE, err));
     PROPAGATE(relation_claim_name(ddl, schema_id, name, err));
     for (uint32_t i = 0; schema_id != edit.old->schema_id && i < edit.old->indexes.count; i++)
         PROPAGATE(relation_claim_name(ddl, schema_id, edit.old->indexes.items[i].name, err));
@@ -71,6 +73,8 @@ static int rename_schema(struct ddl *ddl, const char *from, const char *to, stru
     const struct table_def *schema;
     struct edit edit;
     PROPAGATE(schema_find(ddl, from, &schema, err));
+    PROPAGATE(ddl_require_owner(ddl, schema, err));
+    PROPAGATE(ddl_require(ddl, access_database(txn_catalog(ddl->txn)), RIGHT_CREATE, err));
     if (schema->is_temporary)
         return FAIL_UNSUPPORTED(err, -1, "renaming a temporary schema");
     PROPAGATE(edit_begin(ddl, schema->id, &edit, err));
@@ -95,6 +99,8 @@ int ddl_rename(struct ddl *ddl, const PgQuery__Node *statement, struct error *er
     PgQuery__ObjectType type = rename->rename_type;
     bool is_column = type == OBJECT_TYPE(COLUMN),
          is_constraint = type == OBJECT_TYPE(TABCONSTRAINT);
+    if (type == OBJECT_TYPE(ROLE))
+        return role_rename(ddl, rename->subname, rename->newname, err);
     if (type == OBJECT_TYPE(SCHEMA))
         return rename_schema(ddl, rename->subname, rename->newname, err);
     if (!is_column && !is_constraint && !relation_type_name(type))

@@ -1,4 +1,5 @@
 /* Schemas, and the one that holds a connection's temporary relations. */
+#include "sql/access/statements.h"
 #include "sql/ddl/relations.h"
 
 static bool is_systems(const char *name) {
@@ -14,20 +15,20 @@ int schema_find(struct ddl *ddl, const char *name, const struct table_def **out,
     return *out ? 0 : FAIL(err, SQLSTATE_UNDEFINED_SCHEMA, "schema \"%s\" does not exist", name);
 }
 
-static int put_schema(struct ddl *ddl, const char *name, bool is_temporary, struct error *err) {
-    struct table_def schema = {.name = name,
-                               .kind = TABLE_SCHEMA,
-                               .owner = ddl->context->search_path.user,
-                               .is_temporary = is_temporary};
+static int put_schema(struct ddl *ddl, const char *name, bool is_temporary, uint64_t owner_id,
+                      struct error *err) {
+    struct table_def schema = {.name = name, .kind = TABLE_SCHEMA, .is_temporary = is_temporary};
+    grants_start(ddl, &schema, owner_id);
     PROPAGATE(ddl_new_id(ddl, &schema.id, err));
     return txn_put_table(ddl->txn, &schema, err);
 }
 
 static int temporary_schema(struct ddl *ddl, const struct table_def **out, struct error *err) {
     const char *name = ddl->context->search_path.temporary_schema;
+    PROPAGATE(ddl_require(ddl, access_database(txn_catalog(ddl->txn)), RIGHT_TEMPORARY, err));
     ddl->has_made_temporary = true;
     if (!catalog_find_schema(txn_catalog(ddl->txn), name))
-        PROPAGATE(put_schema(ddl, name, true, err));
+        PROPAGATE(put_schema(ddl, name, true, ADMINISTRATOR_ID, err));
     *out = catalog_find_schema(txn_catalog(ddl->txn), name);
     return 0;
 }
@@ -54,6 +55,7 @@ int schema_for_new(struct ddl *ddl, const PgQuery__RangeVar *name, const struct 
                            "no schema has been selected to create in");
         *out = schemas.items[0];
     }
+    PROPAGATE(ddl_require(ddl, *out, RIGHT_CREATE, err));
     return txn_lock_table(ddl->txn, *out, LOCK_INTENT_SHARED, err);
 }
 
@@ -70,19 +72,20 @@ int schema_claim_name(struct ddl *ddl, const char *name, struct error *err) {
     return FAIL(err, SQLSTATE_DUPLICATE_SCHEMA, "schema \"%s\" already exists", name);
 }
 
-/* The statements inside CREATE SCHEMA run with it at the head of the path. */
+/* The statements inside CREATE SCHEMA run as its owner, with it at the head of the path. */
 static int create_elements(struct ddl *ddl, const PgQuery__CreateSchemaStmt *create,
-                           const char *name, struct error *err) {
+                           const char *name, uint64_t owner_id, struct error *err) {
     int rc = 0;
     const struct dml_context *outer = ddl->context;
     struct dml_context inner = *outer;
     const char *rest = outer->search_path.setting;
     inner.search_path.setting = arena_format(ddl->arena, "%s%s%s", names_quote(name, ddl->arena),
                                              rest[0] != '\0' ? ", " : "", rest);
+    inner.search_path.role_id = owner_id;
     ddl->context = &inner;
     for (size_t i = 0; i < create->n_schema_elts; i++) {
         if (!ddl_handles(create->schema_elts[i]))
-            TRY(FAIL_UNSUPPORTED(err, -1, "GRANT or CREATE TRIGGER"));
+            TRY(FAIL_UNSUPPORTED(err, -1, "CREATE TRIGGER"));
         TRY(ddl_run(ddl, create->schema_elts[i], err));
     }
 out:
@@ -92,18 +95,21 @@ out:
 
 int ddl_create_schema(struct ddl *ddl, const PgQuery__Node *statement, struct error *err) {
     const PgQuery__CreateSchemaStmt *create = statement->create_schema_stmt;
-    const char *name =
-        create->schemaname[0] != '\0' ? create->schemaname : ddl->context->search_path.user;
+    const struct catalog *catalog = txn_catalog(ddl->txn);
+    uint64_t owner_id = ddl_role(ddl);
+    PROPAGATE(ddl_require(ddl, access_database(catalog), RIGHT_CREATE, err));
     if (create->authrole)
-        PROPAGATE(ddl_check_role(ddl, create->authrole, err));
+        PROPAGATE(role_find_own(ddl, create->authrole, &owner_id, err));
+    const char *name =
+        create->schemaname[0] != '\0' ? create->schemaname : access_role(catalog, owner_id)->name;
     if (schema_claim_name(ddl, name, err) != 0) {
         if (!create->if_not_exists || !error_is(err, SQLSTATE_DUPLICATE_SCHEMA))
             return -1;
         DDL_NOTICE(ddl, SQLSTATE_DUPLICATE_SCHEMA, "%s, skipping", err->message);
         return 0;
     }
-    PROPAGATE(put_schema(ddl, name, false, err));
-    return create_elements(ddl, create, name, err);
+    PROPAGATE(put_schema(ddl, name, false, owner_id, err));
+    return create_elements(ddl, create, name, owner_id, err);
 }
 
 int ddl_drop_schema(struct ddl *ddl, const char *name, struct error *err) {

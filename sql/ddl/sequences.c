@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "engine/write/sequence.h"
+#include "sql/access/statements.h"
 #include "sql/ddl/edit.h"
 #include "sql/ddl/options.h"
 
@@ -135,6 +136,9 @@ static int read_owner(struct ddl *ddl, const PgQuery__List *parts, struct table_
     PgQuery__RangeVar name;
     PROPAGATE(relation_read_name(parts->items, parts->n_items - 1, &name, err));
     PROPAGATE(relation_find_table(ddl, &name, &table, err));
+    if (table->owner_id != sequence->owner_id)
+        return FAIL(err, SQLSTATE_WRONG_STATE,
+                    "sequence must have same owner as table it is linked to");
     if (table->schema_id != sequence->schema_id)
         return FAIL(err, SQLSTATE_WRONG_STATE,
                     "sequence must be in same schema as table it is linked to");

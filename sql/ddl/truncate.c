@@ -1,4 +1,5 @@
 /* TRUNCATE. */
+#include "sql/access/statements.h"
 #include "sql/ddl/edit.h"
 
 int truncate_table(struct ddl *ddl, uint64_t id, struct error *err) {
@@ -24,6 +25,7 @@ static int list_children(struct ddl *ddl, const struct table_def *table, bool ca
         }
         DDL_NOTICE(ddl, SQLSTATE_SUCCESS, "truncate cascades to table \"%s\"", child);
         ARRAY_PUSH(ddl->arena, tables, *id);
+        PROPAGATE(ddl_require(ddl, ddl_table(ddl, *id), RIGHT_TRUNCATE, err));
         PROPAGATE(ddl_lock(ddl, ddl_table(ddl, *id), err));
     }
     return 0;
@@ -35,6 +37,7 @@ int ddl_truncate(struct ddl *ddl, const PgQuery__Node *statement, struct error *
     for (size_t i = 0; i < truncate->n_relations; i++) {
         const struct table_def *table;
         PROPAGATE(relation_find_table(ddl, truncate->relations[i]->range_var, &table, err));
+        PROPAGATE(ddl_require(ddl, table, RIGHT_TRUNCATE, err));
         PROPAGATE(ddl_lock(ddl, table, err));
         id_list_add(ddl->arena, &tables, (uint32_t)table->id);
     }
@@ -44,8 +47,10 @@ int ddl_truncate(struct ddl *ddl, const PgQuery__Node *statement, struct error *
     ARRAY_FOR_EACH (id, &tables) {
         PROPAGATE(truncate_table(ddl, *id, err));
         struct id_list sequences = sequences_owned_by(ddl, *id, -1);
-        for (uint32_t i = 0; truncate->restart_seqs && i < sequences.count; i++)
+        for (uint32_t i = 0; truncate->restart_seqs && i < sequences.count; i++) {
+            PROPAGATE(ddl_require_owner(ddl, ddl_table(ddl, sequences.items[i]), err));
             PROPAGATE(sequence_restart(ddl, sequences.items[i], err));
+        }
     }
     return 0;
 }

@@ -1,5 +1,6 @@
 /* CREATE VIEW. A view is its text, and a note of what each name in it meant (struct view_source).
  */
+#include "sql/access/statements.h"
 #include "sql/ddl/create.h"
 
 /* Other views may read the old columns, so those must stay as they are. */
@@ -62,6 +63,7 @@ static int start_view(struct ddl *ddl, const PgQuery__ViewStmt *create, bool rea
     const struct table_def *old = catalog_find(txn_catalog(ddl->txn), schema->id, name.relname);
     if (old && create->replace) {
         PROPAGATE(relation_check_type((struct relation){.table = old}, OBJECT_TYPE(VIEW), err));
+        PROPAGATE(ddl_require_owner(ddl, old, err));
         return edit_begin(ddl, old->id, out, err);
     }
     struct table_def *view;

@@ -16,6 +16,7 @@ int bind_returning(struct dml *dml, struct scope *scope, PgQuery__Node *const *i
     PROPAGATE(bind_targets(dml->binder, scope, items, count, &targets, err));
     ARRAY_FOR_EACH (target, &targets) {
         PROPAGATE(coerce_to_known(dml->binder, &target->expr, target->location, err));
+        PROPAGATE(bind_name_result(dml->binder, &target->expr, err));
         add_result(dml, target->name, target->expr);
     }
     return 0;
@@ -122,6 +123,7 @@ static int bind_locking_select(struct dml *dml, const PgQuery__SelectStmt *state
     struct binder *binder = dml->binder;
     struct bound_select select;
     PROPAGATE(bind_select(binder, NULL, statement, &select, err));
+    PROPAGATE(bind_name_results(binder, &select, err));
     dml->source = select.query.root;
     dml->description.returns_rows = true;
     for (uint32_t i = 0; i < select.names.count; i++)
@@ -143,10 +145,7 @@ bool dml_handles(const PgQuery__Node *statement) {
            (NODE_IS(statement, SELECT_STMT) && statement->select_stmt->n_locking_clause > 0);
 }
 
-int dml_bind(struct binder *binder, const PgQuery__Node *statement, struct dml **out,
-             struct error *err) {
-    struct dml *dml = *out = ARENA_NEW(binder->arena, struct dml);
-    dml->binder = binder;
+static int bind_statement(struct dml *dml, const PgQuery__Node *statement, struct error *err) {
     switch (statement->node_case) {
     case PG_QUERY__NODE__NODE_INSERT_STMT:
         dml->description.kind = DML_INSERT;
@@ -162,6 +161,17 @@ int dml_bind(struct binder *binder, const PgQuery__Node *statement, struct dml *
         dml->description.kind = DML_SELECT;
         return bind_locking_select(dml, statement->select_stmt, err);
     }
+}
+
+int dml_bind(struct binder *binder, const PgQuery__Node *statement, struct dml **out,
+             struct error *err) {
+    struct dml *dml = *out = ARENA_NEW(binder->arena, struct dml);
+    struct view_reads reads = {0};
+    dml->binder = binder;
+    binder->view_reads = &reads;
+    int rc = bind_statement(dml, statement, err);
+    binder->view_reads = NULL;
+    return rc == 0 ? dml_check_rights(dml, reads.used, err) : rc;
 }
 
 const struct dml_description *dml_describe(const struct dml *dml) {

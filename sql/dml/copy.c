@@ -2,6 +2,7 @@
 
 #include "engine/expr/sequence_calls.h"
 #include "engine/write/copy/stream.h"
+#include "sql/access/access.h"
 #include "sql/dml/copy_options.h"
 #include "sql/dml/feed.h"
 #include "sql/dml/references.h"
@@ -23,6 +24,8 @@ static int bind_table(struct binder *binder, const PgQuery__CopyStmt *statement,
         return FAIL(err, SQLSTATE_WRONG_OBJECT_TYPE, "cannot copy %s %s \"%s\"",
                     statement->is_from ? "to" : "from",
                     table->kind == TABLE_VIEW ? "view" : "sequence", table->name);
+    PROPAGATE(access_require(binder->catalog, binder->search_path.role_id, table,
+                             statement->is_from ? RIGHT_INSERT : RIGHT_SELECT, err));
     PROPAGATE(bind_write_target(binder, table, target, err));
     for (size_t i = 0; i < statement->n_attlist; i++)
         PROPAGATE(bind_listed_column(binder, *target, node_string(statement->attlist[i]), -1,
@@ -146,6 +149,7 @@ static int bind_copied_query(struct binder *binder, const PgQuery__Node *query,
     if (!NODE_IS(query, SELECT_STMT) || dml_handles(query))
         return FAIL_UNSUPPORTED(err, -1, "COPY of anything but a table or a plain SELECT");
     PROPAGATE(bind_select(binder, NULL, query->select_stmt, out, err));
+    PROPAGATE(bind_name_results(binder, out, err));
     for (uint32_t i = 0; i < out->names.count; i++) {
         struct type type = binder->columns.types.items[out->query.results.items[i]];
         ARRAY_PUSH(binder->arena, &format->columns,

@@ -56,7 +56,8 @@ static void drop_all(struct keyed_cache *cache) {
 void keyed_cache_set_context(struct keyed_cache *cache, const struct search_path *path,
                              const struct zone *zone) {
     const char *name = zone_name(zone);
-    if (cache->path.setting && strcmp(cache->path.setting, path->setting) == 0 &&
+    if (cache->path.setting && cache->path.role_id == path->role_id &&
+        strcmp(cache->path.setting, path->setting) == 0 &&
         strcmp(zone_name(cache->zone), name) == 0)
         return;
     drop_all(cache);

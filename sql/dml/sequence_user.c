@@ -4,6 +4,7 @@
 
 #include "engine/expr/sequence_calls.h"
 #include "engine/write/sequence.h"
+#include "sql/access/access.h"
 #include "sql/bind/sequence.h"
 
 /* A name that the statement has used. */
@@ -11,6 +12,8 @@ struct named_sequence {
     struct text name;
     const struct table_def *sequence;
     bool is_checked;
+    uint32_t
+        permitted; /* A bit for each kind of call that the role was found to have the right to. */
 };
 
 struct current_value {
@@ -111,6 +114,38 @@ static int move_sequence(struct sequence_user *user, enum sequence_call kind,
     return 0;
 }
 
+static int check_rights(const struct sequence_user *user, enum sequence_call kind, uint64_t id,
+                        struct error *err) {
+    const struct catalog *catalog = txn_catalog(user->context->write.txn);
+    uint64_t role = user->context->search_path.role_id;
+    const struct table_def *sequence = catalog_table(catalog, id);
+    if (!sequence)
+        return FAIL(err, SQLSTATE_STALE_PLAN, "a sequence was dropped during the statement");
+    /* An identity column needs no grant on its sequence. */
+    const struct table_def *table = catalog_table(catalog, sequence->sequence.owner_table);
+    if (kind == SEQUENCE_NEXT && table &&
+        table->columns.items[sequence->sequence.owner_column].identity &&
+        access_rights(catalog, role, table) & (RIGHT_INSERT | RIGHT_UPDATE))
+        return 0;
+    return access_require(catalog, role, sequence,
+                          kind == SEQUENCE_NEXT      ? RIGHT_USAGE | RIGHT_UPDATE
+                          : kind == SEQUENCE_CURRENT ? RIGHT_USAGE | RIGHT_SELECT
+                                                     : RIGHT_UPDATE,
+                          err);
+}
+
+static int permit(struct sequence_user *user, enum sequence_call kind, struct named_sequence *named,
+                  struct error *err) {
+    if (user->context->search_path.role_id == ADMINISTRATOR_ID || named->permitted >> kind & 1)
+        return 0;
+    if (check_rights(user, kind, named->sequence->id, err) != 0) {
+        PROPAGATE(txn_sync_catalog(user->context->write.txn, err));
+        PROPAGATE(check_rights(user, kind, named->sequence->id, err));
+    }
+    named->permitted |= 1U << kind;
+    return 0;
+}
+
 static int run_call(struct sequence_calls *calls, enum sequence_call kind,
                     const struct call *call) {
     struct sequence_user *user = CONTAINER_OF(calls, struct sequence_user, calls);
@@ -118,6 +153,7 @@ static int run_call(struct sequence_calls *calls, enum sequence_call kind,
     if (kind == SEQUENCE_LAST)
         return give_current(user, NULL, call);
     PROPAGATE(find_named(user, &call->arguments[0].text, &named, call->err));
+    PROPAGATE(permit(user, kind, named, call->err));
     if (kind == SEQUENCE_CURRENT)
         return give_current(user, named->sequence, call);
     int rc = move_sequence(user, kind, named, call);

@@ -93,6 +93,11 @@ static inline const char *alias_of(const PgQuery__RangeVar *name) {
     return name->alias ? name->alias->aliasname : NULL;
 }
 
+/* rights.c */
+
+/* named has the columns that the statement's text names. */
+MUST_CHECK int dml_check_rights(const struct dml *dml, struct column_set named, struct error *err);
+
 /* insert.c */
 
 MUST_CHECK int bind_insert(struct dml *dml, const PgQuery__InsertStmt *insert, struct error *err);

@@ -2,6 +2,7 @@
 #include "engine/expr/functions/catalog.h"
 
 #include <ctype.h>
+#include <strings.h>
 
 #include "engine/expr/functions/table.h"
 #include "types/format.h"
@@ -85,6 +86,33 @@ static int format_type(const struct call *call) {
     return return_text(call, arena_string(call->arena, name), strlen(name));
 }
 
+static char right_letter(const char *word, size_t size) {
+    static const char *const rights[] = {"aINSERT",   "rSELECT",     "wUPDATE",  "dDELETE",
+                                         "DTRUNCATE", "xREFERENCES", "tTRIGGER", "UUSAGE",
+                                         "CCREATE",   "TTEMPORARY",  "TTEMP",    "cCONNECT"};
+    for (size_t i = 0; i < ARRAY_COUNT(rights); i++)
+        if (strlen(rights[i] + 1) == size && strncasecmp(rights[i] + 1, word, size) == 0)
+            return rights[i][0];
+    return '\0';
+}
+
+/* Takes the letters of some rights, and a list of words, of which any one will do. */
+static int includes_right(const struct call *call) {
+    const char *letters = string_argument(call, 0), *wanted = string_argument(call, 1);
+    bool includes = false;
+    for (const char *word = wanted + strspn(wanted, ", "); *word != '\0';
+         word += strspn(word, ", ")) {
+        size_t size = strcspn(word, ", ");
+        char letter = right_letter(word, size);
+        if (letter == '\0')
+            return FAIL(call->err, SQLSTATE_INVALID_PARAMETER,
+                        "unrecognized privilege type: \"%s\"", wanted);
+        includes |= strchr(letters, letter) != NULL;
+        word += size;
+    }
+    return return_integer(call, includes);
+}
+
 /* No table is a partition. */
 static int no_ancestors(const struct call *call) {
     struct array_builder none = array_start(TYPE_REGCLASS);
@@ -93,6 +121,7 @@ static int no_ancestors(const struct call *call) {
 
 const struct function catalog_functions[] = {
     FUNCTION_2("format_type", OID, INT4, TEXT, format_type, .takes_nulls = true),
+    FUNCTION_2("omega_includes", TEXT, TEXT, BOOL, includes_right),
     FUNCTION_2("omega_lookup", TEXT_ARRAY, TEXT, TEXT, look_up),
     FUNCTION_1("omega_name_key", TEXT, TEXT, name_key),
     FUNCTION_3("omega_require", OID, TEXT, TEXT, OID, require_found, .takes_nulls = true),

@@ -1,4 +1,4 @@
-/* client/hosts/address.h: where a module's host is, as seen from this one. Names are resolved. */
+/* server/address.h: where a module's host is, as seen from this one. Names are resolved. */
 #pragma once
 
 #include "base/common.h"

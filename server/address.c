@@ -1,4 +1,4 @@
-#include "client/hosts/address.h"
+#include "server/address.h"
 
 #include <netdb.h>
 #include <unistd.h>
