@@ -9,9 +9,9 @@
 
 /* Its salt is the same at every try and on every module, as a real one's is. */
 static void make_decoy(const struct config *config, const char *name, struct scram_verifier *out) {
-    uint8_t zeros[SCRAM_KEY_SIZE] = {0}, key[SCRAM_KEY_SIZE], hash[SCRAM_KEY_SIZE];
-    scram_sign(zeros, config->secret, key);
-    scram_sign(key, name, hash);
+    uint8_t zeros[SCRAM_KEY_SIZE] = {0}, system_mac[SCRAM_KEY_SIZE], hash[SCRAM_KEY_SIZE];
+    scram_sign(zeros, config->secret, system_mac);
+    scram_sign(system_mac, name, hash);
     memcpy(out->salt, hash, SCRAM_SALT_SIZE);
 }
 
