@@ -2,6 +2,7 @@
 
 import configparser
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -90,6 +91,19 @@ class Module(unittest.TestCase):
         self.config.write_text("[settings]\nio_method = fast\n" + good)
         self.assertIn(f"{self.config}, line 2: io_method must be one of io_uring, poll",
                       self.refusal())
+
+    def test_a_restored_system_moves_to_a_site(self) -> None:
+        root, port = self.system.root, self.system.port + 10
+        self.system.query("CREATE TABLE t (id int)", "INSERT INTO t VALUES (42)")
+        omega("checkpoint", self.system.dir, "--to", root / "backup")
+        omega("restore", root / "backup", root / "restored", "--port", port)
+        omega("init", "--out", root / "site", self.system.write(
+            "topology", f"[topology]\ncluster = 127.0.0.1\nport = {port}\ndata = {root}/data\n"))
+        shutil.copytree(root / "restored/c0m0", root / "data/c0m0")
+        host = root / "site/hosts/127.0.0.1"
+        self.addCleanup(omega, "down", host)
+        omega("up", host)
+        self.assertEqual(omega("sql", root / "site", "--csv", "-c", "TABLE t").stdout, "id\n42\n")
 
     def test_a_full_log_is_rotated_and_the_oldest_dropped(self) -> None:
         log = self.system.dir / "c0m0/module.log"

@@ -8,7 +8,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from harness import OMEGA, PATIENCE_SECONDS, PORT_BLOCK, omega, reserve_ports
+from harness import OMEGA, PATIENCE_SECONDS, PORT_BLOCK, ROOT, omega, reserve_ports
 
 
 def run(*words: object, **options) -> str:
@@ -77,3 +77,16 @@ class Installed(unittest.TestCase):
         copy = shutil.copytree(self.prefix, self.root / "copy")
         make("uninstall", copy)
         self.assertEqual([path for path in copy.rglob("*") if path.is_file()], [])
+
+
+class Manual(unittest.TestCase):
+    def test_every_link_leads_somewhere(self) -> None:
+        for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
+            for name, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
+                with self.subTest(page=page.name, link=f"{name}#{anchor}"):
+                    target = page.parent / (name or page.name)
+                    self.assertTrue(target.exists())
+                    if anchor:
+                        headings = re.findall(r"(?m)^#+ (.*)", target.read_text().lower())
+                        self.assertIn(anchor, [re.sub(r"[^\w -]", "", heading).replace(" ", "-")
+                                               for heading in headings])
