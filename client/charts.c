@@ -111,13 +111,16 @@ static void draw_fragments(const PGresult *result, FILE *file) {
 int chart_fragments(PGconn *connection, const char *table, FILE *file, struct error *err) {
     struct arena arena = {0};
     PGresult *result = NULL;
-    int rc = query_rows(connection,
-                        arena_format(&arena,
-                                     "SELECT fragment, cluster, home_module AS home, "
-                                     "bytes AS size, row_count AS rows FROM omega.fragments "
-                                     "WHERE table_name = %s AND home_module IS NOT NULL ORDER BY 1",
-                                     quote_text(&arena, table)),
-                        arena_format(&arena, "there is no table \"%s\"", table), &result, err);
+    int rc = query_rows(
+        connection,
+        arena_format(&arena,
+                     "SELECT fragment, cluster, home_module AS home, "
+                     "bytes AS size, row_count AS rows FROM omega.fragments "
+                     "JOIN pg_class c ON relname::text = table_name JOIN pg_namespace n "
+                     "ON n.oid = relnamespace AND nspname::text = schema_name "
+                     "WHERE c.oid = to_regclass(%s) AND home_module IS NOT NULL ORDER BY 1",
+                     quote_text(&arena, table)),
+        arena_format(&arena, "there is no table %s", table), &result, err);
     if (rc == 0) {
         draw_fragments(result, file);
         PQclear(result);

@@ -1,6 +1,5 @@
 #include "client/connection.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -143,18 +142,4 @@ const char *quote_name(struct arena *arena, const char *name) {
 
 const char *quote_text(struct arena *arena, const char *text) {
     return quote(arena, text, '\'');
-}
-
-const char *unquote_name(struct arena *arena, const char *typed) {
-    char *name = arena_string(arena, typed), *next = name;
-    for (bool is_quoted = false; *typed != '\0'; typed++) {
-        if (*typed != '"')
-            *next++ = is_quoted || !isascii(*typed) ? *typed : (char)tolower(*typed);
-        else if (is_quoted && typed[1] == '"')
-            *next++ = *typed++;
-        else
-            is_quoted = !is_quoted;
-    }
-    *next = '\0';
-    return name;
 }

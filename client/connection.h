@@ -30,5 +30,3 @@ bool result_is_number(const PGresult *result, int column);
 /* The name in double quotes, or the text in single ones, safe to put in a statement. */
 const char *quote_name(struct arena *arena, const char *name);
 const char *quote_text(struct arena *arena, const char *text);
-/* The name that a user means: as in SQL, it loses its case unless it is in double quotes. */
-const char *unquote_name(struct arena *arena, const char *typed);

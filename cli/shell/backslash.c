@@ -7,7 +7,6 @@
 
 #include "cli/command.h"
 #include "client/charts.h"
-#include "client/connection.h"
 
 /* One use of a command. */
 struct call {
@@ -39,8 +38,7 @@ static int show_work(struct call *call, struct error *err) {
 }
 
 static int show_skew(struct call *call, struct error *err) {
-    return chart_fragments(call->shell->connection, unquote_name(&call->arena, call->argument),
-                           call->file, err);
+    return chart_fragments(call->shell->connection, call->argument, call->file, err);
 }
 
 static int show_clusters(struct call *call, struct error *err) {
@@ -63,6 +61,14 @@ static int list_views(struct call *call, struct error *err) {
 
 static int list_indexes(struct call *call, struct error *err) {
     return describe_list(call->shell, "'i'", call->argument, call->file, err);
+}
+
+static int list_schemas(struct call *call, struct error *err) {
+    return describe_schemas(call->shell, call->file, err);
+}
+
+static int list_roles(struct call *call, struct error *err) {
+    return describe_roles(call->shell, call->file, err);
 }
 
 /* With no argument it turns over. */
@@ -147,6 +153,8 @@ static const struct backslash_command {
     {"\\dt", "[PATTERN]", "list tables; * stands for any text", list_tables, true},
     {"\\dv", "[PATTERN]", "list views; the system's are omega.*", list_views, true},
     {"\\di", "[PATTERN]", "list indexes", list_indexes, true},
+    {"\\dn", "", "list schemas", list_schemas, true},
+    {"\\du", "", "list roles", list_roles, true},
     {"\\cluster", "", "the clusters, with each module's role and lag", show_clusters, true},
     {"\\skew", "TABLE", "the rows in each of a table's fragments", show_skew, true},
     {"\\work", "", "each module's share of the last query, and what it stole", show_work, true},

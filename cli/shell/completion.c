@@ -10,11 +10,11 @@
 
 #define WORD_BREAKS " \t\n,;()[]=<>+-*/%|:'"
 
-#define NAMES_QUERY                                                                      \
-    "SELECT nspname, quote_ident(relname), quote_ident(attname) FROM pg_class c "        \
-    "JOIN pg_namespace n ON n.oid = relnamespace JOIN pg_attribute ON attrelid = c.oid " \
-    "WHERE relkind IN ('r', 'v') AND attnum > 0 AND NOT attisdropped "                   \
-    "AND nspname IN ('public', 'omega')"
+#define NAMES_QUERY                                                                            \
+    "SELECT quote_ident(nspname), quote_ident(relname), quote_ident(attname) FROM pg_class c " \
+    "JOIN pg_namespace n ON n.oid = relnamespace JOIN pg_attribute ON attrelid = c.oid "       \
+    "WHERE relkind IN ('r', 'v') AND attnum > 0 AND NOT attisdropped "                         \
+    "AND nspname !~ '^(pg_|information_schema$)'"
 
 static const char statement_words[] =
     "ALTER ANALYZE BEGIN CALL COMMIT COPY CREATE DELETE DROP EXPLAIN GRANT INSERT PREPARE RELEASE "

@@ -107,7 +107,7 @@ static int prepare_copy(struct shell *shell, const char *argument, struct arena 
     bool reads = strcasecmp(direction, "from") == 0;
     const char *standard = reads ? "STDIN" : "STDOUT";
     *sql = arena_format(arena, "COPY %.*s %s%s", head_size, argument, standard, rest);
-    if (strcasecmp(place, standard) == 0)
+    if (strcasecmp(place + (place[0] == 'p'), standard) == 0) /* psql also has pstdin. */
         return 0;
     shell->copy.path = unquote_path(arena, place);
     if (reads && (shell->copy.source = fopen(shell->copy.path, "re")) == NULL)

@@ -1,12 +1,29 @@
 /* \d and its kin, from pg_catalog. */
 #include "cli/shell/shell.h"
 
+#include <ctype.h>
+
 #include "client/connection.h"
 
 #define RELATIONS "pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace"
 #define KIND_NAME                                                                      \
     "CASE c.relkind WHEN 'r' THEN 'table' WHEN 'v' THEN 'view' WHEN 'i' THEN 'index' " \
     "ELSE 'sequence' END"
+
+/* As in SQL, a name loses its case unless it is in double quotes. */
+static const char *unquote_name(struct arena *arena, const char *typed) {
+    char *name = arena_string(arena, typed), *next = name;
+    for (bool is_quoted = false; *typed != '\0'; typed++) {
+        if (*typed != '"')
+            *next++ = is_quoted || !isascii(*typed) ? *typed : (char)tolower(*typed);
+        else if (is_quoted && typed[1] == '"')
+            *next++ = *typed++;
+        else
+            is_quoted = !is_quoted;
+    }
+    *next = '\0';
+    return name;
+}
 
 static const char *like_pattern(struct arena *arena, const char *typed) {
     struct buffer like = {0};
@@ -21,11 +38,13 @@ static const char *like_pattern(struct arena *arena, const char *typed) {
 }
 
 static const char *condition_for(struct arena *arena, const char *pattern) {
-    const char *like = like_pattern(arena, pattern[0] != '\0' ? pattern : "*");
-    return arena_format(arena,
-                        "(n.nspname = 'public' AND c.relname LIKE %s OR "
-                        "n.nspname || '.' || c.relname LIKE %s AND %s)",
-                        like, like, strchr(pattern, '.') != NULL ? "true" : "false");
+    if (strchr(pattern, '.') != NULL)
+        return arena_format(arena, "n.nspname || '.' || c.relname LIKE %s",
+                            like_pattern(arena, pattern));
+    if (pattern[0] == '\0')
+        return "pg_table_is_visible(c.oid) AND n.nspname <> 'pg_catalog'";
+    return arena_format(arena, "pg_table_is_visible(c.oid) AND c.relname LIKE %s",
+                        like_pattern(arena, pattern));
 }
 
 /* Prints nothing for an empty result. The title may be NULL. */
@@ -61,6 +80,22 @@ int describe_list(struct shell *shell, const char *kinds, const char *pattern, F
         fputs("There are none.\n", stderr);
     arena_release(&arena);
     return rc;
+}
+
+int describe_schemas(struct shell *shell, FILE *file, struct error *err) {
+    return print_query(shell, NULL,
+                       "SELECT nspname AS name, pg_get_userbyid(nspowner) AS owner "
+                       "FROM pg_namespace WHERE nspname !~ '^(pg_|information_schema$)' ORDER BY 1",
+                       &(int){0}, file, err);
+}
+
+int describe_roles(struct shell *shell, FILE *file, struct error *err) {
+    return print_query(shell, NULL,
+                       "SELECT rolname AS name, rolcanlogin AS login, rolsuper AS superuser, "
+                       "(SELECT string_agg(pg_get_userbyid(roleid)::text, ', ') "
+                       "FROM pg_auth_members WHERE member = r.oid) AS member_of "
+                       "FROM pg_roles r ORDER BY 1",
+                       &(int){0}, file, err);
 }
 
 /* $1 stands for the oid of the table. */

@@ -57,6 +57,8 @@ MUST_CHECK int describe_list(struct shell *shell, const char *kinds, const char 
                              FILE *file, struct error *err);
 MUST_CHECK int describe_tables(struct shell *shell, const char *pattern, FILE *file,
                                struct error *err);
+MUST_CHECK int describe_schemas(struct shell *shell, FILE *file, struct error *err);
+MUST_CHECK int describe_roles(struct shell *shell, FILE *file, struct error *err);
 
 /* completion.c. Borrows both; entry holds the statement's earlier lines. */
 void completion_start(struct shell *shell, struct buffer *entry);

@@ -93,6 +93,19 @@ class Scripts(SystemTest):
         self.assertIn("table public.It's", self.output('\\d "It\'s"'))
         self.assertIn("no table or view matches", self.output("\\d missing", status=1))
 
+    def test_tables_of_one_name_in_two_schemas_are_told_apart(self) -> None:
+        self.create_table("t", "here int")
+        self.system.query("CREATE SCHEMA shop", "CREATE TABLE shop.t (there int PRIMARY KEY)",
+                          "INSERT INTO shop.t SELECT * FROM generate_series(0, 63)")
+        self.addCleanup(self.system.query, "DROP SCHEMA shop CASCADE")
+        self.assertNotIn("there", self.output("\\d t"))
+        self.assertIn("there", self.output("SET search_path = shop", "\\d t"))
+        self.assertEqual(self.output("\\skew shop.t").count(" 2 | █"), 32)
+        self.assertNotIn("█", self.output("\\skew t"))
+        self.assertEqual(self.output("\\format csv", "\\du"),
+                         "name,login,superuser,member_of\nomega,t,t,\n")
+        self.assertRegex(self.output("\\dn"), r"shop +\| omega")
+
     def test_work_and_skew_are_drawn(self) -> None:
         self.create_table("t", "id int PRIMARY KEY")
         omega("load", self.system.dir, "t", "-", stdin="\n".join(map(str, range(3200))))
