@@ -12,7 +12,7 @@ ARFLAGS = cr
 noinst_LIBRARIES = libomega.a
 libomega_a_SOURCES =
 bin_PROGRAMS =
-LDADD = libomega.a $(DEPS_LIBS) $(JEMALLOC_LIBS) -lm
+LDADD = libomega.a $(DEPS_LIBS) $(LUA_LIBS) $(JEMALLOC_LIBS) -lm
 
 # Test programs link the shared runner, and the simulator if they use it.
 check_LIBRARIES = libtesting.a
@@ -44,11 +44,14 @@ include sql/access/sources.am
 include sql/catalog/sources.am
 include sql/ddl/sources.am
 include sql/dml/sources.am
+include packet/sources.am
 include server/sources.am
 include server/activity/sources.am
 include server/status/sources.am
 include server/admin/sources.am
+include server/packet/sources.am
 include client/sources.am
+include client/packet/sources.am
 include client/checkpoint/sources.am
 include client/hosts/sources.am
 include bench/sources.am

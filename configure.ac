@@ -11,6 +11,7 @@ AC_PROG_RANLIB
 PKG_CHECK_MODULES([DEPS], [liburing liblz4 sqlite3 libxxhash inih openssl gmp libutf8proc
                            libprotobuf-c libpq zlib libpcre2-8 yajl
                            libmicrohttpd])
+PKG_CHECK_MODULES([LUA], [lua5.4])
 PKG_CHECK_MODULES([CHECK], [check])
 # libpg_query has no pkg-config file, and readline's would change the feature macros.
 AC_CHECK_LIB([pg_query], [pg_query_parse_protobuf], [], [AC_MSG_ERROR([libpg_query is missing])])

@@ -5,6 +5,7 @@
 
 #include "cli/command.h"
 #include "cli/manual.h"
+#include "cli/packet_commands.h"
 
 #define EXIT_MISUSE 2
 
@@ -33,6 +34,7 @@ static const struct command *const commands[] = {
     &recover_command,
     &checkpoint_command,
     &restore_command,
+    PACKET_COMMANDS,
     &init_command,
     &init_host_command,
     &module_command,

@@ -19,7 +19,8 @@ enum message_type {
     MESSAGE_FIRST_ENGINE = 128,
     MESSAGE_FIRST_WRITE = 160,
     MESSAGE_FIRST_SERVER = 192,
-    MESSAGE_TYPE_COUNT = 224,
+    MESSAGE_FIRST_PACKET = 224,
+    MESSAGE_TYPE_COUNT = 240,
 };
 
 /* Order holds within a channel, not between them. Large or many messages go on the bulk one, so

@@ -22,6 +22,7 @@
 #include "server/clock.h"
 #include "server/disk_lock.h"
 #include "server/disk_marks.h"
+#include "server/packet/station.h"
 #include "server/parts.h"
 #include "server/status/status.h"
 #include "txn/service.h"
@@ -44,6 +45,7 @@ struct module {
     int client_port, status_port, signals;
     struct status_server *status_server; /* It takes its port over. */
     struct schedule *schedule;
+    struct overrides *overrides;
     struct replica_wait retirement;
     struct completion *retired;
 };
@@ -66,6 +68,7 @@ static void start_retiring(void *argument, struct completion *completion) {
 static void stop_in_order(struct module *module, struct clients *clients) {
     log_line(LOG_INFO, "stopping");
     alarm(STOP_TIMEOUT_S);
+    station_stop(module->parts.station); /* First, so that no packet fails for the stop. */
     shutdown(module->client_port, SHUT_RDWR);
     schedule_stop(module->schedule);
     clients_stop(clients, STOP_GRACE_MS);
@@ -176,6 +179,7 @@ static int prepare_process(struct module *module, struct error *err) {
 }
 
 static void close_module(struct module *module) {
+    station_close(module->parts.station);
     parts_close(&module->parts);
     module->parts = (struct module_parts){0};
     if (module->client_port >= 0)
@@ -194,7 +198,8 @@ static int open_module(struct module *module, const struct config *config, uint3
     PROPAGATE(client_port_open(own->host, own->client_port, &module->client_port, err));
     if (own->status_port != 0)
         PROPAGATE(client_port_open(own->host, own->status_port, &module->status_port, err));
-    return parts_open(&module->parts, config, number, err);
+    PROPAGATE(parts_open(&module->parts, config, number, err));
+    return station_open(&module->parts, module->overrides, err);
 }
 
 static int open_module_patiently(struct module *module, const struct config *config,
@@ -232,10 +237,12 @@ int module_run(struct config *config, const char *path, const char *name, struct
     PROPAGATE(prepare_process(&module, err));
 
     int rc = 0;
+    TRY(overrides_open(config, (uint32_t)number, &module.overrides, err));
     TRY(open_module_patiently(&module, config, (uint32_t)number, err));
     TRY(serve(&module, err));
 out:
     close_module(&module);
+    overrides_close(module.overrides);
     close(module.signals);
     return rc;
 }

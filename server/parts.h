@@ -25,6 +25,7 @@ struct module_parts {
     struct engine *engine;
     struct sequence_leases *leases;
     struct activity *activity;
+    struct station *station; /* Of packets. */
     struct planner_context planner;
     struct system_objects system;
     struct scram_verifier verifier;

@@ -6,6 +6,7 @@
 #include "server/admin/functions.h"
 #include "server/admin/mutexes.h"
 #include "server/connection.h"
+#include "server/packet/station.h"
 #include "server/system/cells.h"
 #include "storage/disk.h"
 
@@ -86,6 +87,7 @@ int call_checkpoint_end(void *context, UNUSED const struct value *arguments, str
                         struct value *out, struct error *err) {
     struct connection *connection = context;
     PROPAGATE(require_checkpoint(connection, err));
+    station_announce_checkpoint(connection->parts->station);
     int rc = checkpoint_note_copied(connection->checkpoint, err);
     checkpoint_end(connection->checkpoint);
     connection->checkpoint = NULL;

@@ -8,6 +8,7 @@
 #include "admin/archive.h"
 #include "base/log.h"
 #include "server/clock.h"
+#include "server/packet/station.h"
 
 #define DEFAULT_INTERVAL_S 3600
 #define DEFAULT_KEEP 3
@@ -46,6 +47,7 @@ static int take_checkpoint(struct schedule *schedule, struct error *err) {
     TRY(archive_add(&archive, checkpoint_manifest(checkpoint), schedule->keep,
                     &(struct archive_source){checkpoint_read, checkpoint, check_progress, schedule},
                     &arena, &totals, err));
+    station_announce_checkpoint(parts->station);
     TRY(checkpoint_note_copied(checkpoint, err));
     log_line(LOG_INFO, "checkpoint %u is in %s", totals.number, archive.folder);
 out:

@@ -6,6 +6,7 @@
 #include "server/clock.h"
 #include "server/commands/commands.h"
 #include "server/identity.h"
+#include "server/packet/views.h"
 #include "server/system/catalog.h"
 #include "server/system/cells.h"
 #include "server/system/system.h"
@@ -200,6 +201,7 @@ const struct system_function system_functions[] = {
     {NULL, "current_setting", 2, {TYPE_TEXT, TYPE_BOOL}, TYPE_TEXT, false, current_setting_or_null},
     {NULL, "set_config", 3, {TYPE_TEXT, TYPE_TEXT, TYPE_BOOL}, TYPE_TEXT, true, set_config},
     ADMIN_FUNCTION_ROWS,
+    PACKET_FUNCTION_ROWS,
     CATALOG_FUNCTION_ROWS,
     {NULL, "pg_cancel_backend", 1, {TYPE_INT4}, TYPE_BOOL, true, cancel_backend},
     {NULL, "pg_terminate_backend", 1, {TYPE_INT4}, TYPE_BOOL, true, terminate_backend},

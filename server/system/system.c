@@ -2,11 +2,13 @@
 
 #include "server/activity/views.h"
 #include "server/admin/views.h"
+#include "server/packet/views.h"
 #include "server/system/questions.h"
 
 static const struct system_view *const views[] = {
-    &elections_view,    &fragments_view, &last_query_work_view, &locks_view,       &modules_view,
-    &transactions_view, &queries_view,   &query_work_view,      &connections_view, ADMIN_VIEWS,
+    &elections_view,   &fragments_view,    &last_query_work_view, &locks_view,
+    &modules_view,     &transactions_view, &queries_view,         &query_work_view,
+    &connections_view, ADMIN_VIEWS,        PACKET_VIEWS,
 };
 
 void system_install(struct module_parts *parts) {

@@ -38,6 +38,9 @@ ALSO_NEEDED = {"UPDATE": "SELECT, INSERT", "DELETE": "SELECT"}
 FOR_ADMINISTRATORS = [
     "SELECT omega.checkpoint_begin()", "SELECT omega.move_fragment(0, 1)", "CALL omega.scrub()",
     "SELECT omega.join_cluster(1)", "SELECT omega.retire_cluster(1)", "CREATE ROLE eve",
+    "SELECT omega.packet_sign('')", "SELECT omega.packet_send('')",
+    "SELECT omega.packet_fetch('', '')", "SELECT omega.packet_recall('')",
+    "SELECT * FROM omega.packets", "SELECT * FROM omega.distributed_settings",
     "SET ROLE omega", "SET SESSION AUTHORIZATION omega", "SELECT set_config('role', 'omega', true)"]
 END_OF_COPY = wire.message("c")  # Ignored outside a COPY.
 
