@@ -188,7 +188,10 @@ MUST_CHECK int bind_targets(struct binder *binder, struct scope *scope, PgQuery_
  * gives it a type. It may hold subqueries, which only the planner can run. */
 MUST_CHECK int bind_expr(struct binder *binder, struct scope *scope, const PgQuery__Node *node,
                          struct expr **out, struct error *err);
-/* The same from stored text: a default or a check. */
+/* One column's part of SET (a, b) = (SELECT ...). */
+MUST_CHECK int bind_subquery_field(struct binder *binder, struct scope *scope, const PgQuery__MultiAssignRef *reference,
+                                   struct expr **out, struct error *err);
+/* As bind_expr, from stored text: a default or a check. */
 MUST_CHECK int bind_expr_text(struct binder *binder, struct scope *scope, const char *text,
                               struct expr **out, struct error *err);
 

@@ -39,6 +39,11 @@ struct expr *expr_integer(struct arena *arena, enum type_id type, int64_t value)
     return expr_constant(arena, type_of(type), (struct value){.integer = value});
 }
 
+struct expr *expr_text(struct arena *arena, const char *text) {
+    struct value value = {.text = text_of(arena_string(arena, text), strlen(text))};
+    return expr_constant(arena, type_of(TYPE_TEXT), value);
+}
+
 struct expr *expr_null(struct arena *arena, struct type type) {
     return expr_constant(arena, type, NULL_VALUE);
 }

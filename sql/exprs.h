@@ -5,6 +5,8 @@
 
 struct expr *expr_boolean(struct arena *arena, bool value);
 struct expr *expr_integer(struct arena *arena, enum type_id type, int64_t value);
+/* Copies the text. */
+struct expr *expr_text(struct arena *arena, const char *text);
 struct expr *expr_null(struct arena *arena, struct type type);
 struct expr *expr_not(struct arena *arena, struct expr *operand);
 struct expr *expr_is_null(struct arena *arena, struct expr *operand);

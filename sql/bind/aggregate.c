@@ -42,6 +42,8 @@ static int bind_arguments(struct aggregate_call *call, struct scope *scope,
         if (strstr(form->name, "json"))
             PROPAGATE(bind_row_as_json(call->binder, scope, node->args[i], &operand.expr, err));
         call->takes_rows = operand.expr && node->n_args == 1;
+        if (strcmp(form->name, "count") == 0)
+            PROPAGATE(bind_key(call->binder, scope, node->args[i], &operand.expr, err));
         if (!operand.expr)
             PROPAGATE(bind_expr(call->binder, scope, node->args[i], &operand.expr, err));
         ARRAY_PUSH(call->binder->arena, &call->arguments, operand);
@@ -78,7 +80,7 @@ static int bind_sort_term(struct aggregate_call *call, struct scope *scope,
                            ? term.descending
                            : item->sortby_nulls == PG_QUERY__SORT_BY_NULLS__SORTBY_NULLS_FIRST;
     int location = node_location(item->node);
-    PROPAGATE(bind_expr(call->binder, scope, item->node, &term.expr, err));
+    PROPAGATE((call->form->is_ordered_set ? bind_expr : bind_key)(call->binder, scope, item->node, &term.expr, err));
     if (call->is_distinct && !is_argument(call, term.expr))
         return FAIL_AT(
             err, location, SQLSTATE_INVALID_COLUMN_REFERENCE,

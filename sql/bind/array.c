@@ -79,6 +79,9 @@ static int bind_subscript(struct binder *binder, struct scope *scope, const PgQu
 
 int bind_subscripts(struct binder *binder, struct scope *scope, const PgQuery__AIndirection *node,
                     struct expr **out, struct error *err) {
+    const char *field = node_string(node->indirection[0]);
+    if (field && node->n_indirection == 1 && returns_set(called_name(node->arg) ?: ""))
+        return bind_set_result(binder, scope, node->arg->func_call, field, out, err);
     struct operand subject;
     PROPAGATE(bind_operand(binder, scope, node->arg, &subject, err));
     if (node->n_indirection > 1 && type_is_array(subject.expr->type.id))
@@ -118,10 +121,8 @@ static int bind_quantifier(struct binder *binder, const struct expr *test,
         PROPAGATE(array_type_of(wider_type(left, right), location, &type, err));
         operands[2].expr = expr_integer(binder->arena, TYPE_INT4, test->comparison);
     } else if (left == TYPE_TEXT && right == TYPE_TEXT) {
-        const char *name = arena_string(binder->arena, test->function->name);
         type = TYPE_TEXT_ARRAY;
-        operands[2].expr = expr_constant(binder->arena, type_of(TYPE_TEXT),
-                                         (struct value){.text = text_of(name, strlen(name))});
+        operands[2].expr = expr_text(binder->arena, test->function->name);
     } else {
         return FAIL_UNSUPPORTED(err, location, "ANY or ALL of an array with this operator");
     }

@@ -41,24 +41,18 @@ static int bind_system_function(struct binder *binder, const struct system_funct
     return 0;
 }
 
-/* PostgreSQL's everyday functions that Omega may lack, so that they are refused by name. */
+/* PostgreSQL's better known functions that Omega lacks, so that they are refused by name. */
 static bool is_missing_function(const char *name) {
-    static const char *const names[] = {
-        "jsonb_path_query",
-        "jsonb_path_exists",
-        "json_populate_record",
-        "jsonb_populate_record",
-        "json_to_record",
-        "jsonb_to_record",
-        "json_to_recordset",
-        "jsonb_to_recordset",
-        "to_tsvector",
-        "to_tsquery",
-        "setseed",
-    };
-    for (size_t i = 0; i < ARRAY_COUNT(names); i++)
-        if (strcmp(names[i], name) == 0)
-            return !function_next(name, NULL);
+    static const char names[] =
+        " daterange int4range int8range numrange tsrange tstzrange"
+        " json_populate_record json_populate_recordset jsonb_populate_record jsonb_populate_recordset"
+        " jsonb_path_exists jsonb_path_match jsonb_path_query jsonb_path_query_array jsonb_path_query_first"
+        " phraseto_tsquery plainto_tsquery to_tsquery to_tsvector ts_rank websearch_to_tsquery"
+        " parse_ident point setseed timeofday to_ascii unistr xmlagg xpath ";
+    size_t size = strlen(name);
+    for (const char *at = names; size > 0 && (at = strstr(at + 1, name));)
+        if (at[-1] == ' ' && at[size] == ' ')
+            return true;
     return false;
 }
 
@@ -72,67 +66,34 @@ static const char *aggregate_syntax_in(const PgQuery__FuncCall *call) {
     return call->agg_filter ? "FILTER" : NULL;
 }
 
-static struct expr *expr_text(struct arena *arena, const char *text) {
-    struct value value = {.text = text_of(arena_string(arena, text), strlen(text))};
-    return expr_constant(arena, type_of(TYPE_TEXT), value);
+/* make_interval's arguments have names, and are 0 if they are left out. */
+static int bind_interval_parts(struct binder *binder, struct scope *scope, const PgQuery__FuncCall *call,
+                               struct operand_list *out, struct error *err) {
+    static const char *const names[] = {"years", "months", "weeks", "days", "hours", "mins", "secs"};
+    struct expr *zero = expr_integer(binder->arena, TYPE_INT4, 0);
+    while (out->count < MAX(ARRAY_COUNT(names), call->n_args))
+        ARRAY_PUSH(binder->arena, out, {zero, -1});
+    for (size_t i = 0; i < call->n_args; i++) {
+        const PgQuery__Node *node = call->args[i];
+        size_t position = i;
+        if (NODE_IS(node, NAMED_ARG_EXPR)) {
+            for (position = 0; position < ARRAY_COUNT(names) && strcmp(names[position], node->named_arg_expr->name) != 0;)
+                position++;
+            node = node->named_arg_expr->arg;
+        }
+        if (position == out->count)
+            return FAIL_AT(err, call->location, SQLSTATE_UNDEFINED_FUNCTION, "make_interval has no argument \"%s\"", call->args[i]->named_arg_expr->name);
+        if (out->items[position].expr != zero)
+            return FAIL_AT(err, call->location, SQLSTATE_SYNTAX_ERROR, "an argument of make_interval is given more than once");
+        PROPAGATE(bind_operand(binder, scope, node, &out->items[position], err));
+    }
+    return 0;
 }
 
-/* As t.* does; and t, unless a column has that name. */
-static bool names_whole_table(const struct scope *scope, const PgQuery__Node *node) {
-    if (!NODE_IS(node, COLUMN_REF) || node->column_ref->n_fields != 1 || is_star(node))
-        return is_star(node);
-    const char *name = node_string(node->column_ref->fields[0]);
-    bool is_table = false;
-    for (; scope; scope = scope->outer) {
-        if (scope_has_column(scope, name))
-            return false;
-        ARRAY_FOR_EACH (table, &scope->tables)
-            is_table |= (*table)->name && strcmp((*table)->name, name) == 0;
-    }
-    return is_table;
-}
-
-static int bind_fields(struct binder *binder, struct scope *scope, const PgQuery__Node *node,
-                       struct target_list *out, struct error *err) {
-    if (NODE_IS(node, ROW_EXPR)) {
-        struct operand_list fields = {0};
-        PROPAGATE(bind_operands(binder, scope, node->row_expr->args, node->row_expr->n_args,
-                                &fields, err));
-        ARRAY_FOR_EACH (field, &fields)
-            ARRAY_PUSH(binder->arena, out,
-                       {arena_format(binder->arena, "f%u", out->count + 1), field->expr,
-                        field->location, NULL});
-        return 0;
-    }
-    PgQuery__Node star = {.node_case = PG_QUERY__NODE__NODE_A_STAR};
-    PgQuery__ColumnRef all = *node->column_ref;
-    PgQuery__Node *fields[] = {all.fields[0], &star};
-    if (!is_star(node)) {
-        all.fields = fields;
-        all.n_fields = ARRAY_COUNT(fields);
-    }
-    return bind_star(binder, scope, &all, out, err);
-}
-
-int bind_row_as_json(struct binder *binder, struct scope *scope, const PgQuery__Node *node,
-                     struct expr **out, struct error *err) {
-    *out = NULL;
-    if (!NODE_IS(node, ROW_EXPR) && !names_whole_table(scope, node))
-        return 0;
-    struct target_list fields = {0};
-    struct operand_list parts = {0};
-    PROPAGATE(bind_fields(binder, scope, node, &fields, err));
-    ARRAY_FOR_EACH (field, &fields) {
-        ARRAY_PUSH(binder->arena, &parts, {expr_text(binder->arena, field->name), -1});
-        ARRAY_PUSH(binder->arena, &parts, {field->expr, field->location});
-    }
-    return bind_function(binder, "json of row", parts.items, parts.count, node_location(node), out,
-                         err);
-}
-
-/* Rows are no values in Omega, but the functions that make JSON take them. */
 static int bind_arguments(struct binder *binder, struct scope *scope, const PgQuery__FuncCall *call,
                           const char *name, struct operand_list *out, struct error *err) {
+    if (strcmp(name, "make_interval") == 0)
+        return bind_interval_parts(binder, scope, call, out, err);
     bool takes_rows = strstr(name, "to_json") || (strstr(name, "json") && strstr(name, "_build_"));
     for (size_t i = 0; i < call->n_args; i++) {
         struct operand operand = {NULL, node_location(call->args[i])};
@@ -160,6 +121,7 @@ static int bind_builtin(struct binder *binder, const char *name, struct operand_
     if (defined)
         return bind_defined_function(binder, defined, operands->items, operands->count, out, err);
     PROPAGATE(name_printed_operands(binder, name, operands, err));
+    PROPAGATE(complete_time_operands(binder, name, operands, err));
     enum type_id type = type_by_name(name);
     if (operands->count == 1 && type != TYPE_COUNT && type != TYPE_UNKNOWN &&
         !function_next(name, NULL)) {
@@ -176,6 +138,8 @@ int bind_call(struct binder *binder, struct scope *scope, const PgQuery__FuncCal
     const char *schema =
         call->n_funcname > 1 ? node_string(call->funcname[call->n_funcname - 2]) : CATALOG_SCHEMA;
     bool is_builtin = strcmp(schema, CATALOG_SCHEMA) == 0;
+    if (is_builtin && is_window_name(name) && call->agg_within_group)
+        return FAIL_UNSUPPORTED(err, call->location, "a hypothetical-set aggregate");
     if (call->over || (is_builtin && is_window_name(name)))
         return bind_window_call(binder, scope, call, name, out, err);
     if (call->func_variadic)
@@ -184,13 +148,13 @@ int bind_call(struct binder *binder, struct scope *scope, const PgQuery__FuncCal
         return bind_aggregate(binder, scope, call, name, out, err);
     if (is_builtin && is_missing_function(name))
         return FAIL_AT(err, call->location, SQLSTATE_UNSUPPORTED,
-                       "function %s is not supported here", name);
+                       "function %s is not supported", name);
     if (aggregate_syntax_in(call))
         return FAIL_AT(err, call->location, SQLSTATE_WRONG_OBJECT_TYPE,
                        "%s specified, but %s is not an aggregate function",
                        aggregate_syntax_in(call), name);
     if (returns_set(name))
-        return bind_set_result(binder, scope, call, name, out, err);
+        return bind_set_result(binder, scope, call, NULL, out, err);
     if (is_builtin && call_takes_sequence(call))
         return bind_sequence_call(binder, scope, call, out, err);
 
@@ -205,6 +169,14 @@ int bind_call(struct binder *binder, struct scope *scope, const PgQuery__FuncCal
                                    operands.items, operands.count, call->location, err);
 }
 
+int bind_now(struct binder *binder, enum type_id type, struct operand *out, struct error *err) {
+    const struct system_function *now = find_system_function(binder, CATALOG_SCHEMA, "now", &(struct operand_list){0});
+    if (!now)
+        return FAIL_UNSUPPORTED(err, out->location, "reading the clock here");
+    out->expr = bind_system_call(binder, now, (struct expr_list){0});
+    return coerce(binder, out, type_of(type), CAST_EXPLICIT, err);
+}
+
 #define KEYWORD(name) [PG_QUERY__SQLVALUE_FUNCTION_OP__SVFOP_##name]
 
 static const struct value_function {
@@ -216,8 +188,8 @@ static const struct value_function {
     KEYWORD(CURRENT_TIME_N) = {.name = "current_time"},
     KEYWORD(CURRENT_TIMESTAMP) = {"current_timestamp", "now", TYPE_TIMESTAMPTZ},
     KEYWORD(CURRENT_TIMESTAMP_N) = {"current_timestamp", "now", TYPE_TIMESTAMPTZ},
-    KEYWORD(LOCALTIME) = {.name = "localtime"},
-    KEYWORD(LOCALTIME_N) = {.name = "localtime"},
+    KEYWORD(LOCALTIME) = {"localtime", "now", TYPE_TIME},
+    KEYWORD(LOCALTIME_N) = {"localtime", "now", TYPE_TIME},
     KEYWORD(LOCALTIMESTAMP) = {"localtimestamp", "now", TYPE_TIMESTAMP},
     KEYWORD(LOCALTIMESTAMP_N) = {"localtimestamp", "now", TYPE_TIMESTAMP},
     KEYWORD(CURRENT_ROLE) = {"current_role", "current_user", TYPE_NAME},

@@ -62,6 +62,7 @@ static int type_unknown(struct binder *binder, struct operand *operand, struct t
 int coerce(struct binder *binder, struct operand *operand, struct type type,
            enum cast_context context, struct error *err) {
     PROPAGATE(coerce_by_catalog(binder, operand, type.id, context, err));
+    PROPAGATE(bind_moving_literal(binder, operand, type.id, err));
     if (operand->expr->type.id == TYPE_UNKNOWN)
         PROPAGATE(type_unknown(binder, operand, type, err));
     struct type from = operand->expr->type;

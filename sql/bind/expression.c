@@ -97,6 +97,8 @@ static int bind_cast(struct binder *binder, struct scope *scope, const PgQuery__
     PROPAGATE(bind_type_name(cast->type_name, &type, err));
     if (NODE_IS(cast->arg, A_ARRAY_EXPR) && type_is_array(type.id))
         PROPAGATE(bind_array(binder, scope, cast->arg->a_array_expr, type.id, &operand.expr, err));
+    else if (is_row(scope, cast->arg) && type_is_string(type.id))
+        PROPAGATE(bind_row_as(binder, scope, cast->arg, "text of row", &operand.expr, err));
     else
         PROPAGATE(bind_operand(binder, scope, cast->arg, &operand, err));
     if (operand.expr->type.id != TYPE_UNKNOWN)
@@ -127,7 +129,7 @@ static int bind_null_test(struct binder *binder, struct scope *scope, const PgQu
                           struct expr **out, struct error *err) {
     struct operand_list fields;
     struct expr_list tests = {0};
-    PROPAGATE(bind_row(binder, scope, node->arg, &fields, err));
+    PROPAGATE(bind_row_fields(binder, scope, node->arg, &fields, err));
     ARRAY_FOR_EACH (field, &fields) {
         PROPAGATE(coerce_to_known(binder, &field->expr, field->location, err));
         struct expr *test = expr_is_null(binder->arena, field->expr);

@@ -39,7 +39,7 @@ static const char *strong_name(const PgQuery__Node *node) {
     case PG_QUERY__NODE__NODE_A_ARRAY_EXPR:
         return "array";
     case PG_QUERY__NODE__NODE_A_INDIRECTION:
-        return strong_name(node->a_indirection->arg);
+        return node_string(node->a_indirection->indirection[0]) ?: strong_name(node->a_indirection->arg);
     case PG_QUERY__NODE__NODE_GROUPING_FUNC:
         return "grouping";
     case PG_QUERY__NODE__NODE_COALESCE_EXPR:
@@ -133,8 +133,8 @@ static int find_by_text(struct binder *binder, const PgQuery__Node *node,
 
 static int find_by_expression(struct binder *binder, struct scope *scope, const PgQuery__Node *node,
                               struct target_list *targets, int *found, struct error *err) {
-    struct operand operand;
-    PROPAGATE(bind_operand(binder, scope, node, &operand, err));
+    struct operand operand = {.location = node_location(node)};
+    PROPAGATE(bind_key(binder, scope, node, &operand.expr, err));
     uint32_t position = 0;
     while (position < targets->count && !expr_equal(targets->items[position].expr, operand.expr))
         position++;

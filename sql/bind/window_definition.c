@@ -87,8 +87,8 @@ int check_window_names(const PgQuery__SelectStmt *select, struct error *err) {
 
 static int bind_input(struct binder *binder, struct scope *scope, const PgQuery__Node *node,
                       uint32_t *out, struct error *err) {
-    struct operand operand;
-    PROPAGATE(bind_operand(binder, scope, node, &operand, err));
+    struct operand operand = {.location = node_location(node)};
+    PROPAGATE(bind_key(binder, scope, node, &operand.expr, err));
     PROPAGATE(coerce_to_known(binder, &operand.expr, operand.location, err));
     *out = window_input(binder, scope->late_calls, operand.expr);
     return 0;

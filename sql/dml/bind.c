@@ -22,18 +22,25 @@ int bind_returning(struct dml *dml, struct scope *scope, PgQuery__Node *const *i
     return 0;
 }
 
-/* The part of `(a, b) = (1, 2)` that goes to one column. */
-static int pick_from_row(const PgQuery__MultiAssignRef *reference, const PgQuery__Node **out,
-                         struct error *err) {
-    const PgQuery__Node *source = reference->source;
-    if (!NODE_IS(source, ROW_EXPR))
-        return FAIL_UNSUPPORTED(err, node_location(source),
-                                "setting several columns from anything but a list of values");
-    if (source->row_expr->n_args != (size_t)reference->ncolumns)
-        return FAIL_AT(err, source->row_expr->location, SQLSTATE_SYNTAX_ERROR,
+/* The value may be the part of `(a, b) = ...` that goes to this column. */
+static int bind_assigned(struct binder *binder, struct scope *scope, const PgQuery__Node *value,
+                         const struct column_def *column, struct expr **out, struct error *err) {
+    const PgQuery__MultiAssignRef *part = NODE_IS(value, MULTI_ASSIGN_REF) ? value->multi_assign_ref : NULL;
+    if (part && NODE_IS(part->source, SUB_LINK)) {
+        PROPAGATE(check_assignable(column, false, err));
+        PROPAGATE(bind_subquery_field(binder, scope, part, out, err));
+        return coerce_to_column(binder, out, column, node_location(part->source), err);
+    }
+    if (part && !NODE_IS(part->source, ROW_EXPR))
+        return FAIL_UNSUPPORTED(err, node_location(part->source),
+                                "setting several columns from anything but a list or a subquery");
+    if (part && part->source->row_expr->n_args != (size_t)part->ncolumns)
+        return FAIL_AT(err, node_location(part->source), SQLSTATE_SYNTAX_ERROR,
                        "number of columns does not match number of values");
-    *out = source->row_expr->args[reference->colno - 1];
-    return 0;
+    value = part ? part->source->row_expr->args[part->colno - 1] : value;
+    if (!NODE_IS(value, SET_TO_DEFAULT))
+        PROPAGATE(check_assignable(column, false, err));
+    return bind_stored_value(binder, scope, value, column, out, err);
 }
 
 int bind_set_list(struct binder *binder, struct scope *scope, const struct write_target *target,
@@ -42,17 +49,12 @@ int bind_set_list(struct binder *binder, struct scope *scope, const struct write
     scope->clause = "UPDATE";
     for (size_t i = 0; i < count; i++) {
         const PgQuery__ResTarget *item = items[i]->res_target;
-        const PgQuery__Node *value = item->val;
         struct assignment assignment;
         PROPAGATE(bind_column_name(target, item->name, item->location, &assignment.column, err));
         if (item->n_indirection > 0)
             return FAIL_UNSUPPORTED(err, item->location, "assigning to a part of a column");
-        if (NODE_IS(value, MULTI_ASSIGN_REF))
-            PROPAGATE(pick_from_row(value->multi_assign_ref, &value, err));
         const struct column_def *column = &target->form.table->columns.items[assignment.column];
-        if (!NODE_IS(value, SET_TO_DEFAULT))
-            PROPAGATE(check_assignable(column, false, err));
-        PROPAGATE(bind_stored_value(binder, scope, value, column, &assignment.expr, err));
+        PROPAGATE(bind_assigned(binder, scope, item->val, column, &assignment.expr, err));
         ARRAY_FOR_EACH (earlier, out)
             if (earlier->column == assignment.column)
                 return FAIL(err, SQLSTATE_SYNTAX_ERROR,

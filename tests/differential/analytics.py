@@ -3,6 +3,7 @@
 Where a result depends on the order of peers, the order names every column that it can depend on.
 """
 from expressions import COMPARISONS, Expressions
+from functions import AGGREGATE_FORMS
 from queries import Queries, Relation
 from schema import Column, Kind
 
@@ -26,6 +27,12 @@ def listed(items: list[str]) -> str:
 
 
 class Analytics(Queries):
+    def aggregate(self, scope: Expressions, kind: Kind) -> str:
+        if self.chance(0.75):
+            return super().aggregate(scope, kind)
+        holes = {each.name: scope.value(each) for each in Kind}
+        return f"({self.random.choice(AGGREGATE_FORMS[kind]).format(**holes)})"
+
     def order(self, keys: list[str]) -> str:
         return "ORDER BY " + ", ".join(key + self.random.choice(DIRECTIONS) for key in keys)
 

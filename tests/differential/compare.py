@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from random import Random
 
 from analytics import Analytics
+from functions import TIME_ZONES
 from harness import System
 from large import LARGE_TABLE_SIZES, LargeQueries
 from queries import Query
@@ -59,7 +60,11 @@ def compare(seed: int, count: int, is_large: bool, postgres: Connection,
         omega.create(table, table.placement)
         for column in table.columns:
             if is_large and column.kind == Kind.INT:
-                postgres.execute(f"CREATE INDEX ON {table.name} ({column.name})")
+                for server in (postgres, omega):
+                    server.execute(f"CREATE INDEX ON {table.name} ({column.name})")
+    zone = random.choice(TIME_ZONES)
+    for server in (postgres, omega):
+        server.execute(f"SET TIME ZONE '{zone}'")
     postgres.execute("ANALYZE " + ", ".join(table.name for table in tables))
     queries = (LargeQueries if is_large else Analytics)(random, tables)
     for number in range(1, count + 1):

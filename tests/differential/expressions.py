@@ -3,6 +3,7 @@ import re
 from collections.abc import Callable
 from random import Random
 
+from functions import FUNCTION_FORMS
 from schema import Column, Kind, spell
 
 # In a form, {KIND} stands for an expression of that kind, and {SAME} for one of the result's.
@@ -97,7 +98,8 @@ class Expressions:
             return f"({self.subquery(self, kind)})"
         if kind == Kind.BOOL and self.random.random() < 0.55:
             return f"({self.test(depth)})"
-        form = self.random.choice(ANY_KIND_FORMS if self.random.random() < 0.2 else FORMS[kind])
+        form = self.random.choice(self.random.choices(
+            (ANY_KIND_FORMS, FORMS[kind], FUNCTION_FORMS[kind]), (2, 5, 3))[0])
 
         def fill(hole: re.Match[str]) -> str:
             return self.make(kind if hole[1] == "SAME" else Kind[hole[1]], depth - 1)

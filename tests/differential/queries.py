@@ -78,7 +78,8 @@ class Queries:
                            for _ in range(self.random.choice((1, 1, 1, 2)))]
         if not conditions or self.chance(0.3):
             depth = 0 if kind == "FULL JOIN" else depth
-            conditions.append(self.scope(columns, budget // (left.size * right.size), depth).condition())
+            scope = self.scope(columns, budget // (left.size * right.size), depth)
+            conditions.append(scope.condition())
         on = "" if kind == "CROSS JOIN" else f" ON {' AND '.join(conditions)}"
         return Relation(f"({left.sql} {kind} {right.sql}{on})", columns, left.size * right.size)
 

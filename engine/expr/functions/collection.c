@@ -8,6 +8,7 @@
 #include "engine/expr/kernels/kernels.h"
 #include "types/builder.h"
 #include "types/datetime.h"
+#include "types/row.h"
 #include "types/sort.h"
 
 enum { RECORDS = 1, ORDER, WANTED_FIELD, FIRST_FIELD };
@@ -20,6 +21,17 @@ static int record(const struct call *call) {
     struct buffer bytes = {0};
     for (uint32_t i = 0; i < argument_count(call); i++)
         value_encode(&bytes, argument_type(call, i), &call->arguments[i]);
+    return return_buffer(call, 0, &bytes);
+}
+
+/* Bytes that compare as the rows do. */
+static int row_key(const struct call *call) {
+    struct buffer bytes = {0};
+    for (uint32_t i = 0; i < argument_count(call); i++) {
+        buffer_u8(&bytes, call->arguments[i].is_null);
+        if (!call->arguments[i].is_null)
+            key_append(&bytes, argument_type(call, i), &call->arguments[i]);
+    }
     return return_buffer(call, 0, &bytes);
 }
 
@@ -228,6 +240,7 @@ static int percentiles(const struct call *call) {
 
 const struct function collection_functions[] = {
     FUNCTION_1("record of", ANY, BYTEA, record, .takes_nulls = true, .is_variadic = true),
+    FUNCTION_1("key of row", ANY, BYTEA, row_key, .takes_nulls = true, .is_variadic = true),
     FUNCTION_N("collected field",
                (TYPE_ANY_ELEMENT, TYPE_BYTEA, TYPE_INT4_ARRAY, TYPE_INT4, TYPE_ANY, TYPE_ANY),
                ANY_ARRAY, collected_field, .takes_nulls = true, .is_variadic = true),

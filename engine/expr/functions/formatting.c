@@ -28,6 +28,36 @@ static int concat(const struct call *call) {
     return return_buffer(call, rc, &text);
 }
 
+static void put_field(struct buffer *out, const char *field) {
+    bool needs_quotes = field[0] == '\0' || strpbrk(field, "\"\\(), \t\n\r\v\f");
+    buffer_text(out, needs_quotes ? "\"" : "");
+    for (; *field != '\0'; field++) {
+        buffer_u8(out, (uint8_t)*field);
+        if (*field == '"' || *field == '\\')
+            buffer_u8(out, (uint8_t)*field);
+    }
+    buffer_text(out, needs_quotes ? "\"" : "");
+}
+
+static int row_text(const struct call *call) {
+    struct buffer text = {0}, field = {0};
+    int rc = 0;
+    buffer_u8(&text, '(');
+    for (uint32_t i = 0; i < argument_count(call) && rc == 0; i++) {
+        buffer_text(&text, i > 0 ? "," : "");
+        if (call->arguments[i].is_null)
+            continue;
+        field.size = 0;
+        put_argument(call, i, &field);
+        put_field(&text, buffer_terminate(&field));
+        text.failed |= field.failed;
+        rc = text_check_buffer(&text, call->arena, call->err);
+    }
+    buffer_u8(&text, ')');
+    buffer_release(&field);
+    return return_buffer(call, rc, &text);
+}
+
 static void put_quoted(struct buffer *out, const struct text *text, char quote) {
     const char *data = text_data(text);
     bool is_escaped = quote == '\'' && memchr(data, '\\', text->size);
@@ -370,6 +400,7 @@ const struct function formatting_functions[] = {
     FUNCTION_2("concat", ANY, ANY, TEXT, concat, VARIADIC),
     FUNCTION_3("concat_ws", TEXT, ANY, ANY, TEXT, concat, .variant = true, VARIADIC),
     FUNCTION_2("format", TEXT, ANY, TEXT, format, VARIADIC),
+    FUNCTION_1("text of row", ANY, TEXT, row_text, VARIADIC),
     FUNCTION_1("quote_ident", TEXT, TEXT, quote, .variant = 'I'),
     FUNCTION_1("quote_literal", ANY, TEXT, quote, .variant = 'L'),
     FUNCTION_1("quote_nullable", ANY, TEXT, quote, .variant = 'L', .takes_nulls = true),
