@@ -189,8 +189,9 @@ MUST_CHECK int bind_targets(struct binder *binder, struct scope *scope, PgQuery_
 MUST_CHECK int bind_expr(struct binder *binder, struct scope *scope, const PgQuery__Node *node,
                          struct expr **out, struct error *err);
 /* One column's part of SET (a, b) = (SELECT ...). */
-MUST_CHECK int bind_subquery_field(struct binder *binder, struct scope *scope, const PgQuery__MultiAssignRef *reference,
-                                   struct expr **out, struct error *err);
+MUST_CHECK int bind_subquery_field(struct binder *binder, struct scope *scope,
+                                   const PgQuery__MultiAssignRef *reference, struct expr **out,
+                                   struct error *err);
 /* As bind_expr, from stored text: a default or a check. */
 MUST_CHECK int bind_expr_text(struct binder *binder, struct scope *scope, const char *text,
                               struct expr **out, struct error *err);

@@ -80,7 +80,8 @@ static int bind_sort_term(struct aggregate_call *call, struct scope *scope,
                            ? term.descending
                            : item->sortby_nulls == PG_QUERY__SORT_BY_NULLS__SORTBY_NULLS_FIRST;
     int location = node_location(item->node);
-    PROPAGATE((call->form->is_ordered_set ? bind_expr : bind_key)(call->binder, scope, item->node, &term.expr, err));
+    PROPAGATE((call->form->is_ordered_set ? bind_expr : bind_key)(call->binder, scope, item->node,
+                                                                  &term.expr, err));
     if (call->is_distinct && !is_argument(call, term.expr))
         return FAIL_AT(
             err, location, SQLSTATE_INVALID_COLUMN_REFERENCE,

@@ -67,9 +67,11 @@ static const char *aggregate_syntax_in(const PgQuery__FuncCall *call) {
 }
 
 /* make_interval's arguments have names, and are 0 if they are left out. */
-static int bind_interval_parts(struct binder *binder, struct scope *scope, const PgQuery__FuncCall *call,
-                               struct operand_list *out, struct error *err) {
-    static const char *const names[] = {"years", "months", "weeks", "days", "hours", "mins", "secs"};
+static int bind_interval_parts(struct binder *binder, struct scope *scope,
+                               const PgQuery__FuncCall *call, struct operand_list *out,
+                               struct error *err) {
+    static const char *const names[] = {"years", "months", "weeks", "days",
+                                        "hours", "mins",   "secs"};
     struct expr *zero = expr_integer(binder->arena, TYPE_INT4, 0);
     while (out->count < MAX(ARRAY_COUNT(names), call->n_args))
         ARRAY_PUSH(binder->arena, out, {zero, -1});
@@ -77,14 +79,18 @@ static int bind_interval_parts(struct binder *binder, struct scope *scope, const
         const PgQuery__Node *node = call->args[i];
         size_t position = i;
         if (NODE_IS(node, NAMED_ARG_EXPR)) {
-            for (position = 0; position < ARRAY_COUNT(names) && strcmp(names[position], node->named_arg_expr->name) != 0;)
+            for (position = 0; position < ARRAY_COUNT(names) &&
+                               strcmp(names[position], node->named_arg_expr->name) != 0;)
                 position++;
             node = node->named_arg_expr->arg;
         }
         if (position == out->count)
-            return FAIL_AT(err, call->location, SQLSTATE_UNDEFINED_FUNCTION, "make_interval has no argument \"%s\"", call->args[i]->named_arg_expr->name);
+            return FAIL_AT(err, call->location, SQLSTATE_UNDEFINED_FUNCTION,
+                           "make_interval has no argument \"%s\"",
+                           call->args[i]->named_arg_expr->name);
         if (out->items[position].expr != zero)
-            return FAIL_AT(err, call->location, SQLSTATE_SYNTAX_ERROR, "an argument of make_interval is given more than once");
+            return FAIL_AT(err, call->location, SQLSTATE_SYNTAX_ERROR,
+                           "an argument of make_interval is given more than once");
         PROPAGATE(bind_operand(binder, scope, node, &out->items[position], err));
     }
     return 0;
@@ -147,8 +153,8 @@ int bind_call(struct binder *binder, struct scope *scope, const PgQuery__FuncCal
     if (is_builtin && is_aggregate_name(name))
         return bind_aggregate(binder, scope, call, name, out, err);
     if (is_builtin && is_missing_function(name))
-        return FAIL_AT(err, call->location, SQLSTATE_UNSUPPORTED,
-                       "function %s is not supported", name);
+        return FAIL_AT(err, call->location, SQLSTATE_UNSUPPORTED, "function %s is not supported",
+                       name);
     if (aggregate_syntax_in(call))
         return FAIL_AT(err, call->location, SQLSTATE_WRONG_OBJECT_TYPE,
                        "%s specified, but %s is not an aggregate function",
@@ -170,7 +176,8 @@ int bind_call(struct binder *binder, struct scope *scope, const PgQuery__FuncCal
 }
 
 int bind_now(struct binder *binder, enum type_id type, struct operand *out, struct error *err) {
-    const struct system_function *now = find_system_function(binder, CATALOG_SCHEMA, "now", &(struct operand_list){0});
+    const struct system_function *now =
+        find_system_function(binder, CATALOG_SCHEMA, "now", &(struct operand_list){0});
     if (!now)
         return FAIL_UNSUPPORTED(err, out->location, "reading the clock here");
     out->expr = bind_system_call(binder, now, (struct expr_list){0});

@@ -2,11 +2,14 @@
 #include "sql/bind/internal.h"
 #include "types/scanner.h"
 
-static int add(struct binder *binder, struct operand *sum, struct operand addend, struct error *err) {
-    return bind_operator(binder, "+", (struct operand[]){*sum, addend}, 2, sum->location, &sum->expr, err);
+static int add(struct binder *binder, struct operand *sum, struct operand addend,
+               struct error *err) {
+    return bind_operator(binder, "+", (struct operand[]){*sum, addend}, 2, sum->location,
+                         &sum->expr, err);
 }
 
-int bind_moving_literal(struct binder *binder, struct operand *operand, enum type_id type, struct error *err) {
+int bind_moving_literal(struct binder *binder, struct operand *operand, enum type_id type,
+                        struct error *err) {
     static const char *const days[] = {"yesterday", "today", "tomorrow"};
     const struct expr *literal = operand->expr;
     if (literal->type.id != TYPE_UNKNOWN || literal->kind != EXPR_CONSTANT ||
@@ -20,12 +23,14 @@ int bind_moving_literal(struct binder *binder, struct operand *operand, enum typ
         if (!scanner_is(&word, days[i]))
             continue;
         PROPAGATE(bind_now(binder, TYPE_DATE, operand, err));
-        return add(binder, operand, (struct operand){expr_integer(binder->arena, TYPE_INT4, i - 1), -1}, err);
+        return add(binder, operand,
+                   (struct operand){expr_integer(binder->arena, TYPE_INT4, i - 1), -1}, err);
     }
     return 0;
 }
 
-int complete_time_operands(struct binder *binder, const char *function, struct operand_list *operands, struct error *err) {
+int complete_time_operands(struct binder *binder, const char *function,
+                           struct operand_list *operands, struct error *err) {
     if (operands->count == 1 && strcmp(function, "age") == 0) {
         struct operand then = operands->items[0];
         ARRAY_PUSH(binder->arena, operands, then);

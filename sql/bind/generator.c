@@ -48,7 +48,8 @@ static int bind_series(struct binder *binder, struct scope *scope, const PgQuery
         ARRAY_PUSH(binder->arena, &generator.arguments, bounds.items[i].expr);
     }
     if (type == TYPE_TIMESTAMPTZ && binder->zone)
-        ARRAY_PUSH(binder->arena, &generator.arguments, expr_text(binder->arena, zone_name(binder->zone)));
+        ARRAY_PUSH(binder->arena, &generator.arguments,
+                   expr_text(binder->arena, zone_name(binder->zone)));
     ARRAY_PUSH(binder->arena, out, generator);
     return 0;
 }
@@ -89,10 +90,12 @@ int bind_set_result(struct binder *binder, struct scope *scope, const PgQuery__F
                        scope->clause ? scope->clause : "this context");
     struct generator_list made = {0};
     PROPAGATE(bind_generators(binder, scope, call, name, &made, err));
-    while (field && made.count > 0 && strcmp(binder->columns.names.items[made.items[0].column] ?: "", field) != 0)
+    while (field && made.count > 0 &&
+           strcmp(binder->columns.names.items[made.items[0].column] ?: "", field) != 0)
         made = (struct generator_list){.items = made.items + 1, .count = made.count - 1};
     if (made.count == 0)
-        return FAIL_AT(err, call->location, SQLSTATE_UNDEFINED_COLUMN, "%s gives no column \"%s\"", name, field);
+        return FAIL_AT(err, call->location, SQLSTATE_UNDEFINED_COLUMN, "%s gives no column \"%s\"",
+                       name, field);
     if (made.count > 1 && !field)
         return FAIL_AT(err, call->location, SQLSTATE_UNSUPPORTED,
                        "%s returns several columns: name one, or call it in FROM", name);
@@ -173,8 +176,9 @@ static bool needs_input(const struct generator_list *generators) {
     return false;
 }
 
-static int take_json_field(struct binder *binder, struct expr *object, const PgQuery__ColumnDef *column,
-                           struct operand *out, struct error *err) {
+static int take_json_field(struct binder *binder, struct expr *object,
+                           const PgQuery__ColumnDef *column, struct operand *out,
+                           struct error *err) {
     struct type type;
     PROPAGATE(bind_type_name(column->type_name, &type, err));
     if (type_is_array(type.id))
@@ -184,42 +188,57 @@ static int take_json_field(struct binder *binder, struct expr *object, const PgQ
     *out = (struct operand){.location = column->location};
     PROPAGATE(bind_operator(binder, "->>", operands, 2, -1, &text, err));
     PROPAGATE(bind_operator(binder, "->", operands, 2, -1, &out->expr, err));
-    out->expr = type_is_json(type.id) ? expr_when(binder->arena, expr_not(binder->arena, expr_is_null(binder->arena, text)), out->expr) : text;
+    out->expr =
+        type_is_json(type.id)
+            ? expr_when(binder->arena, expr_not(binder->arena, expr_is_null(binder->arena, text)),
+                        out->expr)
+            : text;
     PROPAGATE(coerce(binder, out, type_of(type.id), CAST_EXPLICIT, err));
     return coerce(binder, out, type, CAST_ASSIGNMENT, err);
 }
 
 /* json_to_record and its kin, whose columns the query defines. */
-static int bind_json_records(struct binder *binder, struct scope *scope, const PgQuery__RangeFunction *node,
-                             struct logical **out, struct error *err) {
+static int bind_json_records(struct binder *binder, struct scope *scope,
+                             const PgQuery__RangeFunction *node, struct logical **out,
+                             struct error *err) {
     struct arena *arena = binder->arena;
     const PgQuery__Node *item = node->functions[0]->list->items[0];
     const char *name = called_name(item) ?: "";
     bool is_binary = strncmp(name, "jsonb", strlen("jsonb")) == 0;
     const char *rest = strchr(name, '_') ?: "";
     bool is_set = strcmp(rest, "_to_recordset") == 0;
-    if (strncmp(name, "json", strlen("json")) != 0 || (!is_set && strcmp(rest, "_to_record") != 0) || item->func_call->n_args != 1)
-        return FAIL_AT(err, node_location(item), SQLSTATE_SYNTAX_ERROR,
-                       "a column definition list is only allowed for functions returning \"record\"");
+    if (strncmp(name, "json", strlen("json")) != 0 ||
+        (!is_set && strcmp(rest, "_to_record") != 0) || item->func_call->n_args != 1)
+        return FAIL_AT(
+            err, node_location(item), SQLSTATE_SYNTAX_ERROR,
+            "a column definition list is only allowed for functions returning \"record\"");
     struct type type = type_of(is_binary ? TYPE_JSONB : TYPE_JSON);
     struct operand source;
     PROPAGATE(bind_operand(binder, scope, item->func_call->args[0], &source, err));
     PROPAGATE(coerce(binder, &source, type, CAST_IMPLICIT, err));
     if (is_set)
-        PROPAGATE(bind_function(binder, is_binary ? "jsonb_array_elements list" : "json_array_elements list", &source, 1, source.location, &source.expr, err));
+        PROPAGATE(bind_function(
+            binder, is_binary ? "jsonb_array_elements list" : "json_array_elements list", &source,
+            1, source.location, &source.expr, err));
     uint32_t object = column_table_add(&binder->columns, arena, name, type);
     struct generator_list generators = {0};
-    ARRAY_PUSH(arena, &generators, {is_set ? GENERATOR_ARRAY : GENERATOR_ONE, object, expr_list_of(arena, source.expr, NULL)});
+    ARRAY_PUSH(
+        arena, &generators,
+        {is_set ? GENERATOR_ARRAY : GENERATOR_ONE, object, expr_list_of(arena, source.expr, NULL)});
     struct scope_table *table = scope_add(binder, scope, name);
     struct assignment_list fields = {0};
     for (size_t i = 0; i < node->n_coldeflist; i++) {
         const PgQuery__ColumnDef *column = node->coldeflist[i]->column_def;
         struct operand field;
         PROPAGATE(take_json_field(binder, bind_column_expr(binder, object), column, &field, err));
-        uint32_t id = bind_column_for(binder, field.expr, column->colname, (struct column_set){0}, &fields);
+        uint32_t id =
+            bind_column_for(binder, field.expr, column->colname, (struct column_set){0}, &fields);
         ARRAY_PUSH(arena, &table->columns, {column->colname, bind_column_expr(binder, id)});
     }
-    *out = logical_project(arena, logical_series(arena, needs_input(&generators) ? logical_one_row(arena) : NULL, generators), fields);
+    *out = logical_project(
+        arena,
+        logical_series(arena, needs_input(&generators) ? logical_one_row(arena) : NULL, generators),
+        fields);
     return 0;
 }
 
@@ -235,7 +254,8 @@ int bind_table_function(struct binder *binder, struct scope *scope,
     for (size_t i = 0; i < node->n_functions; i++) {
         const PgQuery__List *item = node->functions[i]->list;
         if (node->n_coldeflist > 0 || NODE_IS(item->items[1], LIST))
-            return FAIL_UNSUPPORTED(err, node_location(item->items[0]), "a column definition list in this place");
+            return FAIL_UNSUPPORTED(err, node_location(item->items[0]),
+                                    "a column definition list in this place");
         PROPAGATE(bind_item(binder, scope, item->items[0], &generators, err));
         bool takes_alias = node->alias && node->n_functions == 1 && generators.count == 1;
         ARRAY_FOR_EACH (generator, &generators) {

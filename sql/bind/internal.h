@@ -202,10 +202,12 @@ MUST_CHECK int name_printed_operands(struct binder *binder, const char *function
 /* ROW(...), t.*, or a table's name. */
 bool is_row(const struct scope *scope, const PgQuery__Node *node);
 /* As bind_row, but it also takes a whole table. */
-MUST_CHECK int bind_row_fields(struct binder *binder, struct scope *scope, const PgQuery__Node *node,
-                               struct operand_list *out, struct error *err);
+MUST_CHECK int bind_row_fields(struct binder *binder, struct scope *scope,
+                               const PgQuery__Node *node, struct operand_list *out,
+                               struct error *err);
 /* As bind_expr, for what is only sorted, grouped or counted, and so may be a row. */
-MUST_CHECK int bind_key(struct binder *binder, struct scope *scope, const PgQuery__Node *node, struct expr **out, struct error *err);
+MUST_CHECK int bind_key(struct binder *binder, struct scope *scope, const PgQuery__Node *node,
+                        struct expr **out, struct error *err);
 /* Calls a function of the engine's on a row's fields. */
 MUST_CHECK int bind_row_as(struct binder *binder, struct scope *scope, const PgQuery__Node *node,
                            const char *function, struct expr **out, struct error *err);
@@ -216,14 +218,17 @@ MUST_CHECK int bind_row_as_json(struct binder *binder, struct scope *scope,
 /* clock.c */
 
 /* Makes a literal such as 'today' an expression, if the type is one of time. */
-MUST_CHECK int bind_moving_literal(struct binder *binder, struct operand *operand, enum type_id type, struct error *err);
+MUST_CHECK int bind_moving_literal(struct binder *binder, struct operand *operand,
+                                   enum type_id type, struct error *err);
 /* Writes out the operands of age(x), and of OVERLAPS with a length. Others are left alone. */
-MUST_CHECK int complete_time_operands(struct binder *binder, const char *function, struct operand_list *operands, struct error *err);
+MUST_CHECK int complete_time_operands(struct binder *binder, const char *function,
+                                      struct operand_list *operands, struct error *err);
 
 /* call.c */
 
 /* The start of the transaction, cast to the type. */
-MUST_CHECK int bind_now(struct binder *binder, enum type_id type, struct operand *out, struct error *err);
+MUST_CHECK int bind_now(struct binder *binder, enum type_id type, struct operand *out,
+                        struct error *err);
 MUST_CHECK int bind_call(struct binder *binder, struct scope *scope, const PgQuery__FuncCall *call,
                          struct expr **out, struct error *err);
 MUST_CHECK int bind_value_function(struct binder *binder, const PgQuery__SQLValueFunction *node,

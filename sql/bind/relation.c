@@ -216,26 +216,33 @@ static int bind_derived(struct binder *binder, struct scope *scope,
 }
 
 /* Both methods take each row by its own chance. */
-static int bind_sample(struct binder *binder, struct scope *scope, const PgQuery__RangeTableSample *sample,
-                       struct logical **out, struct error *err) {
+static int bind_sample(struct binder *binder, struct scope *scope,
+                       const PgQuery__RangeTableSample *sample, struct logical **out,
+                       struct error *err) {
     struct arena *arena = binder->arena;
     const char *method = node_string(sample->method[sample->n_method - 1]);
     if (strcmp(method, "bernoulli") != 0 && strcmp(method, "system") != 0)
-        return FAIL_AT(err, sample->location, SQLSTATE_UNDEFINED_OBJECT, "tablesample method %s does not exist", method);
+        return FAIL_AT(err, sample->location, SQLSTATE_UNDEFINED_OBJECT,
+                       "tablesample method %s does not exist", method);
     if (sample->repeatable)
         return FAIL_UNSUPPORTED(err, sample->location, "TABLESAMPLE with REPEATABLE");
     struct operand percent;
-    PROPAGATE(bind_operand(binder, &(struct scope){.clause = "TABLESAMPLE"}, sample->args[0], &percent, err));
+    PROPAGATE(bind_operand(binder, &(struct scope){.clause = "TABLESAMPLE"}, sample->args[0],
+                           &percent, err));
     PROPAGATE(coerce_to_construct(binder, &percent, TYPE_FLOAT8, "TABLESAMPLE", err));
     const struct value *given = &percent.expr->constant;
     if (percent.expr->kind != EXPR_CONSTANT)
         return FAIL_UNSUPPORTED(err, percent.location, "a percentage that is not a constant");
     if (sample->n_args > 1 || given->is_null || !(given->real >= 0 && given->real <= 100))
-        return FAIL(err, SQLSTATE_INVALID_TABLESAMPLE, "sample percentage must be between 0 and 100");
-    struct expr *chance = expr_constant(arena, type_of(TYPE_FLOAT8), (struct value){.real = given->real / 100}), *draw;
+        return FAIL(err, SQLSTATE_INVALID_TABLESAMPLE,
+                    "sample percentage must be between 0 and 100");
+    struct expr *chance = expr_constant(arena, type_of(TYPE_FLOAT8),
+                                        (struct value){.real = given->real / 100}),
+                *draw;
     PROPAGATE(bind_function(binder, "random", NULL, 0, -1, &draw, err));
     PROPAGATE(bind_relation(binder, scope, sample->relation, out, err));
-    *out = logical_filter(arena, *out, expr_list_of(arena, expr_compare(arena, COMPARE_LESS, draw, chance), NULL));
+    *out = logical_filter(
+        arena, *out, expr_list_of(arena, expr_compare(arena, COMPARE_LESS, draw, chance), NULL));
     return 0;
 }
 
@@ -255,8 +262,7 @@ int bind_relation(struct binder *binder, struct scope *scope, const PgQuery__Nod
         alias = node->range_function->alias;
         PROPAGATE(bind_table_function(binder, scope, node->range_function, out, err));
     } else {
-        return FAIL_UNSUPPORTED(err, node_location(node),
-                                "XMLTABLE");
+        return FAIL_UNSUPPORTED(err, node_location(node), "XMLTABLE");
     }
     PROPAGATE(scope_apply_alias(scope->tables.items[scope->tables.count - 1], alias, err));
     return scope_check_last_name(scope, err);

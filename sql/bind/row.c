@@ -71,15 +71,18 @@ int bind_row_fields(struct binder *binder, struct scope *scope, const PgQuery__N
     return 0;
 }
 
-/* A column of the named table that is NULL only where an outer join found no row of it. Only a stored
- * table has one. */
-static struct expr *sign_of_row(struct binder *binder, struct scope *scope, const PgQuery__ColumnRef *reference) {
+/* A column of the named table that is NULL only where an outer join found no row of it. Only a
+ * stored table has one. */
+static struct expr *sign_of_row(struct binder *binder, struct scope *scope,
+                                const PgQuery__ColumnRef *reference) {
     const char *name = node_string(reference->fields[0]);
     for (; scope && name; scope = scope->outer) {
         ARRAY_FOR_EACH (table, &scope->tables) {
             const struct logical *scan = (*table)->scan;
             if ((*table)->name && strcmp((*table)->name, name) == 0)
-                return scan ? bind_column_expr(binder, scan->columns.items[scan->scan.table->key.items[0]]) : NULL;
+                return scan ? bind_column_expr(binder,
+                                               scan->columns.items[scan->scan.table->key.items[0]])
+                            : NULL;
         }
     }
     return NULL;
@@ -96,10 +99,13 @@ int bind_row_as(struct binder *binder, struct scope *scope, const PgQuery__Node 
     struct expr *sign = sign_of_row(binder, scope, node->column_ref);
     if (!sign)
         return FAIL_UNSUPPORTED(err, location, "a whole row of a view or a subquery in this place");
-    *out = expr_when(binder->arena, expr_not(binder->arena, expr_is_null(binder->arena, sign)), *out);
+    *out =
+        expr_when(binder->arena, expr_not(binder->arena, expr_is_null(binder->arena, sign)), *out);
     return 0;
 }
 
-int bind_key(struct binder *binder, struct scope *scope, const PgQuery__Node *node, struct expr **out, struct error *err) {
-    return is_row(scope, node) ? bind_row_as(binder, scope, node, "key of row", out, err) : bind_expr(binder, scope, node, out, err);
+int bind_key(struct binder *binder, struct scope *scope, const PgQuery__Node *node,
+             struct expr **out, struct error *err) {
+    return is_row(scope, node) ? bind_row_as(binder, scope, node, "key of row", out, err)
+                               : bind_expr(binder, scope, node, out, err);
 }

@@ -105,16 +105,20 @@ static int bind_array_subquery(struct binder *binder, struct logical *root, stru
     return 0;
 }
 
-int bind_subquery_field(struct binder *binder, struct scope *scope, const PgQuery__MultiAssignRef *reference,
-                        struct expr **out, struct error *err) {
+int bind_subquery_field(struct binder *binder, struct scope *scope,
+                        const PgQuery__MultiAssignRef *reference, struct expr **out,
+                        struct error *err) {
     const PgQuery__SubLink *link = reference->source->sub_link;
     struct logical_query query;
     PROPAGATE(bind_query(binder, scope, link, &query, err));
     if (query.results.count != (uint32_t)reference->ncolumns)
-        return FAIL_AT(err, link->location, SQLSTATE_SYNTAX_ERROR, "number of columns does not match number of values");
+        return FAIL_AT(err, link->location, SQLSTATE_SYNTAX_ERROR,
+                       "number of columns does not match number of values");
     if (tree_is_volatile(binder->arena, query.root))
-        return FAIL_UNSUPPORTED(err, link->location, "setting several columns from a volatile query");
-    *out = subquery_expr(binder, SUBQUERY_SCALAR, query.root, bind_column_expr(binder, query.results.items[reference->colno - 1]));
+        return FAIL_UNSUPPORTED(err, link->location,
+                                "setting several columns from a volatile query");
+    *out = subquery_expr(binder, SUBQUERY_SCALAR, query.root,
+                         bind_column_expr(binder, query.results.items[reference->colno - 1]));
     return 0;
 }
 

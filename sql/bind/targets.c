@@ -39,7 +39,10 @@ static const char *strong_name(const PgQuery__Node *node) {
     case PG_QUERY__NODE__NODE_A_ARRAY_EXPR:
         return "array";
     case PG_QUERY__NODE__NODE_A_INDIRECTION:
-        return node_string(node->a_indirection->indirection[0]) ?: strong_name(node->a_indirection->arg);
+        return node_string(node->a_indirection->indirection[0])
+                   ?: strong_name(node->a_indirection->arg);
+    case PG_QUERY__NODE__NODE_ROW_EXPR:
+        return "row";
     case PG_QUERY__NODE__NODE_GROUPING_FUNC:
         return "grouping";
     case PG_QUERY__NODE__NODE_COALESCE_EXPR:

@@ -25,7 +25,8 @@ int bind_returning(struct dml *dml, struct scope *scope, PgQuery__Node *const *i
 /* The value may be the part of `(a, b) = ...` that goes to this column. */
 static int bind_assigned(struct binder *binder, struct scope *scope, const PgQuery__Node *value,
                          const struct column_def *column, struct expr **out, struct error *err) {
-    const PgQuery__MultiAssignRef *part = NODE_IS(value, MULTI_ASSIGN_REF) ? value->multi_assign_ref : NULL;
+    const PgQuery__MultiAssignRef *part =
+        NODE_IS(value, MULTI_ASSIGN_REF) ? value->multi_assign_ref : NULL;
     if (part && NODE_IS(part->source, SUB_LINK)) {
         PROPAGATE(check_assignable(column, false, err));
         PROPAGATE(bind_subquery_field(binder, scope, part, out, err));

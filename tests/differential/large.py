@@ -61,7 +61,8 @@ class LargeQueries(Analytics):
         if self.chance(0.5):
             link += f" AND {Expressions(self.random, inner.columns + around.columns).condition()}"
         if kind == Kind.BOOL:
-            return f"{self.random.choice(('', 'NOT '))}EXISTS (SELECT FROM {inner.sql} WHERE {link})"
+            negation = self.random.choice(("", "NOT "))
+            return f"{negation}EXISTS (SELECT FROM {inner.sql} WHERE {link})"
         return f"SELECT {self.aggregate(own, kind)} FROM {inner.sql} WHERE {link}"
 
     def source(self, budget: int, depth: int, outer: list[Column]) -> Relation:

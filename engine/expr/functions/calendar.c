@@ -1,6 +1,7 @@
 /* engine/expr/functions/calendar.c: dates and times made from their parts, and moved between zones.
  */
 #include <math.h>
+#include <time.h>
 
 #include "engine/expr/functions/table.h"
 #include "types/datetime_text.h"
@@ -65,6 +66,13 @@ static int make_interval(const struct call *call) {
                          parts[4].integer * MICROS_PER_HOUR + parts[5].integer * MICROS_PER_MINUTE +
                              (fabs(micros) < 0x1p100 ? (int128)micros : INT128_MAX / 2),
                          &call->result->interval, call->err);
+}
+
+static int read_clock(const struct call *call) {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return return_integer(call,
+                          UNIX_EPOCH_MICROS + now.tv_sec * MICROS_PER_SECOND + now.tv_nsec / 1000);
 }
 
 static int from_unix_time(const struct call *call) {
@@ -156,6 +164,7 @@ const struct function calendar_functions[] = {
     FUNCTION_N("make_timestamptz", (PARTS, TYPE_FLOAT8), TIMESTAMPTZ, make_timestamp),
     FUNCTION_N("make_timestamptz", (PARTS, TYPE_FLOAT8, TYPE_TEXT), TIMESTAMPTZ, make_timestamp),
     FUNCTION_N("make_interval", (PARTS, TYPE_INT4, TYPE_FLOAT8), INTERVAL, make_interval),
+    FUNCTION_0("clock_timestamp", TIMESTAMPTZ, read_clock, .is_volatile = true),
     FUNCTION_1("to_timestamp", FLOAT8, TIMESTAMPTZ, from_unix_time),
     CONVERSIONS(TIMESTAMP, TIMESTAMPTZ),
     CONVERSIONS(TIMESTAMPTZ, TIMESTAMP),
