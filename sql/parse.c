@@ -75,49 +75,14 @@ int parse_statements(const char *text, struct arena *arena, struct statement_lis
     return 0;
 }
 
-#define EXPRESSION_PREFIX "SELECT "
-
 int parse_expression(const char *text, struct arena *arena, const PgQuery__Node **out,
                      struct error *err) {
     struct statement_list list;
     PROPAGATE(
-        parse_statements(arena_format(arena, EXPRESSION_PREFIX "(%s\n)", text), arena, &list, err));
+        parse_statements(arena_format(arena, "SELECT (%s\n)", text), arena, &list, err));
     if (list.count != 1 || list.items[0].node->select_stmt->n_target_list != 1)
         return FAIL(err, SQLSTATE_SYNTAX_ERROR, "\"%s\" is not one expression", text);
     *out = list.items[0].node->select_stmt->target_list[0]->res_target->val;
-    return 0;
-}
-
-int deparse_statement(const PgQuery__Node *statement, struct arena *arena, const char **out,
-                      struct error *err) {
-    PgQuery__RawStmt raw = PG_QUERY__RAW_STMT__INIT, *statements = &raw;
-    PgQuery__ParseResult tree = PG_QUERY__PARSE_RESULT__INIT;
-    raw.stmt = (PgQuery__Node *)statement;
-    tree.version = PG_VERSION_NUM;
-    tree.n_stmts = 1;
-    tree.stmts = &statements;
-    uint8_t *packed = arena_take(arena, pg_query__parse_result__get_packed_size(&tree));
-    size_t size = pg_query__parse_result__pack(&tree, packed);
-
-    int rc = 0;
-    PgQueryDeparseResult result =
-        pg_query_deparse_protobuf((PgQueryProtobuf){.len = (unsigned)size, .data = (char *)packed});
-    if (result.error)
-        rc = FAIL(err, SQLSTATE_UNSUPPORTED, "cannot store this SQL: %s", result.error->message);
-    else
-        *out = arena_string(arena, result.query);
-    pg_query_free_deparse_result(result);
-    return rc;
-}
-
-int deparse_expression(const PgQuery__Node *expression, struct arena *arena, const char **out,
-                       struct error *err) {
-    struct statement_list list;
-    PROPAGATE(parse_statements(EXPRESSION_PREFIX "NULL", arena, &list, err));
-    ASSERT(list.count == 1);
-    list.items[0].node->select_stmt->target_list[0]->res_target->val = (PgQuery__Node *)expression;
-    PROPAGATE(deparse_statement(list.items[0].node, arena, out, err));
-    *out += strlen(EXPRESSION_PREFIX);
     return 0;
 }
 

@@ -22,11 +22,6 @@ MUST_CHECK int parse_statements(const char *text, struct arena *arena, struct st
 /* One expression, such as a stored default. */
 MUST_CHECK int parse_expression(const char *text, struct arena *arena, const PgQuery__Node **out,
                                 struct error *err);
-/* The reverse of each, so that a view, a default or a check can be stored as text. */
-MUST_CHECK int deparse_statement(const PgQuery__Node *statement, struct arena *arena,
-                                 const char **out, struct error *err);
-MUST_CHECK int deparse_expression(const PgQuery__Node *expression, struct arena *arena,
-                                  const char **out, struct error *err);
 
 /* As in NODE_IS(node, SELECT_STMT). */
 #define NODE_IS(node, kind) ((node)->node_case == PG_QUERY__NODE__NODE_##kind)

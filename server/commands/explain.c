@@ -11,6 +11,15 @@ static const struct row_shape explain_shape = {
     .types = (const struct type[]){{TYPE_TEXT, NO_MODIFIER}},
 };
 
+/* These choose how much PostgreSQL prints. Omega has one form. */
+static bool is_detail(const char *name) {
+    static const char *const names[] = {"buffers", "costs", "settings", "summary", "timing", "verbose", "wal"};
+    for (size_t i = 0; i < ARRAY_COUNT(names); i++)
+        if (strcmp(names[i], name) == 0)
+            return true;
+    return false;
+}
+
 static int read_options(const PgQuery__ExplainStmt *explain, struct arena *arena, bool *analyzes,
                         struct error *err) {
     for (size_t i = 0; i < explain->n_options; i++) {
@@ -18,7 +27,7 @@ static int read_options(const PgQuery__ExplainStmt *explain, struct arena *arena
         const char *value = option_text(option->arg, arena);
         if (strcmp(option->defname, "analyze") == 0)
             PROPAGATE(option_boolean(option, arena, analyzes, err));
-        else if (strcmp(option->defname, "verbose") != 0 &&
+        else if (!is_detail(option->defname) &&
                  (strcmp(option->defname, "format") != 0 || strcasecmp(value, "text") != 0))
             return FAIL_AT(err, option->location, SQLSTATE_UNSUPPORTED,
                            "EXPLAIN option \"%s%s%s\" is not supported", option->defname,

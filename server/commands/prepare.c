@@ -1,6 +1,7 @@
 /* PREPARE, EXECUTE and DEALLOCATE. They share their statements with the extended protocol. */
 #include "engine/expr/program.h"
 #include "server/commands/commands.h"
+#include "sql/parse_tree.h"
 
 static int read_declared_types(const PgQuery__PrepareStmt *prepare, struct statement *statement,
                                struct error *err) {

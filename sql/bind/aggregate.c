@@ -109,6 +109,7 @@ static int find_aggregation(struct aggregate_call *call, struct scope *scope, st
     if (call->filter)
         expr_add_columns(arena, call->filter, &columns);
     struct scope *owner = scope;
+    ASSERT(scope);
     while (owner && !scope_gives_any(owner, columns))
         owner = owner->outer;
     owner = owner ? owner : scope;

@@ -1,5 +1,6 @@
 /* Target lists, and the names that PostgreSQL gives their columns. */
 #include "sql/bind/internal.h"
+#include "sql/parse_tree.h"
 
 #define MAX_TARGETS 1664
 #define UNNAMED "?column?"
@@ -119,19 +120,9 @@ static int find_by_position(const struct scope *scope, const PgQuery__AConst *co
     return 0;
 }
 
-/* Two subqueries are the same if they are written alike. Leaves *position alone if none is. */
-static int find_by_text(struct binder *binder, const PgQuery__Node *node,
-                        const struct target_list *targets, uint32_t *position, struct error *err) {
-    const char *wanted, *text;
-    PROPAGATE(deparse_expression(node, binder->arena, &wanted, err));
-    for (uint32_t i = targets->count; i-- > 0;) {
-        if (!targets->items[i].node || !expr_has_subquery(targets->items[i].expr))
-            continue;
-        PROPAGATE(deparse_expression(targets->items[i].node, binder->arena, &text, err));
-        if (strcmp(text, wanted) == 0)
-            *position = i;
-    }
-    return 0;
+/* Two subqueries are the same if they are written alike. */
+static bool is_same(const struct target *target, const struct expr *expr, const PgQuery__Node *node) {
+    return expr_equal(target->expr, expr) || (target->node && expr_has_subquery(expr) && trees_equal(target->node, node));
 }
 
 static int find_by_expression(struct binder *binder, struct scope *scope, const PgQuery__Node *node,
@@ -139,10 +130,8 @@ static int find_by_expression(struct binder *binder, struct scope *scope, const 
     struct operand operand = {.location = node_location(node)};
     PROPAGATE(bind_key(binder, scope, node, &operand.expr, err));
     uint32_t position = 0;
-    while (position < targets->count && !expr_equal(targets->items[position].expr, operand.expr))
+    while (position < targets->count && !is_same(&targets->items[position], operand.expr, node))
         position++;
-    if (position == targets->count && expr_has_subquery(operand.expr))
-        PROPAGATE(find_by_text(binder, node, targets, &position, err));
     if (position == targets->count)
         ARRAY_PUSH(binder->arena, targets, {UNNAMED, operand.expr, operand.location, node});
     *found = (int)position;

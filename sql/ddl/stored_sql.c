@@ -2,39 +2,13 @@
 
 #include "sql/bind/sequence.h"
 #include "sql/ddl/edit.h"
-
-typedef void node_visitor(PgQuery__Node *node, void *context);
-
-/* Visits every node of a parser's tree, parents first. */
-static void walk_message(ProtobufCMessage *message, node_visitor *visit, void *context) {
-    const ProtobufCMessageDescriptor *descriptor = message->descriptor;
-    if (descriptor == &pg_query__node__descriptor) {
-        PgQuery__Node *node = (PgQuery__Node *)message;
-        visit(node, context);
-        if (node->node_case != PG_QUERY__NODE__NODE__NOT_SET)
-            walk_message(&node->alias->base, visit, context);
-        return;
-    }
-    for (unsigned i = 0; i < descriptor->n_fields; i++) {
-        const ProtobufCFieldDescriptor *field = &descriptor->fields[i];
-        if (field->type != PROTOBUF_C_TYPE_MESSAGE)
-            continue;
-        ProtobufCMessage **children = (ProtobufCMessage **)((char *)message + field->offset);
-        size_t count = *children && !(field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF);
-        if (field->label == PROTOBUF_C_LABEL_REPEATED) {
-            memcpy(&count, (char *)message + field->quantifier_offset, sizeof count);
-            children = *(ProtobufCMessage ***)children;
-        }
-        for (size_t k = 0; k < count; k++)
-            walk_message(children[k], visit, context);
-    }
-}
+#include "sql/parse_tree.h"
 
 static int rewrite(const char **sql, node_visitor *visit, void *context, struct arena *arena,
                    struct error *err) {
     const PgQuery__Node *tree;
     PROPAGATE(parse_expression(*sql, arena, &tree, err));
-    walk_message((ProtobufCMessage *)&tree->base, visit, context);
+    tree_visit(tree, visit, context);
     return deparse_expression(tree, arena, sql, err);
 }
 

@@ -49,6 +49,7 @@ static int read_records(struct collection *collection) {
     const struct text *records = text_argument(collection->call, RECORDS);
     struct reader in =
         reader_of((struct bytes){(const uint8_t *)text_data(records), records->size});
+    ASSERT(collection->field_count > 0);
     uint32_t width = collection->field_count, room = MIN(records->size / width, CHUNK_ROWS) + 1;
     struct value *values = arena_take(&collection->scratch, (size_t)width * room * sizeof *values);
     struct arena chunk = {.budget = collection->scratch.budget};
