@@ -78,8 +78,7 @@ int parse_statements(const char *text, struct arena *arena, struct statement_lis
 int parse_expression(const char *text, struct arena *arena, const PgQuery__Node **out,
                      struct error *err) {
     struct statement_list list;
-    PROPAGATE(
-        parse_statements(arena_format(arena, "SELECT (%s\n)", text), arena, &list, err));
+    PROPAGATE(parse_statements(arena_format(arena, "SELECT (%s\n)", text), arena, &list, err));
     if (list.count != 1 || list.items[0].node->select_stmt->n_target_list != 1)
         return FAIL(err, SQLSTATE_SYNTAX_ERROR, "\"%s\" is not one expression", text);
     *out = list.items[0].node->select_stmt->target_list[0]->res_target->val;

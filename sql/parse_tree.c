@@ -28,7 +28,8 @@ static struct children children_in(const ProtobufCMessage *message,
         children.count = *children.items != NULL;
         return children;
     }
-    memcpy(&children.count, (const char *)message + field->quantifier_offset, sizeof children.count);
+    memcpy(&children.count, (const char *)message + field->quantifier_offset,
+           sizeof children.count);
     children.items = *(ProtobufCMessage ***)children.items;
     return children;
 }
@@ -87,12 +88,7 @@ static bool is_infix_call(const PgQuery__Node *node) {
            node->func_call->funcformat == PG_QUERY__COERCION_FORM__COERCE_SQL_SYNTAX;
 }
 
-static void bracket(PgQuery__Node **slot, struct arena *arena) {
-    const PgQuery__Node *node = *slot;
-    if (!node || !(NODE_IS(node, A_EXPR) || NODE_IS(node, BOOL_EXPR) || NODE_IS(node, NULL_TEST) ||
-                   NODE_IS(node, BOOLEAN_TEST) || NODE_IS(node, COLLATE_CLAUSE) ||
-                   (NODE_IS(node, SUB_LINK) && node->sub_link->testexpr) || is_infix_call(node)))
-        return;
+static void put_in_brackets(PgQuery__Node **slot, struct arena *arena) {
     PgQuery__RowExpr row = PG_QUERY__ROW_EXPR__INIT;
     row.row_format = PG_QUERY__COERCION_FORM__COERCE_IMPLICIT_CAST;
     row.args = arena_copy(arena, slot, sizeof(PgQuery__Node *));
@@ -101,6 +97,14 @@ static void bracket(PgQuery__Node **slot, struct arena *arena) {
     wrapper.node_case = PG_QUERY__NODE__NODE_ROW_EXPR;
     wrapper.row_expr = arena_copy(arena, &row, sizeof row);
     *slot = arena_copy(arena, &wrapper, sizeof wrapper);
+}
+
+static void bracket(PgQuery__Node **slot, struct arena *arena) {
+    const PgQuery__Node *node = *slot;
+    if (node && (NODE_IS(node, A_EXPR) || NODE_IS(node, BOOL_EXPR) || NODE_IS(node, NULL_TEST) ||
+                 NODE_IS(node, BOOLEAN_TEST) || NODE_IS(node, COLLATE_CLAUSE) ||
+                 (NODE_IS(node, SUB_LINK) && node->sub_link->testexpr) || is_infix_call(node)))
+        put_in_brackets(slot, arena);
 }
 
 static void bracket_all(PgQuery__Node **slots, size_t count, struct arena *arena) {
@@ -129,6 +133,8 @@ static void bracket_operands(PgQuery__Node *node, void *arena) {
         bracket(&node->type_cast->arg, arena);
     } else if (NODE_IS(node, COLLATE_CLAUSE)) {
         bracket(&node->collate_clause->arg, arena);
+    } else if (NODE_IS(node, A_INDIRECTION)) {
+        put_in_brackets(&node->a_indirection->arg, arena);
     }
 }
 
@@ -165,7 +171,8 @@ static PgQuery__Node *tree_copy(const PgQuery__Node *root, struct arena *arena) 
     uint8_t *packed = arena_take(arena, protobuf_c_message_get_packed_size(&root->base));
     size_t size = protobuf_c_message_pack(&root->base, packed);
     ProtobufCAllocator allocator = parse_allocator(arena);
-    return (PgQuery__Node *)protobuf_c_message_unpack(root->base.descriptor, &allocator, size, packed);
+    return (PgQuery__Node *)protobuf_c_message_unpack(root->base.descriptor, &allocator, size,
+                                                      packed);
 }
 
 int deparse_statement(const PgQuery__Node *statement, struct arena *arena, const char **out,

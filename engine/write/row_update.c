@@ -21,6 +21,8 @@ int row_update_apply(const struct row_update *update, const struct write_target 
     ARRAY_FOR_EACH (assignment, &update->assignments)
         PROPAGATE(expr_evaluate(assignment->expr, rows, target->parameters, arena,
                                 &out[assignment->column], err));
+    ARRAY_FOR_EACH (generated, &target->generated)
+        PROPAGATE(expr_evaluate(generated->expr, out, NULL, arena, &out[generated->column], err));
     return 0;
 }
 

@@ -10,6 +10,7 @@ struct write_target {
     ARRAY(struct index_target) indexes; /* Those that have hidden tables. */
     /* One for each of the table's checks. A column's id in them is its position. */
     struct expr_list checks;
+    struct assignment_list generated; /* Likewise. Whoever makes a row computes these last. */
     const struct value *parameters;   /* Set before the statement runs, like the next. */
     struct reference_log *references; /* Or NULL. Only the changer and the loader use it. */
 };

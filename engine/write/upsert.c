@@ -185,6 +185,7 @@ int upsert_add(struct upsert *upsert, const struct vector *columns, uint32_t cou
     const struct index_target *hidden = clause->updates ? upsert->arbiters[0].hidden : NULL;
     bool frees_keys = row_update_assigns(
         &clause->update, hidden ? &hidden->reads : &upsert->target->form.table->key);
+    frees_keys |= clause->updates && upsert->target->generated.count > 0;
     for (uint32_t start = 0, end; start < count; start = end) {
         end = frees_keys ? start + 1 : count;
         for (uint32_t i = 0; i < clause->arbiters.count; i++)

@@ -13,7 +13,8 @@ static const struct row_shape explain_shape = {
 
 /* These choose how much PostgreSQL prints. Omega has one form. */
 static bool is_detail(const char *name) {
-    static const char *const names[] = {"buffers", "costs", "settings", "summary", "timing", "verbose", "wal"};
+    static const char *const names[] = {"buffers", "costs",   "settings", "summary",
+                                        "timing",  "verbose", "wal"};
     for (size_t i = 0; i < ARRAY_COUNT(names); i++)
         if (strcmp(names[i], name) == 0)
             return true;

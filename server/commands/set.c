@@ -65,6 +65,8 @@ int run_set(struct execution *execution, struct error *err) {
     const char *text =
         set->kind == SET_KIND(SET_CURRENT) ? setting(&connection->settings, id)->text : NULL;
     for (size_t i = 0; i < set->n_args; i++) {
+        if (NODE_IS(set->args[i], TYPE_CAST))
+            return FAIL_UNSUPPORTED(err, -1, "an interval as the value of a setting");
         const char *item = option_text(set->args[i], execution->arena);
         if (id == SETTING_SEARCH_PATH)
             item = names_quote(item, execution->arena);

@@ -121,8 +121,10 @@ static int find_by_position(const struct scope *scope, const PgQuery__AConst *co
 }
 
 /* Two subqueries are the same if they are written alike. */
-static bool is_same(const struct target *target, const struct expr *expr, const PgQuery__Node *node) {
-    return expr_equal(target->expr, expr) || (target->node && expr_has_subquery(expr) && trees_equal(target->node, node));
+static bool is_same(const struct target *target, const struct expr *expr,
+                    const PgQuery__Node *node) {
+    return expr_equal(target->expr, expr) ||
+           (target->node && expr_has_subquery(expr) && trees_equal(target->node, node));
 }
 
 static int find_by_expression(struct binder *binder, struct scope *scope, const PgQuery__Node *node,

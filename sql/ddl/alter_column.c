@@ -68,6 +68,8 @@ int alter_add_column(struct ddl *ddl, uint64_t table_id, const PgQuery__AlterTab
     }
     PROPAGATE(column_define(&edit, definition, err));
     PROPAGATE(
+        column_check_generation(&edit, &edit.table->columns.items[edit.old->columns.count], err));
+    PROPAGATE(
         give_old_rows_a_value(&edit, &edit.table->columns.items[edit.old->columns.count], err));
     PROPAGATE(constraints_add(&edit, command->def, OWN_CONSTRAINTS, err));
     PROPAGATE(edit_finish(&edit, err));
@@ -89,6 +91,16 @@ static const struct table_def *find_view_on(const struct ddl *ddl, uint64_t tabl
             if (source->table_id == table_id && id_list_find(&source->used_columns, position) >= 0)
                 return catalog_at(catalog, i);
     return NULL;
+}
+
+static int refuse_if_in_formula(const struct column_edit *at, const char *sqlstate,
+                                struct error *err) {
+    struct id_list read = {0};
+    ARRAY_FOR_EACH (column, &at->edit.table->columns)
+        PROPAGATE(stored_columns(at->edit.ddl, at->edit.table, column->generated_sql, &read, err));
+    return id_list_find(&read, at->position) >= 0
+               ? refuse(at, sqlstate, "is used by a generated column", err)
+               : 0;
 }
 
 static int drop_views_on(struct ddl *ddl, const struct table_def *table, uint32_t position,
@@ -143,6 +155,7 @@ int alter_drop_column(struct ddl *ddl, uint64_t table_id, const PgQuery__AlterTa
         DDL_NOTICE(ddl, SQLSTATE_SUCCESS, "%s, skipping", err->message);
         return 0;
     }
+    PROPAGATE(refuse_if_in_formula(&at, SQLSTATE_DEPENDENT_OBJECTS, err));
     PROPAGATE(drop_views_on(ddl, at.edit.old, at.position, CASCADES(command), err));
     PROPAGATE(remove_own_keys(&at, err));
     PROPAGATE(doom_indexes(ddl, at.edit.old, at.position, CASCADES(command), &doomed, err));
@@ -207,6 +220,9 @@ int alter_column_type(struct ddl *ddl, uint64_t table_id, const PgQuery__AlterTa
         error_detail(err, "view %s depends on column \"%s\"", view->name, command->name);
         return -1;
     }
+    PROPAGATE(refuse_if_in_formula(&at, SQLSTATE_UNSUPPORTED, err));
+    if (at.column->generated_sql)
+        return FAIL_UNSUPPORTED(err, -1, "changing the type of a generated column");
     struct type from = at.column->type;
     PROPAGATE(column_read_type(definition, &at.column->type, err));
     PROPAGATE(column_check_type(at.column->name, at.column->type, err));
@@ -235,6 +251,8 @@ int alter_column_default(struct ddl *ddl, uint64_t table_id, const PgQuery__Alte
     PROPAGATE(begin(ddl, table_id, command->name, &at, err));
     if (at.column->identity)
         return refuse(&at, SQLSTATE_SYNTAX_ERROR, "is an identity column", err);
+    if (at.column->generated_sql)
+        return refuse(&at, SQLSTATE_SYNTAX_ERROR, "is a generated column", err);
     PROPAGATE(column_set_default(ddl, at.column, command->def, err));
     return edit_finish(&at.edit, err);
 }
@@ -259,7 +277,7 @@ static int add_identity(struct column_edit *at, const PgQuery__Constraint *const
     if (!at->column->not_null)
         return refuse(at, SQLSTATE_WRONG_STATE,
                       "must be declared NOT NULL before identity can be added", err);
-    if (at->column->default_sql)
+    if (at->column->default_sql || at->column->generated_sql)
         return refuse(at, SQLSTATE_WRONG_STATE,
                       at->column->identity ? "is already an identity column"
                                            : "already has a default value",

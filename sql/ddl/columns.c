@@ -2,6 +2,8 @@
 #include "sql/access/statements.h"
 #include "sql/ddl/edit.h"
 #include "sql/ddl/stored_sql.h"
+#include "sql/dml/statement.h"
+#include "sql/parse_tree.h"
 
 int column_check_type(const char *name, struct type type, struct error *err) {
     if (type.id == TYPE_VOID || type.id == TYPE_UNKNOWN)
@@ -122,17 +124,41 @@ static int add_property(struct edit *edit, uint32_t position, const PgQuery__Con
     struct column_def *column = &edit->table->columns.items[position];
     PgQuery__ConstrType kind = constraint->contype;
     column->not_null |= kind == CONSTRAINT_KIND(NOTNULL);
-    if (kind == CONSTRAINT_KIND(GENERATED))
-        return FAIL_UNSUPPORTED(err, constraint->location, "a generated column");
-    if (kind != CONSTRAINT_KIND(DEFAULT) && kind != CONSTRAINT_KIND(IDENTITY))
+    if (kind != CONSTRAINT_KIND(DEFAULT) && kind != CONSTRAINT_KIND(IDENTITY) &&
+        kind != CONSTRAINT_KIND(GENERATED))
         return 0;
-    if (column->default_sql)
+    if (column->default_sql || column->generated_sql)
         return FAIL_AT(err, constraint->location, SQLSTATE_SYNTAX_ERROR,
                        "multiple default values specified for column \"%s\" of table \"%s\"",
                        column->name, edit->table->name);
+    if (kind == CONSTRAINT_KIND(GENERATED))
+        return deparse_expression(constraint->raw_expr, edit->ddl->arena, &column->generated_sql,
+                                  err);
     if (kind == CONSTRAINT_KIND(IDENTITY))
         return column_add_identity(edit, position, constraint, err);
     return column_set_default(edit->ddl, column, constraint->raw_expr, err);
+}
+
+int column_check_generation(struct edit *edit, struct column_def *column, struct error *err) {
+    struct ddl *ddl = edit->ddl;
+    const PgQuery__Node *formula;
+    struct id_list read = {0};
+    if (!column->generated_sql)
+        return 0;
+    PROPAGATE(parse_expression(column->generated_sql, ddl->arena, &formula, err));
+    if (stored_expression(ddl, edit->table, formula, STORED_GENERATION, &column->generated_sql,
+                          &read, err) != 0) {
+        error_at(err, -1);
+        return -1;
+    }
+    ARRAY_FOR_EACH (position, &read)
+        if (edit->table->columns.items[*position].generated_sql)
+            return FAIL(err, SQLSTATE_INVALID_OBJECT_DEFINITION,
+                        "cannot use generated column \"%s\" in column generation expression",
+                        edit->table->columns.items[*position].name);
+    struct binder binder = ddl_binder(ddl);
+    struct expr *value;
+    return bind_generated(&binder, edit->table, column, &value, err);
 }
 
 int column_define(struct edit *edit, const PgQuery__ColumnDef *definition, struct error *err) {

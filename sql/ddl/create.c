@@ -128,6 +128,8 @@ int ddl_create_table(struct ddl *ddl, const PgQuery__Node *statement, struct err
         else if (NODE_IS(element, TABLE_LIKE_CLAUSE))
             PROPAGATE(copy_definition(&edit, element->table_like_clause, err));
     }
+    ARRAY_FOR_EACH (column, &table->columns)
+        PROPAGATE(column_check_generation(&edit, column, err));
     PROPAGATE(layout_apply_options(&edit, create->options, create->n_options, false, err));
     for (size_t i = 0; i < create->n_table_elts; i++)
         PROPAGATE(constraints_add(&edit, create->table_elts[i], OWN_CONSTRAINTS, err));

@@ -70,7 +70,9 @@ static bool read_object_type(const PgQuery__Node *statement, PgQuery__ObjectType
     else if (NODE_IS(statement, ALTER_TABLE_STMT))
         *out = statement->alter_table_stmt->objtype;
     else if (NODE_IS(statement, RENAME_STMT))
-        *out = statement->rename_stmt->rename_type;
+        *out = statement->rename_stmt->rename_type == OBJECT_TYPE(COLUMN)
+                   ? statement->rename_stmt->relation_type
+                   : statement->rename_stmt->rename_type;
     else if (NODE_IS(statement, ALTER_OBJECT_SCHEMA_STMT))
         *out = statement->alter_object_schema_stmt->object_type;
     else

@@ -52,6 +52,9 @@ MUST_CHECK int column_append(struct table_def *table, const char *name, struct t
 /* Its name, type, default, identity and NOT NULL, but not its constraints. */
 MUST_CHECK int column_define(struct edit *edit, const PgQuery__ColumnDef *definition,
                              struct error *err);
+/* Due once the table has all its columns. */
+MUST_CHECK int column_check_generation(struct edit *edit, struct column_def *column,
+                                       struct error *err);
 MUST_CHECK int column_read_type(const PgQuery__ColumnDef *definition, struct type *out,
                                 struct error *err);
 /* Checks the expression against the column. NULL removes the default. */

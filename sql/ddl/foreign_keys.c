@@ -97,6 +97,11 @@ int foreign_key_add(struct edit *edit, const PgQuery__Constraint *constraint, in
     PROPAGATE(constraint_read_columns(table, constraint->fk_attrs, constraint->n_fk_attrs,
                                       "referenced in foreign key constraint", ddl->arena,
                                       &key.columns, err));
+    ARRAY_FOR_EACH (position, &key.columns)
+        if (table->columns.items[*position].generated_sql &&
+            (key.on_update >= KEY_CASCADE || key.on_delete > KEY_CASCADE))
+            return FAIL(err, SQLSTATE_SYNTAX_ERROR,
+                        "invalid action for foreign key constraint containing generated column");
     PROPAGATE(constraint_name(edit, constraint->conname, &key.columns, "fkey", &key.name, err));
     PROPAGATE(find_parent_key(parent, constraint, ddl->arena, &key, err));
     PROPAGATE(foreign_key_check_types(&key, table, parent, err));

@@ -2,6 +2,7 @@
  */
 #include "sql/access/statements.h"
 #include "sql/ddl/create.h"
+#include "sql/parse_tree.h"
 
 /* Other views may read the old columns, so those must stay as they are. */
 static int keep_old_columns(const struct table_def *old, struct table_def *view,

@@ -34,6 +34,11 @@ static int bind_table(struct binder *binder, const PgQuery__CopyStmt *statement,
         positions = visible_columns(table, binder->arena);
     ARRAY_FOR_EACH (position, &positions) {
         const struct column_def *column = &table->columns.items[*position];
+        if (column->generated_sql && statement->n_attlist > 0)
+            return FAIL(err, SQLSTATE_INVALID_COLUMN_REFERENCE,
+                        "column \"%s\" is a generated column", column->name);
+        if (column->generated_sql)
+            continue;
         ARRAY_PUSH(binder->arena, &format->columns,
                    (struct copy_column){
                        .name = column->name, .type = column->type, .position = *position});

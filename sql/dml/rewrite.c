@@ -88,7 +88,10 @@ static int rewrite_rows(const struct dml_context *context, const struct table_de
     for (uint32_t i = 0; i < table->columns.count; i++) {
         const struct column_def *column = &table->columns.items[i];
         struct expr *value;
-        if (column->is_hidden || i >= old->columns.count)
+        if (column->generated_sql &&
+            i >= old->columns.count) /* The first scan's ids are positions. */
+            PROPAGATE(bind_generated(&binder, old, column, &value, err));
+        else if (column->is_hidden || i >= old->columns.count)
             PROPAGATE(bind_default(&binder, column, &value, err));
         else
             value = column_table_expr(&binder.columns, arena, scan->columns.items[i]);

@@ -6,6 +6,7 @@
 #include "sql/dml/references.h"
 #include "sql/dml/returned_rows.h"
 #include "sql/dml/statement.h"
+#include "sql/walk.h"
 
 /* The rows of one struct found_rows, during a pass. */
 struct finder {
@@ -68,9 +69,15 @@ int dml_plan(const struct dml_context *context, struct dml *dml, const struct va
         ARRAY_FOR_EACH (position, &positions)
             ARRAY_PUSH(arena, &query.results, found->scan->columns.items[*position]);
     }
-    struct assignment_list values = {0}, returned = {0};
+    struct assignment_list values = {0}, generated = {0}, returned = {0};
     for (uint32_t i = 0; i < new_column_count(dml); i++) {
-        ARRAY_PUSH(arena, &values, (struct assignment){dml->first_returned + i, new_value(dml, i)});
+        struct expr *formula = assignments_find(&dml->target->generated, i);
+        if (formula)
+            ARRAY_PUSH(
+                arena, &generated,
+                {dml->first_returned + i, expr_by_position(formula, -dml->first_returned, arena)});
+        else
+            ARRAY_PUSH(arena, &values, {dml->first_returned + i, new_value(dml, i)});
         ARRAY_PUSH(arena, &query.results, dml->first_returned + i);
     }
     for (uint32_t i = 0; !dml->conflict && i < dml->returning.count; i++) {
@@ -83,7 +90,8 @@ int dml_plan(const struct dml_context *context, struct dml *dml, const struct va
             ARRAY_PUSH(arena, &returned, (struct assignment){id, expr});
         ARRAY_PUSH(arena, &query.results, id);
     }
-    query.root = logical_project(arena, logical_project(arena, dml->source, values), returned);
+    query.root = logical_project(arena, logical_project(arena, dml->source, values), generated);
+    query.root = logical_project(arena, query.root, returned);
     return plan_query(context->planner, &query, parameters, arena, out, err);
 }
 

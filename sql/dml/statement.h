@@ -53,6 +53,10 @@ MUST_CHECK int bind_index_parts(struct binder *binder, const struct table_def *t
 MUST_CHECK int bind_index_target(struct binder *binder, const struct table_def *table,
                                  const struct index_def *index, struct index_target *out,
                                  struct error *err);
+/* By position. */
+MUST_CHECK int bind_generated(struct binder *binder, const struct table_def *table,
+                              const struct column_def *column, struct expr **out,
+                              struct error *err);
 /* Binds the table's checks, and finds its hidden tables. */
 MUST_CHECK int bind_write_target(struct binder *binder, const struct table_def *table,
                                  struct write_target **out, struct error *err);
@@ -75,7 +79,7 @@ MUST_CHECK int check_assignable(const struct column_def *column, bool inserts, s
 MUST_CHECK int bind_stored_value(struct binder *binder, struct scope *scope,
                                  const PgQuery__Node *node, const struct column_def *column,
                                  struct expr **out, struct error *err);
-/* A copy with first subtracted from every column's id. It must have no subquery. */
+/* A copy with first subtracted from every column's id, so -first does the reverse. No subquery. */
 struct expr *expr_by_position(struct expr *expr, uint32_t first, struct arena *arena);
 /* The same in place, but refuses a subquery in the named clause. */
 MUST_CHECK int bind_by_position(struct binder *binder, struct expr **expr, uint32_t first,

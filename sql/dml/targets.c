@@ -27,7 +27,11 @@ int bind_row_expression(struct binder *binder, const struct table_def *table, co
     struct scope scope = {.clause = "a table's definition"};
     uint32_t first = binder->columns.types.count;
     scope_add_table(binder, &scope, table, NULL);
-    PROPAGATE(bind_expr_text(binder, &scope, sql, out, err));
+    const struct zone *zone = binder->zone;
+    binder->zone = NULL; /* It must mean the same to every connection. */
+    int rc = bind_expr_text(binder, &scope, sql, out, err);
+    binder->zone = zone;
+    PROPAGATE(rc);
     PROPAGATE(is_condition ? coerce_to_boolean(binder, out, "CHECK", -1, err)
                            : coerce_to_known(binder, out, -1, err));
     return bind_by_position(binder, out, first, scope.clause, err);
@@ -68,6 +72,12 @@ int bind_index_target(struct binder *binder, const struct table_def *table,
     return 0;
 }
 
+int bind_generated(struct binder *binder, const struct table_def *table,
+                   const struct column_def *column, struct expr **out, struct error *err) {
+    PROPAGATE(bind_row_expression(binder, table, column->generated_sql, false, out, err));
+    return coerce_to_column(binder, out, column, -1, err);
+}
+
 int bind_write_target(struct binder *binder, const struct table_def *table,
                       struct write_target **out, struct error *err) {
     struct write_target *target = *out = ARENA_NEW(binder->arena, struct write_target);
@@ -83,6 +93,13 @@ int bind_write_target(struct binder *binder, const struct table_def *table,
         struct expr *condition;
         PROPAGATE(bind_row_expression(binder, table, check->sql, true, &condition, err));
         ARRAY_PUSH(binder->arena, &target->checks, condition);
+    }
+    for (uint32_t i = 0; i < table->columns.count; i++) {
+        struct assignment generated = {.column = i};
+        if (!table->columns.items[i].generated_sql)
+            continue;
+        PROPAGATE(bind_generated(binder, table, &table->columns.items[i], &generated.expr, err));
+        ARRAY_PUSH(binder->arena, &target->generated, generated);
     }
     return 0;
 }

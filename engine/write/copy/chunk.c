@@ -141,6 +141,10 @@ static int add_batch(struct chunk_parser *parser, uint32_t count, uint32_t *bad_
         PROPAGATE(run_expr(parser, &missing->expr, &batch, &columns[missing->column], err));
     for (uint32_t i = 0; i < width; i++)
         batch_set(&batch, i, columns[i]);
+    ARRAY_FOR_EACH (generated, &source->target->generated) {
+        PROPAGATE(run_expr(parser, &generated->expr, &batch, &columns[generated->column], err));
+        batch_set(&batch, generated->column, columns[generated->column]);
+    }
     if (source->filter)
         PROPAGATE(filter_rows(parser, &batch, columns, kept, err));
 
