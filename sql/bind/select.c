@@ -1,4 +1,5 @@
 /* A SELECT, clause by clause. */
+#include "engine/expr/sequence_calls.h"
 #include "sql/bind/clauses.h"
 
 /* The clauses of one SELECT while they are bound. Keys are positions in the block's targets, of
@@ -200,6 +201,24 @@ static int bind_outputs(struct binder *binder, struct clauses *clauses, struct e
     return select->n_distinct_clause > 0 ? bind_distinct(binder, clauses, err) : 0;
 }
 
+/* Takes out the results that call a sequence and that the sort does not need, so that they can be
+ * computed after it. Gives them by position, with NULL for the others. */
+static struct expr **postpone_sequences(struct binder *binder, struct clauses *clauses) {
+    struct target *targets = clauses->block.targets.items;
+    struct expr **postponed = ARENA_ARRAY(binder->arena, struct expr *, clauses->shown_count);
+    for (uint32_t i = 0; clauses->select->n_distinct_clause == 0 && i < clauses->shown_count; i++) {
+        bool waits = clauses->order.count > 0 && expr_needs_gateway(targets[i].expr) &&
+                     !expr_has_subquery(targets[i].expr);
+        ARRAY_FOR_EACH (key, &clauses->order)
+            waits &= key->column != i;
+        if (waits) {
+            postponed[i] = targets[i].expr;
+            targets[i].expr = expr_null(binder->arena, type_of(TYPE_UNKNOWN));
+        }
+    }
+    return postponed;
+}
+
 static int bind_plain_select(struct binder *binder, struct scope *scope,
                              const PgQuery__SelectStmt *select, struct query_block *out,
                              struct error *err) {
@@ -225,6 +244,7 @@ static int bind_plain_select(struct binder *binder, struct scope *scope,
         PROPAGATE(apply_grouping(binder, &clauses, err));
     PROPAGATE(apply_late_calls(binder, &clauses, err));
     scope->late_calls = NULL;
+    struct expr **postponed = postpone_sequences(binder, &clauses);
     block_project(binder, block);
     if (is_distinct_on(select))
         apply_distinct_on(binder, &clauses);
@@ -232,6 +252,9 @@ static int bind_plain_select(struct binder *binder, struct scope *scope,
         apply_distinct(binder, block, clauses.shown_count);
     block_sort(binder, block, &clauses.order);
     block->targets.count = clauses.shown_count;
+    for (uint32_t i = 0; i < clauses.shown_count; i++)
+        block->targets.items[i].expr = postponed[i] ?: block->targets.items[i].expr;
+    block_project(binder, block);
     *out = *block;
     return bind_locking(binder, scope, select,
                         is_grouped(&clauses) || select->n_distinct_clause > 0 || has_late_calls,

@@ -59,6 +59,8 @@ int bind_sequence_call(struct binder *binder, struct scope *scope, const PgQuery
     }
     PROPAGATE(
         bind_operands(binder, scope, call->args + skipped, call->n_args - skipped, &operands, err));
+    if (type_category(operands.items[0].expr->type.id) == CATEGORY_NUMBER)
+        PROPAGATE(coerce(binder, &operands.items[0], type_of(TYPE_REGCLASS), CAST_IMPLICIT, err));
     PROPAGATE(coerce(binder, &operands.items[0], type_of(TYPE_TEXT), CAST_EXPLICIT, err));
     return bind_function(binder, name_of(call), operands.items, operands.count, call->location, out,
                          err);

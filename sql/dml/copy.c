@@ -59,6 +59,8 @@ static int bind_defaults(struct binder *binder, struct copy_source *source, stru
         ARRAY_PUSH(binder->arena, &source->defaults, missing);
         source->is_serial |= expr_needs_gateway(missing.expr);
     }
+    ARRAY_FOR_EACH (check, &source->target->checks)
+        source->is_serial |= expr_needs_gateway(*check);
     return 0;
 }
 

@@ -108,6 +108,8 @@ static bool calls_sequence(const struct keyed_program *program) {
         calls |= expr_needs_gateway(assignment->expr);
     ARRAY_FOR_EACH (filter, &program->update.filters)
         calls |= expr_needs_gateway(*filter);
+    ARRAY_FOR_EACH (check, &program->target.checks)
+        calls |= expr_needs_gateway(*check);
     return calls;
 }
 
