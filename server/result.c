@@ -79,5 +79,11 @@ struct row_shape row_shape_copy(const struct row_shape *shape, struct arena *are
         names[i] = arena_string(arena, shape->names[i]);
         types[i] = shape->types[i];
     }
-    return (struct row_shape){.column_count = shape->column_count, .names = names, .types = types};
+    return (struct row_shape){
+        .column_count = shape->column_count,
+        .names = names,
+        .types = types,
+        .origins = shape->origins ? arena_copy(arena, shape->origins,
+                                               shape->column_count * sizeof *shape->origins)
+                                  : NULL};
 }

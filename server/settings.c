@@ -64,6 +64,8 @@ static const struct definition {
 } definitions[SETTING_COUNT] = {
     [SETTING_APPLICATION_NAME] = {"application_name", "", "The client's name for itself.",
                                   KIND_TEXT, .is_reported = true},
+    [SETTING_BYTEA_OUTPUT] = {"bytea_output", "hex", "How bytea is written.", KIND_PARTIAL_CHOICE,
+                              CHOICES({"hex"})},
     [SETTING_CHECK_FUNCTION_BODIES] = {"check_function_bodies", "on",
                                        "No effect: there are no user functions.", KIND_CHOICE,
                                        BOOLEAN},
@@ -113,6 +115,8 @@ static const struct definition {
                                  "The most clients that one module serves.", KIND_FIXED},
     [SETTING_MAX_IDENTIFIER_LENGTH] = {"max_identifier_length", "63", "Longer names are cut.",
                                        KIND_FIXED},
+    [SETTING_MAX_INDEX_KEYS] = {"max_index_keys", "32", "The most columns of an index.",
+                                KIND_FIXED},
     [SETTING_PASSWORD_ENCRYPTION] = {"password_encryption", "scram-sha-256",
                                      "How passwords are stored.", KIND_PARTIAL_CHOICE,
                                      CHOICES({"scram-sha-256"})},
@@ -175,12 +179,68 @@ static const struct definition {
                             CHOICES({"content"}, {"document"})},
 };
 
-int setting_find(const char *name, enum setting_id *out, struct error *err) {
-    for (*out = 0; *out < SETTING_COUNT; (*out)++)
-        if (strcasecmp(definitions[*out].name, name) == 0)
+/* They tune what Omega does not have. The second of each is PostgreSQL's default. */
+static const char *const hints[][2] = {
+    {"default_statistics_target", "100"},
+    {"effective_cache_size", "4GB"},
+    {"enable_bitmapscan", "on"},
+    {"enable_hashagg", "on"},
+    {"enable_hashjoin", "on"},
+    {"enable_indexonlyscan", "on"},
+    {"enable_indexscan", "on"},
+    {"enable_mergejoin", "on"},
+    {"enable_nestloop", "on"},
+    {"enable_seqscan", "on"},
+    {"enable_sort", "on"},
+    {"from_collapse_limit", "8"},
+    {"jit", "on"},
+    {"join_collapse_limit", "8"},
+    {"maintenance_work_mem", "64MB"},
+    {"max_parallel_workers_per_gather", "2"},
+    {"plan_cache_mode", "auto"},
+    {"random_page_cost", "4"},
+    {"synchronize_seqscans", "on"},
+    {"temp_buffers", "8MB"},
+    {"work_mem", "4MB"},
+};
+
+/* NULL if no setting of the name can be added. */
+static const char *initial_text(const char *name, bool defines) {
+    for (size_t i = 0; i < ARRAY_COUNT(hints); i++)
+        if (strcasecmp(hints[i][0], name) == 0)
+            return hints[i][1];
+    bool is_applications = strchr(name, '.') && strncasecmp(name, "omega.", strlen("omega.")) != 0;
+    return defines && is_applications && strlen(name) < SETTING_TEXT_SIZE ? "" : NULL;
+}
+
+static const char *name_in(const struct connection_settings *settings, enum setting_id id) {
+    return id < SETTING_COUNT ? definitions[id].name
+                              : settings->added_names.items[id - SETTING_COUNT];
+}
+
+int connection_settings_find(struct connection_settings *settings, const char *name, bool defines,
+                             enum setting_id *out, struct error *err) {
+    for (*out = 0; *out < SETTING_COUNT + settings->added_names.count; (*out)++)
+        if (strcasecmp(name_in(settings, *out), name) == 0)
             return 0;
-    return FAIL(err, SQLSTATE_UNDEFINED_OBJECT, "unrecognized configuration parameter \"%s\"",
-                name);
+    const char *initial = initial_text(name, defines);
+    if (!initial)
+        return FAIL(err, SQLSTATE_UNDEFINED_OBJECT, "unrecognized configuration parameter \"%s\"",
+                    name);
+    if (*out == SETTING_LIMIT)
+        return FAIL(err, SQLSTATE_LIMIT_EXCEEDED, "a connection can add at most %d settings",
+                    SETTING_LIMIT - SETTING_COUNT);
+    ARRAY_PUSH(NULL, &settings->added_names, memory_string(name));
+    for (enum setting_scope scope = 0; scope < SCOPE_COUNT; scope++)
+        snprintf(settings->values[*out][scope].text, SETTING_TEXT_SIZE, "%s", initial);
+    return 0;
+}
+
+static struct definition definition_in(const struct connection_settings *settings,
+                                       enum setting_id id) {
+    return id < SETTING_COUNT
+               ? definitions[id]
+               : (struct definition){.name = name_in(settings, id), .kind = KIND_TEXT};
 }
 
 const char *setting_name(enum setting_id id) {
@@ -315,7 +375,7 @@ static int parse_value(const struct definition *definition, const char *text,
 static void assign(struct connection_settings *settings, enum setting_id id,
                    enum setting_scope scope, const struct setting_value *value) {
     struct setting_value *target = &settings->values[id][scope];
-    if (scope == SCOPE_TRANSACTION && definitions[id].is_reported &&
+    if (scope == SCOPE_TRANSACTION && definition_in(settings, id).is_reported &&
         strcmp(target->text, value->text) != 0)
         settings->unreported |= UINT64_C(1) << id;
     *target = *value;
@@ -344,25 +404,29 @@ void connection_settings_init(struct connection_settings *settings) {
 }
 
 void connection_settings_release(struct connection_settings *settings) {
+    ARRAY_FOR_EACH (name, &settings->added_names)
+        free(*name);
+    free(settings->added_names.items);
     free(settings->undo_log.items);
     arena_release(&settings->zones);
 }
 
 int connection_settings_set(struct connection_settings *settings, enum setting_id id,
                             const char *text, enum setting_scope scope, struct error *err) {
-    if (definitions[id].kind == KIND_FIXED)
+    struct definition definition = definition_in(settings, id);
+    if (definition.kind == KIND_FIXED)
         return FAIL(err, SQLSTATE_CANNOT_CHANGE_SETTING, "parameter \"%s\" cannot be changed",
-                    definitions[id].name);
+                    definition.name);
     struct setting_value value = settings->values[id][SCOPE_DEFAULT];
     if (text)
-        PROPAGATE(parse_value(&definitions[id], text, &value, err));
+        PROPAGATE(parse_value(&definition, text, &value, err));
     connection_settings_put(settings, id, scope, value);
     return 0;
 }
 
 void connection_settings_reset_all(struct connection_settings *settings) {
-    for (enum setting_id id = 0; id < SETTING_COUNT; id++)
-        if (!setting_is_of_transaction(id) && definitions[id].kind != KIND_FIXED)
+    for (enum setting_id id = 0; id < SETTING_COUNT + settings->added_names.count; id++)
+        if (!setting_is_of_transaction(id) && definition_in(settings, id).kind != KIND_FIXED)
             connection_settings_put(settings, id, SCOPE_CONNECTION,
                                     settings->values[id][SCOPE_DEFAULT]);
 }

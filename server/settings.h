@@ -7,6 +7,7 @@
 
 enum setting_id {
     SETTING_APPLICATION_NAME,
+    SETTING_BYTEA_OUTPUT,
     SETTING_CHECK_FUNCTION_BODIES,
     SETTING_CLIENT_ENCODING,
     SETTING_CLIENT_MIN_MESSAGES,
@@ -25,6 +26,7 @@ enum setting_id {
     SETTING_LOCK_TIMEOUT,
     SETTING_MAX_CONNECTIONS,
     SETTING_MAX_IDENTIFIER_LENGTH,
+    SETTING_MAX_INDEX_KEYS,
     SETTING_PASSWORD_ENCRYPTION,
     SETTING_READ_CONSISTENCY,
     SETTING_REMEMBER_QUERIES,
@@ -48,6 +50,8 @@ enum setting_id {
     SETTING_TRANSACTION_READ_ONLY,
     SETTING_XML_OPTION,
     SETTING_COUNT,
+    /* The ids up to this are for those that a connection adds: see connection_settings_find. */
+    SETTING_LIMIT = SETTING_COUNT + 32,
 };
 
 enum read_consistency { READ_CONSISTENCY_QUORUM, READ_CONSISTENCY_LOCAL };
@@ -75,7 +79,8 @@ struct setting_change {
 };
 
 struct connection_settings {
-    struct setting_value values[SETTING_COUNT][SCOPE_COUNT];
+    struct setting_value values[SETTING_LIMIT][SCOPE_COUNT];
+    ARRAY(char *) added_names;
     ARRAY(struct setting_change) undo_log; /* Of the open transaction. */
     uint64_t unreported;                   /* A bit for each setting. */
     const struct zone *zone;               /* The last that was asked for. */
@@ -85,8 +90,11 @@ struct connection_settings {
 void connection_settings_init(struct connection_settings *settings);
 void connection_settings_release(struct connection_settings *settings);
 
-/* Ignores case. */
-MUST_CHECK int setting_find(const char *name, enum setting_id *out, struct error *err);
+/* Ignores case. It adds a setting for one of PostgreSQL's physical hints, such as work_mem, and if
+ * defines is true for an application's own name, such as app.tenant. Both just hold text. */
+MUST_CHECK int connection_settings_find(struct connection_settings *settings, const char *name,
+                                        bool defines, enum setting_id *out, struct error *err);
+/* These two are for ids below SETTING_COUNT. */
 const char *setting_name(enum setting_id id);
 const char *setting_description(enum setting_id id);
 

@@ -193,7 +193,7 @@ static int start_connection(struct connection *connection, uint32_t version, str
 
     ARRAY_FOR_EACH (given, &startup.settings) {
         enum setting_id id;
-        PROPAGATE(setting_find(given->name, &id, err));
+        PROPAGATE(connection_settings_find(&connection->settings, given->name, true, &id, err));
         PROPAGATE(
             connection_settings_set(&connection->settings, id, given->value, SCOPE_DEFAULT, err));
     }

@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "sql/access/access.h"
+#include "types/keyword.h"
 
 #define SPACES " \t\r\n"
 
@@ -46,7 +47,7 @@ bool names_split(const char *text, char separator, struct arena *arena,
 
 const char *names_quote(const char *name, struct arena *arena) {
     size_t size = strlen(name);
-    if (size > 0 && !isdigit((uint8_t)name[0]) &&
+    if (size > 0 && !isdigit((uint8_t)name[0]) && !word_is_keyword(name, size) &&
         strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_") == size)
         return name;
     char *quoted = arena_take(arena, 2 * size + sizeof "\"\""), *end = quoted;

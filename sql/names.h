@@ -48,5 +48,5 @@ struct identifier_list {
 /* Splits a list such as `a, "B"`, and folds what is not quoted. False if it is malformed. */
 MUST_CHECK bool names_split(const char *text, char separator, struct arena *arena,
                             struct identifier_list *out);
-/* The name as SQL would write it: in quotes, unless it is all in lower case. */
+/* The name as SQL would write it: in quotes, unless it is in lower case and no keyword. */
 const char *names_quote(const char *name, struct arena *arena);

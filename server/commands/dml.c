@@ -18,11 +18,14 @@ struct row_shape dml_shape(const struct dml_description *description, struct are
     uint32_t count = description->columns.count;
     const char **names = ARENA_ARRAY(arena, const char *, count);
     struct type *types = ARENA_ARRAY(arena, struct type, count);
+    struct column_origin *origins = ARENA_ARRAY(arena, struct column_origin, count);
     for (uint32_t i = 0; i < count; i++) {
+        origins[i] = description->columns.items[i].origin;
         names[i] = arena_string(arena, description->columns.items[i].name);
         types[i] = description->columns.items[i].type;
     }
-    return (struct row_shape){.column_count = count, .names = names, .types = types};
+    return (struct row_shape){
+        .column_count = count, .names = names, .types = types, .origins = origins};
 }
 
 int dml_reply(struct execution *execution, const struct dml_description *description,

@@ -7,15 +7,20 @@ struct select_output {
     uint64_t row_count;
 };
 
-static struct row_shape select_shape(const struct bound_select *select, struct arena *arena) {
+static struct row_shape select_shape(const struct bound_select *select,
+                                     const struct binder *binder) {
+    struct arena *arena = binder->arena;
     const struct id_list *results = &select->query.results;
     const char **names = ARENA_ARRAY(arena, const char *, results->count);
     struct type *types = ARENA_ARRAY(arena, struct type, results->count);
+    struct column_origin *origins = ARENA_ARRAY(arena, struct column_origin, results->count);
     for (uint32_t i = 0; i < results->count; i++) {
+        origins[i] = origin_find(binder, select->query.root, results->items[i]);
         names[i] = arena_string(arena, select->names.items[i]);
         types[i] = select->query.columns->types.items[results->items[i]];
     }
-    return (struct row_shape){.column_count = results->count, .names = names, .types = types};
+    return (struct row_shape){
+        .column_count = results->count, .names = names, .types = types, .origins = origins};
 }
 
 int select_plan(struct execution *execution, const struct bound_select *select, bool with_effects,
@@ -84,7 +89,7 @@ int run_select(struct execution *execution, struct error *err) {
     struct plan *plan = NULL;
     PROPAGATE(bind_for_client(execution, &select, err));
     struct select_output output = {.result = execution->result,
-                                   .shape = select_shape(&select, execution->arena)};
+                                   .shape = select_shape(&select, &execution->binder)};
     PROPAGATE(select_plan(execution, &select, true, &plan, err));
     PROPAGATE(select_run_plan(execution, plan, send_rows, &output, NULL, err));
     execution_count_rows(execution, "SELECT", output.row_count);
@@ -97,6 +102,6 @@ int describe_select(struct execution *execution, struct description *out, struct
     struct bound_select select = {0};
     PROPAGATE(bind_for_client(execution, &select, err));
     out->returns_rows = true;
-    out->shape = select_shape(&select, execution->arena);
+    out->shape = select_shape(&select, &execution->binder);
     return 0;
 }

@@ -22,8 +22,10 @@ int set_transaction_modes(struct connection *connection, PgQuery__Node *const *m
     for (size_t i = 0; i < count; i++) {
         const PgQuery__DefElem *mode = modes[i]->def_elem; /* Named as its setting is. */
         enum setting_id id;
-        PROPAGATE(setting_find(
-            arena_format(arena, "%s%s", as_default ? "default_" : "", mode->defname), &id, err));
+        PROPAGATE(connection_settings_find(
+            &connection->settings,
+            arena_format(arena, "%s%s", as_default ? "default_" : "", mode->defname), false, &id,
+            err));
         PROPAGATE(set_setting(connection, id, option_text(mode->arg, arena), false, err));
     }
     return 0;
@@ -59,7 +61,7 @@ int run_set(struct execution *execution, struct error *err) {
         return set_modes(execution, set, err);
 
     enum setting_id id;
-    PROPAGATE(setting_find(set->name, &id, err));
+    PROPAGATE(connection_settings_find(&connection->settings, set->name, true, &id, err));
     if (set->is_local)
         warn_if_alone(execution, "SET LOCAL");
     const char *text =
@@ -88,9 +90,9 @@ static int bind_show(struct execution *execution, enum setting_id *first, enum s
     const char *name = execution->node->variable_show_stmt->name;
     if (strcmp(name, "all") == 0)
         return 0;
-    PROPAGATE(setting_find(name, first, err));
+    PROPAGATE(connection_settings_find(&execution->connection->settings, name, false, first, err));
     *end = *first + 1;
-    name = setting_name(*first);
+    name = *first < SETTING_COUNT ? setting_name(*first) : name;
     shape->column_count = 1;
     shape->names = arena_copy(execution->arena, &name, sizeof name);
     return 0;
@@ -108,11 +110,16 @@ int run_show(struct execution *execution, struct error *err) {
     PROPAGATE(bind_show(execution, &first, &end, &shape, err));
     PROPAGATE(result_begin(execution->result, &shape, err));
     struct arena *arena = execution->arena;
+    if (shape.column_count == 1) {
+        struct value value =
+            text_cell(setting(&execution->connection->settings, first)->text, arena);
+        return result_add_row(execution->result, &value, err);
+    }
     for (enum setting_id id = first; id < end; id++) {
         struct value row[] = {text_cell(setting_name(id), arena),
                               text_cell(setting(&execution->connection->settings, id)->text, arena),
                               text_cell(setting_description(id), arena)};
-        PROPAGATE(result_add_row(execution->result, shape.column_count == 1 ? &row[1] : row, err));
+        PROPAGATE(result_add_row(execution->result, row, err));
     }
     return 0;
 }

@@ -1,5 +1,6 @@
 #include "server/protocol/replies.h"
 
+#include "sql/origin.h"
 #include "types/format.h"
 
 static void put_field(struct buffer *out, char code, const char *text) {
@@ -73,8 +74,8 @@ void reply_row_description(struct wire *wire, const struct row_shape *shape) {
     for (uint32_t i = 0; i < shape->column_count; i++) {
         const struct type_info *info = type_info(shape->types[i].id);
         put_terminated(out, shape->names[i]);
-        buffer_u32(out, 0); /* No table, and no column of one. */
-        buffer_u16(out, 0);
+        buffer_u32(out, shape->origins ? shape->origins[i].table_id : 0);
+        buffer_u16(out, shape->origins ? shape->origins[i].number : 0);
         buffer_u32(out, info->oid);
         buffer_u16(out, (uint16_t)info->wire_size);
         buffer_u32(out, (uint32_t)shape->types[i].modifier);

@@ -23,7 +23,8 @@ struct row_shape {
     uint32_t column_count;
     const char *const *names;
     const struct type *types;
-    const bool *is_binary; /* NULL if all are text. */
+    const bool *is_binary;               /* NULL if all are text. */
+    const struct column_origin *origins; /* May be NULL. */
 };
 
 void reply_row_description(struct wire *wire, const struct row_shape *shape);

@@ -70,9 +70,10 @@ SYSTEM_FUNCTION(gateway) {
 }
 
 SYSTEM_FUNCTION(current_setting) {
-    const struct connection *connection = context;
+    struct connection *connection = context;
     enum setting_id id;
-    PROPAGATE(setting_find(string_of(&arguments[0], arena), &id, err));
+    PROPAGATE(connection_settings_find(&connection->settings, string_of(&arguments[0], arena),
+                                       false, &id, err));
     *out = text_cell(setting(&connection->settings, id)->text, arena);
     return 0;
 }
@@ -84,8 +85,10 @@ SYSTEM_FUNCTION(current_setting_or_null) {
 }
 
 SYSTEM_FUNCTION(set_config) {
+    struct connection *connection = context;
     enum setting_id id;
-    PROPAGATE(setting_find(string_of(&arguments[0], arena), &id, err));
+    PROPAGATE(connection_settings_find(&connection->settings, string_of(&arguments[0], arena), true,
+                                       &id, err));
     PROPAGATE(
         set_setting(context, id, string_of(&arguments[1], arena), arguments[2].integer != 0, err));
     return current_setting(context, arguments, arena, out, err);

@@ -87,8 +87,10 @@ int bind_subscripts(struct binder *binder, struct scope *scope, const PgQuery__A
     if (node->n_indirection > 1 && type_is_array(subject.expr->type.id))
         return FAIL_UNSUPPORTED(err, subject.location, "an array of more than one dimension");
     for (size_t i = 0; i < node->n_indirection; i++) {
-        if (!NODE_IS(node->indirection[i], A_INDICES))
-            return FAIL_UNSUPPORTED(err, subject.location, "a field selection");
+        if (!NODE_IS(node->indirection[i], A_INDICES)) {
+            PROPAGATE(bind_field(binder, &subject, node_string(node->indirection[i]), err));
+            continue;
+        }
         PROPAGATE(bind_for_reuse(binder, &subject, err)); /* Bounds the depth of a long chain. */
         PROPAGATE(bind_subscript(binder, scope, node->indirection[i]->a_indices, &subject, err));
     }

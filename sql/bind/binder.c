@@ -126,6 +126,9 @@ uint32_t bind_column_for(struct binder *binder, struct expr *expr, const char *n
         return expr->column;
     uint32_t column = column_table_add(&binder->columns, binder->arena, name, expr->type);
     ARRAY_PUSH(binder->arena, projections, {column, expr});
+    ARRAY_FOR_EACH (record, &binder->records)
+        if (expr_equal(record->expr, expr))
+            record->column = column;
     return column;
 }
 

@@ -80,6 +80,51 @@ static bool generators_equal(const struct generator *a, const struct generator *
     return true;
 }
 
+static struct expr *share_generator(struct binder *binder, struct late_calls *calls,
+                                    const struct generator *generator) {
+    ARRAY_FOR_EACH (known, &calls->generators)
+        if (generators_equal(known, generator))
+            return bind_column_expr(binder, known->column);
+    ARRAY_PUSH(binder->arena, &calls->generators, *generator);
+    return bind_column_expr(binder, generator->column);
+}
+
+static int bind_record(struct binder *binder, struct late_calls *calls,
+                       const struct generator_list *generators, struct expr **out,
+                       struct error *err) {
+    struct record record = {.column = UINT32_MAX};
+    struct operand_list fields = {0};
+    ARRAY_FOR_EACH (generator, generators) {
+        ARRAY_PUSH(binder->arena, &record.fields, generator->column);
+        ARRAY_PUSH(binder->arena, &fields, {share_generator(binder, calls, generator), -1});
+    }
+    PROPAGATE(bind_function(binder, "text of row", fields.items, fields.count, -1, out, err));
+    record.expr = *out;
+    ARRAY_PUSH(binder->arena, &binder->records, record);
+    return 0;
+}
+
+int bind_field(struct binder *binder, struct operand *subject, const char *name,
+               struct error *err) {
+    const struct record *found = NULL;
+    ARRAY_FOR_EACH (record, &binder->records)
+        if (subject->expr->kind == EXPR_COLUMN && subject->expr->column == record->column)
+            found = record;
+    if (!found || !name)
+        return FAIL_UNSUPPORTED(err, subject->location, "a field selection");
+    for (uint32_t i = 0; i < found->fields.count; i++) {
+        uint32_t field = found->fields.items[i];
+        if (strcmp(binder->columns.names.items[field] ?: "", name) != 0)
+            continue;
+        struct operand operands[] = {*subject, {expr_integer(binder->arena, TYPE_INT4, i), -1}};
+        PROPAGATE(bind_function(binder, "field of row", operands, ARRAY_COUNT(operands),
+                                subject->location, &subject->expr, err));
+        return coerce(binder, subject, binder->columns.types.items[field], CAST_EXPLICIT, err);
+    }
+    return FAIL_AT(err, subject->location, SQLSTATE_UNDEFINED_COLUMN,
+                   "could not identify column \"%s\" in record data type", name);
+}
+
 int bind_set_result(struct binder *binder, struct scope *scope, const PgQuery__FuncCall *call,
                     const char *field, struct expr **out, struct error *err) {
     const char *name = node_string(call->funcname[call->n_funcname - 1]);
@@ -97,16 +142,9 @@ int bind_set_result(struct binder *binder, struct scope *scope, const PgQuery__F
         return FAIL_AT(err, call->location, SQLSTATE_UNDEFINED_COLUMN, "%s gives no column \"%s\"",
                        name, field);
     if (made.count > 1 && !field)
-        return FAIL_AT(err, call->location, SQLSTATE_UNSUPPORTED,
-                       "%s returns several columns: name one, or call it in FROM", name);
+        return bind_record(binder, calls, &made, out, err);
     binder->columns.names.items[made.items[0].column] = name;
-    uint32_t position = 0;
-    while (position < calls->generators.count &&
-           !generators_equal(&calls->generators.items[position], made.items))
-        position++;
-    if (position == calls->generators.count)
-        ARRAY_PUSH(binder->arena, &calls->generators, made.items[0]);
-    *out = bind_column_expr(binder, calls->generators.items[position].column);
+    *out = share_generator(binder, calls, made.items);
     return 0;
 }
 

@@ -283,6 +283,9 @@ const char *called_name(const PgQuery__Node *node);
 MUST_CHECK int bind_set_result(struct binder *binder, struct scope *scope,
                                const PgQuery__FuncCall *call, const char *field, struct expr **out,
                                struct error *err);
+/* Replaces a record (sql/bind.h) with its field. A NULL name stands for a star. */
+MUST_CHECK int bind_field(struct binder *binder, struct operand *subject, const char *name,
+                          struct error *err);
 /* Adds one table to the scope. */
 MUST_CHECK int bind_table_function(struct binder *binder, struct scope *scope,
                                    const PgQuery__RangeFunction *node, struct logical **out,

@@ -23,6 +23,9 @@ static const struct set_function {
     {.name = "unnest"},
     {"generate_subscripts", .columns = {{NULL, "generate_subscripts list"}}},
     {"pg_partition_ancestors", .columns = {{"relid", "pg_partition_ancestors list"}}},
+    {"_pg_expandarray", .columns = {{"x", "elements list"}, {"n", "positions list"}}},
+    {"pg_get_keywords",
+     .columns = {{"word", "keywords list"}, {"catcode", "keyword categories list"}}},
     {"string_to_table", .columns = {{NULL, "string_to_array"}}},
     {"regexp_split_to_table", .columns = {{NULL, "regexp_split_to_array"}}},
     {"regexp_matches", .columns = {{NULL, "regexp_matches list"}}, TYPE_TEXT_ARRAY},
@@ -65,8 +68,13 @@ int bind_set_call(struct binder *binder, struct scope *scope, const PgQuery__Fun
         return bind_unnest(binder, &operands, call->location, out, err);
     for (size_t i = 0; i < MAX_SET_COLUMNS && set->columns[i].function; i++) {
         struct expr *list;
-        PROPAGATE(bind_function(binder, set->columns[i].function, operands.items, operands.count,
-                                call->location, &list, err));
+        const char *name = set->columns[i].function;
+        const struct defined_function *defined =
+            find_defined_function(binder, name, operands.items, operands.count);
+        PROPAGATE(defined ? bind_defined_function(binder, defined, operands.items, operands.count,
+                                                  &list, err)
+                          : bind_function(binder, name, operands.items, operands.count,
+                                          call->location, &list, err));
         ARRAY_PUSH(binder->arena, out,
                    {set->columns[i].name,
                     type_of(set->type != TYPE_UNKNOWN ? set->type : type_scalar(list->type.id)),

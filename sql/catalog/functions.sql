@@ -59,6 +59,15 @@ CREATE FUNCTION pg_encoding_to_char(encoding int) RETURNS name
 RETURN CASE WHEN encoding = 0 THEN 'SQL_ASCII' WHEN encoding = 6 THEN 'UTF8'
     WHEN encoding IS NOT NULL THEN '' END;
 
+CREATE FUNCTION pg_char_to_encoding(encoding name) RETURNS int
+RETURN CASE upper(encoding) WHEN 'SQL_ASCII' THEN 0 WHEN 'UTF8' THEN 6 ELSE -1 END;
+
+-- The columns of pg_get_keywords.
+CREATE FUNCTION "keywords list"() RETURNS text[]
+RETURN ARRAY(SELECT word FROM omega_keywords ORDER BY word);
+CREATE FUNCTION "keyword categories list"() RETURNS text[]
+RETURN ARRAY(SELECT category::text FROM omega_keywords ORDER BY word);
+
 CREATE FUNCTION getdatabaseencoding() RETURNS name RETURN current_setting('server_encoding');
 CREATE FUNCTION pg_client_encoding() RETURNS name RETURN current_setting('client_encoding');
 CREATE FUNCTION pg_is_in_recovery() RETURNS bool RETURN false;
@@ -114,6 +123,10 @@ RETURN pg_get_function_arguments(id);
 -- Each gives NULL for an OID that is not of its kind of object, and Omega has none of those kinds.
 CREATE FUNCTION pg_get_triggerdef(id oid, pretty bool DEFAULT false) RETURNS text RETURN NULL;
 CREATE FUNCTION pg_get_ruledef(id oid, pretty bool DEFAULT false) RETURNS text RETURN NULL;
+CREATE FUNCTION pg_get_function_sqlbody(id oid) RETURNS text RETURN NULL;
+CREATE FUNCTION pg_statistics_obj_is_visible(id oid) RETURNS bool RETURN NULL;
+CREATE FUNCTION pg_conversion_is_visible(id oid) RETURNS bool RETURN NULL;
+CREATE FUNCTION pg_ts_config_is_visible(id oid) RETURNS bool RETURN NULL;
 CREATE FUNCTION pg_get_partkeydef(id oid) RETURNS text RETURN NULL;
 CREATE FUNCTION pg_get_statisticsobjdef_columns(id oid) RETURNS text RETURN NULL;
 CREATE FUNCTION pg_relation_is_publishable(relation regclass) RETURNS bool RETURN false;
@@ -185,3 +198,7 @@ RETURN pg_table_size(relation) + pg_indexes_size(relation);
 
 CREATE FUNCTION pg_database_size(database name) RETURNS int8
 RETURN CASE WHEN database = current_database() THEN omega_lookup(omega_sizes(), '0')::int8 END;
+
+CREATE FUNCTION pg_tablespace_size(id oid) RETURNS int8
+RETURN CASE WHEN id = 1663 THEN pg_database_size(current_database()) END;
+CREATE FUNCTION pg_tablespace_location(id oid) RETURNS text RETURN CASE WHEN id = 1663 THEN '' END;

@@ -31,7 +31,7 @@ struct listing {
 /* clang-format off */
 #define FOR_LISTINGS(X)                                                                    \
     X(schemas) X(relations) X(columns) X(sequences) X(indexes) X(constraints) X(types)     \
-    X(routines) X(roles) X(databases) X(rights) X(grants) X(defaults)
+    X(routines) X(roles) X(databases) X(rights) X(grants) X(defaults) X(keywords)
 /* clang-format on */
 #define DECLARE_LISTING(name) extern const struct listing name##_listing;
 FOR_LISTINGS(DECLARE_LISTING)

@@ -24,7 +24,8 @@ CREATE VIEW pg_attribute WITH (oid = 1249) AS
 SELECT relation_oid AS attrelid, c.name AS attname, type_oid AS atttypid, -1 AS attstattarget,
     size AS attlen, number AS attnum, (category = 'A')::int AS attndims, -1 AS attcacheoff,
     modifier AS atttypmod, size BETWEEN 1 AND 8 AS attbyval, 'i'::"char" AS attalign,
-    (CASE size WHEN -1 THEN 'x' ELSE 'p' END)::"char" AS attstorage, ''::"char" AS attcompression,
+    (CASE WHEN t.name = 'numeric' THEN 'm' WHEN size = -1 THEN 'x' ELSE 'p' END)::"char"
+        AS attstorage, ''::"char" AS attcompression,
     not_null AS attnotnull, default_sql IS NOT NULL AS atthasdef, false AS atthasmissing,
     identity AS attidentity, generated AS attgenerated, is_dropped AS attisdropped,
     true AS attislocal, 0 AS attinhcount, coalesce(collation_oid, 0) AS attcollation,
@@ -176,12 +177,22 @@ FROM omega_sequences JOIN omega_relations USING (oid);
 
 -- Omega has none of the things that these list.
 
+CREATE TABLE pg_conversion (oid oid, conname name, connamespace oid, conowner oid,
+    conforencoding int, contoencoding int, conproc regproc, condefault bool) WITH (oid = 2607);
+CREATE TABLE pg_db_role_setting (setdatabase oid, setrole oid, setconfig text[]) WITH (oid = 2964);
+CREATE TABLE pg_event_trigger (oid oid, evtname name, evtevent name, evtowner oid, evtfoid oid,
+    evtenabled "char", evttags text[]) WITH (oid = 3466);
 CREATE TABLE pg_enum (oid oid, enumtypid oid, enumsortorder real, enumlabel name) WITH (oid = 3501);
 CREATE TABLE pg_extension (oid oid, extname name, extowner oid, extnamespace oid,
     extrelocatable bool, extversion text, extconfig oid[], extcondition text[]) WITH (oid = 3079);
+CREATE TABLE pg_foreign_data_wrapper (oid oid, fdwname name, fdwowner oid, fdwhandler oid,
+    fdwvalidator oid, fdwacl text[], fdwoptions text[]) WITH (oid = 2328);
+CREATE TABLE pg_foreign_server (oid oid, srvname name, srvowner oid, srvfdw oid, srvtype text,
+    srvversion text, srvacl text[], srvoptions text[]) WITH (oid = 1417);
 CREATE TABLE pg_foreign_table (ftrelid oid, ftserver oid, ftoptions text[]) WITH (oid = 3118);
 CREATE TABLE pg_inherits (inhrelid oid, inhparent oid, inhseqno int, inhdetachpending bool)
     WITH (oid = 2611);
+CREATE TABLE pg_largeobject_metadata (oid oid, lomowner oid, lomacl text[]) WITH (oid = 2995);
 CREATE TABLE pg_matviews (schemaname name, matviewname name, matviewowner name, tablespace name,
     hasindexes bool, ispopulated bool, definition text);
 CREATE TABLE pg_opclass (oid oid, opcmethod oid, opcname name, opcnamespace oid, opcowner oid,
@@ -205,6 +216,12 @@ CREATE TABLE pg_shdescription (objoid oid, classoid oid, description text) WITH 
 CREATE TABLE pg_statistic_ext (oid oid, stxrelid oid, stxname name, stxnamespace oid, stxowner oid,
     stxstattarget int, stxkeys int2vector, stxkind "char"[], stxexprs pg_node_tree)
     WITH (oid = 3381);
+CREATE TABLE pg_subscription (oid oid, subdbid oid, subname name, subowner oid, subenabled bool,
+    subpublications text[]) WITH (oid = 6100);
 CREATE TABLE pg_trigger (oid oid, tgrelid oid, tgparentid oid, tgname name, tgfoid oid, tgtype int2,
     tgenabled "char", tgisinternal bool, tgconstrrelid oid, tgconstrindid oid, tgconstraint oid,
     tgdeferrable bool, tginitdeferred bool) WITH (oid = 2620);
+CREATE TABLE pg_ts_config (oid oid, cfgname name, cfgnamespace oid, cfgowner oid, cfgparser oid)
+    WITH (oid = 3602);
+CREATE TABLE pg_user_mappings (umid oid, srvid oid, srvname name, umuser oid, usename name,
+    umoptions text[]);

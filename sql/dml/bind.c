@@ -1,11 +1,19 @@
 /* Binding UPDATE, DELETE, SELECT with a locking clause, and RETURNING. */
 #include "sql/dml/statement.h"
 
+static struct column_origin origin_of(const struct dml *dml, const struct expr *expr) {
+    if (expr->kind != EXPR_COLUMN)
+        return (struct column_origin){0};
+    if (dml->target && expr->column - dml->first_returned < dml->target->form.column_count)
+        return origin_at(dml->target->form.table, expr->column - dml->first_returned);
+    return origin_find(dml->binder, dml->source, expr->column);
+}
+
 static void add_result(struct dml *dml, const char *name, struct expr *expr) {
     struct arena *arena = dml->binder->arena;
     ARRAY_PUSH(arena, &dml->returning, expr);
     ARRAY_PUSH(arena, &dml->description.columns,
-               (struct dml_column){arena_string(arena, name), expr->type});
+               (struct dml_column){arena_string(arena, name), expr->type, origin_of(dml, expr)});
 }
 
 int bind_returning(struct dml *dml, struct scope *scope, PgQuery__Node *const *items, size_t count,

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "engine/write/context.h"
-#include "sql/bind.h"
+#include "sql/origin.h"
 #include "sql/planner.h"
 
 struct dml_context {
@@ -41,6 +41,7 @@ enum dml_kind { DML_SELECT, DML_INSERT, DML_UPDATE, DML_DELETE };
 struct dml_column {
     const char *name;
     struct type type;
+    struct column_origin origin;
 };
 
 /* What a client is told before the statement runs. */

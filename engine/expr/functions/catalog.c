@@ -113,6 +113,17 @@ static int includes_right(const struct call *call) {
     return return_integer(call, includes);
 }
 
+static int elements(const struct call *call) {
+    return return_value(call, call->arguments[0]);
+}
+
+static int positions(const struct call *call) {
+    struct array_builder numbers = array_start(TYPE_INT4);
+    for (uint32_t i = 0, count = array_argument(call, 0).count; i < count; i++)
+        array_add(&numbers, &(struct value){.integer = i + 1});
+    return return_array(call, 0, &numbers);
+}
+
 /* No table is a partition. */
 static int no_ancestors(const struct call *call) {
     struct array_builder none = array_start(TYPE_REGCLASS);
@@ -121,6 +132,8 @@ static int no_ancestors(const struct call *call) {
 
 const struct function catalog_functions[] = {
     FUNCTION_2("format_type", OID, INT4, TEXT, format_type, .takes_nulls = true),
+    FUNCTION_1("elements list", ANY_ARRAY, ANY_ARRAY, elements),
+    FUNCTION_1("positions list", ANY_ARRAY, INT4_ARRAY, positions),
     FUNCTION_2("omega_includes", TEXT, TEXT, BOOL, includes_right),
     FUNCTION_2("omega_lookup", TEXT_ARRAY, TEXT, TEXT, look_up),
     FUNCTION_1("omega_name_key", TEXT, TEXT, name_key),

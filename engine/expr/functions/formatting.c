@@ -4,6 +4,7 @@
 
 #include "engine/expr/functions/table.h"
 #include "types/format.h"
+#include "types/keyword.h"
 #include "types/scanner.h"
 
 static void put_argument(const struct call *call, uint32_t index, struct buffer *out) {
@@ -39,6 +40,30 @@ static void put_field(struct buffer *out, const char *field) {
     buffer_text(out, needs_quotes ? "\"" : "");
 }
 
+/* Takes what row_text gave, and a position from 0. */
+static int row_field(const struct call *call) {
+    const struct text *row = text_argument(call, 0);
+    const char *next = text_data(row) + 1, *end = text_data(row) + row->size - 1;
+    struct buffer field = {0};
+    bool is_quoted = false, is_null = true;
+    for (int128 left = call->arguments[1].integer; next < end && left >= 0; next++) {
+        if (*next == ',' && !is_quoted) {
+            left--;
+            continue;
+        }
+        is_null &= left > 0;
+        if (*next == '\\' || (is_quoted && *next == '"' && next[1] == '"')) {
+            next++;
+        } else if (*next == '"') {
+            is_quoted = !is_quoted;
+            continue;
+        }
+        if (left == 0)
+            buffer_u8(&field, (uint8_t)*next);
+    }
+    return is_null ? return_null(call) : return_buffer(call, 0, &field);
+}
+
 static int row_text(const struct call *call) {
     struct buffer text = {0}, field = {0};
     int rc = 0;
@@ -70,171 +95,9 @@ static void put_quoted(struct buffer *out, const struct text *text, char quote) 
     buffer_u8(out, (uint8_t)quote);
 }
 
-static int compare_word(const void *word, const void *entry) {
-    return strcmp(word, *(const char *const *)entry);
-}
-
-/* Whether it may not name a column or a function without quotes. */
-static bool is_keyword(const struct text *text) {
-    static const char *const keywords[] = {"all",
-                                           "analyse",
-                                           "analyze",
-                                           "and",
-                                           "any",
-                                           "array",
-                                           "as",
-                                           "asc",
-                                           "asymmetric",
-                                           "authorization",
-                                           "between",
-                                           "bigint",
-                                           "binary",
-                                           "bit",
-                                           "boolean",
-                                           "both",
-                                           "case",
-                                           "cast",
-                                           "char",
-                                           "character",
-                                           "check",
-                                           "coalesce",
-                                           "collate",
-                                           "collation",
-                                           "column",
-                                           "concurrently",
-                                           "constraint",
-                                           "create",
-                                           "cross",
-                                           "current_catalog",
-                                           "current_date",
-                                           "current_role",
-                                           "current_schema",
-                                           "current_time",
-                                           "current_timestamp",
-                                           "current_user",
-                                           "dec",
-                                           "decimal",
-                                           "default",
-                                           "deferrable",
-                                           "desc",
-                                           "distinct",
-                                           "do",
-                                           "else",
-                                           "end",
-                                           "except",
-                                           "exists",
-                                           "extract",
-                                           "false",
-                                           "fetch",
-                                           "float",
-                                           "for",
-                                           "foreign",
-                                           "freeze",
-                                           "from",
-                                           "full",
-                                           "grant",
-                                           "greatest",
-                                           "group",
-                                           "grouping",
-                                           "having",
-                                           "ilike",
-                                           "in",
-                                           "initially",
-                                           "inner",
-                                           "inout",
-                                           "int",
-                                           "integer",
-                                           "intersect",
-                                           "interval",
-                                           "into",
-                                           "is",
-                                           "isnull",
-                                           "join",
-                                           "lateral",
-                                           "leading",
-                                           "least",
-                                           "left",
-                                           "like",
-                                           "limit",
-                                           "localtime",
-                                           "localtimestamp",
-                                           "national",
-                                           "natural",
-                                           "nchar",
-                                           "none",
-                                           "normalize",
-                                           "not",
-                                           "notnull",
-                                           "null",
-                                           "nullif",
-                                           "numeric",
-                                           "offset",
-                                           "on",
-                                           "only",
-                                           "or",
-                                           "order",
-                                           "out",
-                                           "outer",
-                                           "overlaps",
-                                           "overlay",
-                                           "placing",
-                                           "position",
-                                           "precision",
-                                           "primary",
-                                           "real",
-                                           "references",
-                                           "returning",
-                                           "right",
-                                           "row",
-                                           "select",
-                                           "session_user",
-                                           "setof",
-                                           "similar",
-                                           "smallint",
-                                           "some",
-                                           "substring",
-                                           "symmetric",
-                                           "table",
-                                           "tablesample",
-                                           "then",
-                                           "time",
-                                           "timestamp",
-                                           "to",
-                                           "trailing",
-                                           "treat",
-                                           "trim",
-                                           "true",
-                                           "union",
-                                           "unique",
-                                           "user",
-                                           "using",
-                                           "values",
-                                           "varchar",
-                                           "variadic",
-                                           "verbose",
-                                           "when",
-                                           "where",
-                                           "window",
-                                           "with",
-                                           "xmlattributes",
-                                           "xmlconcat",
-                                           "xmlelement",
-                                           "xmlexists",
-                                           "xmlforest",
-                                           "xmlnamespaces",
-                                           "xmlparse",
-                                           "xmlpi",
-                                           "xmlroot",
-                                           "xmlserialize",
-                                           "xmltable"};
-    char word[NAME_MAX_SIZE + 1] = "";
-    memcpy(word, text_data(text), MIN(text->size, NAME_MAX_SIZE));
-    return bsearch(word, keywords, ARRAY_COUNT(keywords), sizeof *keywords, compare_word) != NULL;
-}
-
 static void put_identifier(struct buffer *out, const struct text *text) {
     const char *data = text_data(text);
-    bool is_plain = text->size > 0 && !is_digit(data[0]) && !is_keyword(text);
+    bool is_plain = text->size > 0 && !is_digit(data[0]) && !word_is_keyword(data, text->size);
     for (uint32_t i = 0; i < text->size; i++)
         is_plain &= (data[i] >= 'a' && data[i] <= 'z') || is_digit(data[i]) || data[i] == '_';
     if (is_plain)
@@ -401,6 +264,7 @@ const struct function formatting_functions[] = {
     FUNCTION_3("concat_ws", TEXT, ANY, ANY, TEXT, concat, .variant = true, VARIADIC),
     FUNCTION_2("format", TEXT, ANY, TEXT, format, VARIADIC),
     FUNCTION_1("text of row", ANY, TEXT, row_text, VARIADIC),
+    FUNCTION_2("field of row", TEXT, INT4, TEXT, row_field),
     FUNCTION_1("quote_ident", TEXT, TEXT, quote, .variant = 'I'),
     FUNCTION_1("quote_literal", ANY, TEXT, quote, .variant = 'L'),
     FUNCTION_1("quote_nullable", ANY, TEXT, quote, .variant = 'L', .takes_nulls = true),
