@@ -1,10 +1,14 @@
 /* Look-ups through an index. The index's entries give the keys of the rows that can pass, as the
  * build side of a semi join. Segments are sorted by key, so the scan then skips nearly every block.
  */
+#include <math.h>
+
 #include "sql/distribute/flow.h"
 
 /* With more rows than this for each fragment, their keys span most of its blocks. */
 #define MAX_ROWS_PER_FRAGMENT 2
+/* An estimate below this means that no row of the sample has passed. */
+#define UNSAMPLED_SHARE 0.001
 
 /* Whether blocks keep the least and the greatest of such values. */
 static bool has_block_bounds(struct type type) {
@@ -45,13 +49,46 @@ static struct expr_list usable_filters(struct arena *arena, const struct logical
     return filters;
 }
 
+/* The share of the column's span that the filters leave, if its values are whole numbers. */
+static double share_of_span(const struct optimizer *optimizer, const struct logical *scan,
+                            uint32_t position, const struct expr_list *filters) {
+    const struct column_statistics *column = NULL;
+    ARRAY_FOR_EACH (known, &optimizer->tables)
+        if (known->table == scan->scan.table && known->statistics->row_count > 0)
+            column = &known->statistics->columns[position];
+    if (!column || column->min.is_null)
+        return 1;
+    int128 low = column->min.integer, high = column->max.integer;
+    ARRAY_FOR_EACH (slot, filters) {
+        const struct expr *filter = *slot, *bound = expr_right(filter);
+        enum type_id type = bound->type.id;
+        if (filter->kind != EXPR_COMPARE ||
+            !(type_is_integer(type) || type_is_timestamp(type) || type == TYPE_DATE))
+            return 1;
+        if (!comparison_holds(filter->comparison, -1))
+            low = MAX(low, bound->constant.integer);
+        if (!comparison_holds(filter->comparison, 1))
+            high = MIN(high, bound->constant.integer);
+    }
+    return (double)MAX(high - low + 1, 0) / (double)(column->max.integer - column->min.integer + 1);
+}
+
 static double rows_passing(struct optimizer *optimizer, const struct logical *scan,
-                           struct expr_list filters) {
+                           const struct index_def *index, struct expr_list filters) {
     struct logical narrowed = *scan;
     narrowed.scan.filters = filters;
     double rows = estimate_scan(optimizer, &narrowed);
     estimate_scan(optimizer, scan); /* Puts back the estimates of its columns. */
-    return rows;
+    /* A sample cannot tell a narrow range from one that it has only just missed. */
+    double all = estimate_table_rows(optimizer, scan->scan.table);
+    uint32_t first = index->columns.items[0];
+    enum type_id type = scan->scan.table->columns.items[first].type.id;
+    if (index->is_unique && index->columns.count > 1)
+        return rows;
+    if (rows > all * UNSAMPLED_SHARE || type == TYPE_NUMERIC ||
+        !layout_is_integer(type_info(type)->layout))
+        return rows;
+    return fmin(rows, fmax(1, all * share_of_span(optimizer, scan, first, &filters)));
 }
 
 /* A scan of the index's entries that pass the filters. Its last columns are the owner's key. */
@@ -102,7 +139,7 @@ void flow_use_index(struct distributor *distributor, const struct logical *scan,
     double best_rows = fragment_count * MAX_ROWS_PER_FRAGMENT;
     ARRAY_FOR_EACH (index, &table->indexes) {
         struct expr_list filters = usable_filters(distributor->arena, scan, index);
-        double rows = filters.count > 0 ? rows_passing(optimizer, scan, filters) : best_rows;
+        double rows = filters.count > 0 ? rows_passing(optimizer, scan, index, filters) : best_rows;
         if (rows < best_rows) {
             best = index;
             best_rows = rows;

@@ -76,6 +76,7 @@ class Schema(transactions_test.TransactionTest):
         execute(self.other, "COMMIT")
         execute(self.one, "UPDATE wide SET a = 7, b = 'new' WHERE b = 'k5'")
         for where, index, ids in [("a = 7", "by_a", [1, 5, 40001]), ("a = 35", "by_a", [40005]),
+                                  ("a BETWEEN 13 AND 14", "by_a", [2, 22859, 40002, 62859]),
                                   ("b IN ('new', 'k5', 'k9')", "by_b", [5, 9])]:
             select = f"SELECT id FROM wide WHERE {where} ORDER BY id"
             self.assertIn(f"Scan {index}", str(execute(self.other, f"EXPLAIN {select}")))
