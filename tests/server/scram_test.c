@@ -50,3 +50,35 @@ static const char *const malformed[][2] = {
 TEST_EACH(a_malformed_or_replayed_message_is_refused, ARRAY_COUNT(malformed)) {
     expect_exchange("pencil", malformed[_i][0], malformed[_i][1], SQLSTATE_PROTOCOL_VIOLATION);
 }
+
+TEST(a_stored_password_reads_back_as_the_verifier_of_that_password) {
+    struct arena arena = {0};
+    struct error err;
+    const char *stored = NULL, *again = NULL;
+    struct scram_verifier read, derived;
+    EXPECT_OK(password_store("pencil", &arena, &stored, &err));
+    ck_assert(password_read(stored, &read));
+    scram_derive("pencil", read.salt, &derived);
+    ck_assert_mem_eq(&read, &derived, sizeof read);
+
+    EXPECT_OK(password_store(stored, &arena, &again, &err));
+    ck_assert_str_eq(again, stored);
+    for (int size = 0; stored[size] != '\0'; size++)
+        ck_assert(!password_read(arena_format(&arena, "%.*s", size, stored), &read));
+    EXPECT_ERROR(password_store("md50123456789abcdef0123456789abcdef", &arena, &again, &err),
+                 SQLSTATE_UNSUPPORTED);
+    arena_release(&arena);
+}
+
+TEST(a_client_that_was_not_shown_the_offer_of_binding_is_refused) {
+    struct scram_verifier verifier = {0};
+    struct arena arena = {0};
+    struct scram_exchange exchange = {
+        .verifier = &verifier, .arena = &arena, .end_point = {salt, sizeof salt}};
+    struct error err;
+    const char *reply = NULL;
+    EXPECT_ERROR(scram_first(&exchange, "y,,n=,r=" CLIENT_NONCE, SERVER_NONCE, &reply, &err),
+                 SQLSTATE_PROTOCOL_VIOLATION);
+    EXPECT_OK(scram_first(&exchange, CLIENT_FIRST, SERVER_NONCE, &reply, &err));
+    arena_release(&arena);
+}
