@@ -29,7 +29,8 @@ static struct pair open_pair(bool shares_authority) {
             unlink(files.authority);
         EXPECT_OK(certificate_issue(folder, hosts[i], folder, &err));
         EXPECT_OK(tls_context_open(&files, hosts[i], &pair.contexts[i], &err));
-        pair.sessions[i] = tls_start(pair.contexts[i], i == 0 ? TLS_SPEAKS_FIRST : TLS_SPEAKS_SECOND);
+        pair.sessions[i] =
+            tls_start(pair.contexts[i], i == 0 ? TLS_SPEAKS_FIRST : TLS_SPEAKS_SECOND);
     }
     unlink(files.authority);
     unlink(files.certificate);

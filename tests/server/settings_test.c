@@ -24,6 +24,9 @@ static const struct {
     {"datestyle", "German", SQLSTATE_UNSUPPORTED},
     {"extra_float_digits", "-1", SQLSTATE_UNSUPPORTED},
     {"server_version", "16", SQLSTATE_CANNOT_CHANGE_SETTING},
+    {"role", "omega", SQLSTATE_CANNOT_CHANGE_SETTING},
+    {"app.tenant", "north", "north"},
+    {"omega.simdd", "on", SQLSTATE_UNDEFINED_OBJECT},
     {"no_such_thing", "1", SQLSTATE_UNDEFINED_OBJECT},
 };
 
@@ -33,7 +36,7 @@ TEST_EACH(a_value_is_shown_as_postgresql_shows_it_or_refused, ARRAY_COUNT(values
     struct error err;
     enum setting_id id;
     bool is_set =
-        setting_find(values[_i].name, &id, &err) == 0 &&
+        connection_settings_find(&settings, values[_i].name, true, &id, &err) == 0 &&
         connection_settings_set(&settings, id, values[_i].given, SCOPE_CONNECTION, &err) == 0;
     ck_assert_str_eq(is_set ? setting(&settings, id)->text : err.sqlstate, values[_i].expected);
     connection_settings_release(&settings);

@@ -111,7 +111,7 @@ TEST(each_column_of_a_row_has_its_own_format) {
     struct row_shape shape = {.column_count = 3,
                               .types = (struct type[]){int4, int4, int4},
                               .is_binary = (bool[]){false, true, true}};
-    reply_row(&wire, &shape, (struct value[]){{.integer = 77}, {.integer = 77}, NULL_VALUE});
+    reply_row(&wire, &shape, NULL, (struct value[]){{.integer = 77}, {.integer = 77}, NULL_VALUE});
     EXPECT_OUTPUT(wire, "D\0\0\0\x18\0\3"
                         "\0\0\0\00277"
                         "\0\0\0\4\0\0\0M"
