@@ -7,6 +7,10 @@
 #include "storage/state/files.h"
 
 #define MERGE_ENTRY_VERSION 1
+#define MAX_OUTPUT_SIZE (16 * 1024 * 1024)
+#define OUTPUT_SHARE_DIVISOR 32
+/* An output is held as columns that grow by doubling, and then as a file. */
+#define COPIES_OF_OUTPUT 3
 
 struct building {
     struct operation operation;
@@ -15,6 +19,7 @@ struct building {
     uint32_t merges_written;
     struct merge_tools tools;
     struct merge_entry *entry;
+    struct budget *budget;
 };
 
 static void merge_encode(struct buffer *out, const struct merge *merge) {
@@ -69,6 +74,7 @@ static void building_release(struct operation *operation) {
     ARRAY_FOR_EACH (merge, &building->merges)
         ARRAY_FOR_EACH (input, &merge->inputs)
             run_release(input->run);
+    budget_refund(building->budget, COPIES_OF_OUTPUT * building->tools.output_size);
     arena_release(&building->arena);
 }
 
@@ -86,12 +92,17 @@ void store_build_merge(struct store *store, struct merge_entry *out,
             run_retain(input->run);
     building->tools = (struct merge_tools){
         .disk = store->disk,
-        .budget = store->budget,
+        .output_size = MIN(store->cache.capacity / OUTPUT_SHARE_DIVISOR, MAX_OUTPUT_SIZE),
         .access = &building->operation.access,
         .file_ids = {io_random(store->io)},
         .horizon = store->horizon,
         .arena = &building->arena,
     };
+    /* It is never refused memory, since those who hold the rest may be waiting for it. */
+    building->budget = store->budget;
+    size_t reserve = COPIES_OF_OUTPUT * building->tools.output_size;
+    if (budget_charge(store->budget, reserve, &(struct error){0}) != 0)
+        budget_overdraw(store->budget, reserve);
     operation_submit(store, &building->operation);
 }
 

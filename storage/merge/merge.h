@@ -32,7 +32,7 @@ void vacuums_resume(struct store *store);
 /* What a merge needs on its background thread. */
 struct merge_tools {
     struct disk *disk;
-    struct budget *budget;
+    size_t output_size; /* An output ends at the first new key after it has so many bytes. */
     struct access *access;
     struct random file_ids;
     uint64_t horizon;

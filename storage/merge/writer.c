@@ -5,9 +5,8 @@
 #include "storage/merge/merge.h"
 #include "storage/merge/source.h"
 
-/* An output ends at the first new key after it has so many rows or bytes. */
+/* An output ends at the first new key after it has so many rows. */
 #define OUTPUT_ROWS (8 * UNIT_ROWS)
-#define OUTPUT_SIZE (16 * 1024 * 1024)
 
 /* Rows of one unit of one source that are on their way to the output. */
 struct pending_rows {
@@ -84,7 +83,7 @@ static int copy_pending(struct merger *merger, struct error *err) {
             builder_append(&merger->columns[width + column], &vector, NULL, pending->count, err));
     }
     pending->count = 0;
-    merger->is_full = size >= OUTPUT_SIZE;
+    merger->is_full = size >= merger->tools->output_size;
     return 0;
 }
 
@@ -216,7 +215,7 @@ int merge_write(struct merge *merge, struct merge_tools *tools, struct error *er
     merger->columns = NEW_ARRAY(struct builder, column_count);
     for (uint32_t column = 0; column < column_count; column++)
         builder_init(&merger->columns[column],
-                     column < schema->width ? schema->types[column].id : TYPE_INT8, tools->budget);
+                     column < schema->width ? schema->types[column].id : TYPE_INT8, NULL);
     ARRAY_FOR_EACH (input, &merge->inputs) {
         merger->heap[merger->heap_count] = &merger->sources[merger->heap_count];
         merge_source_open(merger->heap[merger->heap_count++], input, tools->access);

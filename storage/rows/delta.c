@@ -148,11 +148,16 @@ static int image_renew(struct delta *delta, const struct schema *schema, uint32_
     image->count = count;
     image->width = schema->width;
     for (uint32_t column = 0; column < image->width; column++)
-        builder_init(&image->columns[column], schema->types[column].id, delta->arena.budget);
+        builder_init(&image->columns[column], schema->types[column].id, NULL);
     if (image_fill(image, delta, schema, err) != 0) {
         delta_image_release(image);
         return -1;
     }
+    /* Like the delta's own rows it cannot be refused: the merge that frees both needs it. */
+    image->budget = delta->arena.budget;
+    for (uint32_t column = 0; column < image->width; column++)
+        image->size += builder_size(&image->columns[column]);
+    budget_overdraw(image->budget, image->size);
     delta_image_release(delta->image);
     delta->image = image;
     return 0;
@@ -176,5 +181,6 @@ void delta_image_release(struct delta_image *image) {
         return;
     for (uint32_t column = 0; column < image->width; column++)
         builder_release(&image->columns[column]);
+    budget_refund(image->budget, image->size);
     free(image);
 }

@@ -25,6 +25,8 @@ struct version {
 struct delta_image {
     atomic_uint references;
     uint32_t count, width;
+    struct budget *budget;
+    size_t size;
     struct builder columns[];
 };
 

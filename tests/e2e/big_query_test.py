@@ -112,7 +112,8 @@ class LittleMemory(BigTest):
             self.assertEqual(dict(zip(answers, pool.map(self.system.query, answers))), answers)
 
     def test_spill_files_go_when_a_statement_is_cut_short(self) -> None:
-        endless = "SELECT label, pg_sleep(1000) FROM (SELECT label FROM wide ORDER BY 1 OFFSET 1) s"
+        endless = ("SELECT max(label), max(n) FROM (SELECT label, generate_series(1, 1000000000) n"
+                   " FROM (SELECT label FROM wide ORDER BY 1 OFFSET 1) s) t")
         with closing(connect(self.system.url)) as connection, ThreadPoolExecutor() as pool:
             running = pool.submit(execute, connection, endless)
             wait_until(self.spill_files, "rows are spilled")

@@ -11,6 +11,7 @@ import signal
 import socket
 import subprocess
 import tempfile
+import threading
 import time
 import unittest
 from collections.abc import Callable, Sequence
@@ -48,9 +49,14 @@ def connect(url: str) -> Connection:
 
 
 def execute(connection: Connection, sql: str) -> list[Row]:
-    with connection.cursor() as cursor:
-        cursor.execute(sql)
-        return cursor.fetchall() if cursor.description else []
+    watchdog = threading.Timer(PATIENCE_SECONDS, connection.cancel)
+    watchdog.start()
+    try:
+        with connection.cursor() as cursor:
+            cursor.execute(sql)
+            return cursor.fetchall() if cursor.description else []
+    finally:
+        watchdog.cancel()
 
 
 def query(url: str, *statements: str) -> list[Row]:

@@ -123,6 +123,17 @@ class Locks(TransactionTest):
         self.assertIsNone(code_of(self.one, "UPDATE t SET n = 1 WHERE id = 2"))
 
 
+class UniqueKeys(TransactionTest):
+    def test_an_upsert_finds_a_row_that_has_just_moved_to_another_cluster(self):
+        self.system.query("CREATE TABLE mail (address text UNIQUE, region int)"
+                          " WITH (fragment_key = 'region')")
+        connection = self.connect(cluster=0)
+        for region in range(200):
+            execute(connection, f"INSERT INTO mail VALUES ('a', {region}) ON CONFLICT (address)"
+                                " DO UPDATE SET region = excluded.region")
+        self.assertEqual(execute(connection, "SELECT * FROM mail"), [("a", 199)])
+
+
 class LargeTransactions(TransactionTest):
     shape = "2x1"
     settings = ("memory_limit=64MB",)
