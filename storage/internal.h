@@ -57,6 +57,9 @@ struct open_txn {
 /* A pinned_table, and all that its readers need. */
 struct pin {
     struct pinned_table table;
+    struct link link;
+    uint32_t references;
+    uint64_t store_id;
     struct read_point point;
     struct schema *schema;
     struct pinned_run *runs;
@@ -75,7 +78,7 @@ struct store {
     pthread_mutex_t lock;
     struct catalog *catalog;
     struct hash_table tables_by_id, txns_by_id;
-    struct list tables, txns, operations;
+    struct list tables, txns, operations, pins;
 
     uint64_t horizon;
     uint64_t last_id;         /* Of a run or a stamp. */

@@ -39,14 +39,28 @@ static void pin_fragment(struct pin *pin, const struct run_list *runs, uint32_t 
     }
 }
 
+/* Merges have taken the point's runs from the table, but an earlier pin may still have them. */
+static int share_pin(struct store *store, const struct table *table, const struct read_point *point,
+                     struct pinned_table **out, struct error *err) {
+    LIST_FOR_EACH (pin, &store->pins, struct pin, link) {
+        if (pin->store_id == table->by_id.hash && pin->point.index == point->index &&
+            pin->point.timestamp == point->timestamp && pin->point.txn_id == point->txn_id) {
+            pin->references++;
+            *out = &pin->table;
+            return 0;
+        }
+    }
+    return FAIL(err, SQLSTATE_SNAPSHOT_TOO_OLD,
+                "table \"%s\" was merged after the statement's read point",
+                table->schema->table->name);
+}
+
 int store_pin(struct store *store, uint64_t store_id, const struct read_point *point,
               struct pinned_table **out, struct error *err) {
     struct table *table;
     PROPAGATE(table_for_reading(store, store_id, point, &table, err));
     if (point->index < table->oldest_index)
-        return FAIL(err, SQLSTATE_SNAPSHOT_TOO_OLD,
-                    "table \"%s\" was merged after the statement's read point",
-                    table->schema->table->name);
+        return share_pin(store, table, point, out, err);
     size_t run_count = 0, unit_count = 0;
     for (uint32_t fragment = 0; fragment < store->fragment_count; fragment++) {
         run_count += table->fragments[fragment].count;
@@ -57,6 +71,8 @@ int store_pin(struct store *store, uint64_t store_id, const struct read_point *p
     struct unit *units = NEW_ARRAY(struct unit, unit_count);
     uint32_t *starts = NEW_ARRAY(uint32_t, store->fragment_count + 1);
     *pin = (struct pin){.table = {.units = units, .fragment_starts = starts},
+                        .references = 1,
+                        .store_id = store_id,
                         .point = *point,
                         .schema = schema_retain(table->schema),
                         .runs = NEW_ARRAY(struct pinned_run, run_count)};
@@ -64,12 +80,16 @@ int store_pin(struct store *store, uint64_t store_id, const struct read_point *p
         pin_fragment(pin, &table->fragments[fragment], fragment, units);
         starts[fragment + 1] = pin->table.unit_count;
     }
+    list_append(&store->pins, &pin->link);
     *out = &pin->table;
     return 0;
 }
 
-void store_unpin(struct store *store UNUSED, struct pinned_table *table) {
+void store_unpin(struct store *store, struct pinned_table *table) {
     struct pin *pin = CONTAINER_OF(table, struct pin, table);
+    if (--pin->references > 0)
+        return;
+    list_remove(&store->pins, &pin->link);
     for (uint32_t i = 0; i < pin->run_count; i++)
         run_release(pin->runs[i].run);
     schema_release(pin->schema);

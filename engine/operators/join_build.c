@@ -49,6 +49,8 @@ void shared_builds_end_stage(struct shared_builds *builds, const struct stage *s
 }
 
 void shared_builds_destroy(struct shared_builds *builds) {
+    if (!builds)
+        return;
     for (uint32_t id = 0; id < builds->plan->node_count; id++)
         free_build(builds, id);
     pthread_cond_destroy(&builds->has_ended);

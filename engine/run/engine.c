@@ -10,11 +10,16 @@ struct early_message {
     struct link link;
 };
 
-static struct run *find_run(const struct engine *engine, struct attempt attempt) {
+static struct run *find_listed_run(const struct engine *engine, struct attempt attempt) {
     LIST_FOR_EACH (run, &engine->runs, struct run, link)
         if (run->attempt.gateway == attempt.gateway && run->attempt.number == attempt.number)
-            return run->has_ended ? NULL : run;
+            return run;
     return NULL;
+}
+
+static struct run *find_run(const struct engine *engine, struct attempt attempt) {
+    struct run *run = find_listed_run(engine, attempt);
+    return run && !run->has_ended ? run : NULL;
 }
 
 /* A gateway's starts arrive in the order of their numbers. */
@@ -62,9 +67,7 @@ static void take_failure(struct run *run, struct reader *in) {
 static void deliver(struct run *run, const struct message *message, struct reader *in) {
     struct error err;
     pthread_mutex_lock(&run->lock);
-    if (message->type == MESSAGE_QUERY_STOP) {
-        run_stop(run);
-    } else if (message->type == MESSAGE_QUERY_CREDIT) {
+    if (message->type == MESSAGE_QUERY_CREDIT) {
         exchange_return_credit(run, reader_varint(in));
     } else if (message->type == MESSAGE_QUERY_HOLD) {
         exchange_hold(run, reader_u8(in));
@@ -98,6 +101,17 @@ static void handle_news(void *context, const struct message *message) {
         early->message.body.data = memory_copy(message->body.data, message->body.size);
         list_append(&engine->early, &early->link);
     }
+}
+
+static void handle_stop(void *context, const struct message *message) {
+    struct reader in = reader_of(message->body);
+    struct run *run = find_listed_run(context, attempt_decode(&in));
+    if (!run || message->from != run->lineup.gateway)
+        return;
+    pthread_mutex_lock(&run->lock);
+    run->is_closed |= reader_u8(&in);
+    run_stop(run);
+    pthread_mutex_unlock(&run->lock);
 }
 
 /* Handles or drops the early messages of a gateway's attempts up to this one. */
@@ -168,6 +182,8 @@ static void peer_changed(struct peer_watcher *watcher, uint32_t module, enum pee
         /* A module that loses the gateway is itself the one to leave out. */
         uint32_t culprit = module == run->lineup.gateway ? engine->parts.module : module;
         run_fail_for_retry(run, &err, event == PEER_DOWN ? culprit : NO_MODULE);
+        if (module == run->lineup.gateway) /* Its word may never come. */
+            run_dismiss(run);
         pthread_mutex_unlock(&run->lock);
     }
     settle_early(engine, (struct attempt){module, UINT64_MAX});
@@ -184,7 +200,8 @@ struct engine *engine_create(const struct engine_parts *parts) {
     engine->watcher.changed = peer_changed;
     net_watch(parts->net, &engine->watcher);
     net_handle(parts->net, MESSAGE_QUERY_START, handle_start, engine);
-    for (uint32_t type = MESSAGE_QUERY_STOP; type <= MESSAGE_QUERY_FAILED; type++)
+    net_handle(parts->net, MESSAGE_QUERY_STOP, handle_stop, engine);
+    for (uint32_t type = MESSAGE_QUERY_STOP + 1; type <= MESSAGE_QUERY_FAILED; type++)
         net_handle(parts->net, type, handle_news, engine);
     rpc_handle(parts->rpc, MESSAGE_QUERY_STEAL, handle_steal, engine);
     return engine;

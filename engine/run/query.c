@@ -99,25 +99,6 @@ static void draw_up_lineup(struct query *query, const struct snapshot *snapshot)
     ASSERT(query->lineup.clusters.count == needed.count);
 }
 
-static int start_attempt(struct query *query, struct error *err) {
-    struct buffer opening = {0};
-    lineup_assign_owners(&query->lineup, query->plan->map, &query->arena);
-    lineup_encode(&opening, &query->lineup);
-    plan_encode(&opening, query->plan);
-    int rc = buffer_check(&opening, err);
-    if (rc == 0 && !(query->run = run_create(query->engine, buffer_view(&opening))))
-        rc = FAIL(err, SQLSTATE_TOO_COMPLEX, "the plan is too large to send to other modules");
-    if (rc != 0 || query->lineup.clusters.count == 0) {
-        buffer_release(&opening);
-        return rc;
-    }
-    query->run->opening = opening;
-    pthread_mutex_lock(&query->run->lock);
-    run_poke(query->run);
-    pthread_mutex_unlock(&query->run->lock);
-    return 0;
-}
-
 static void close_attempt(struct query *query) {
     struct run *run = query->run;
     query->run = NULL;
@@ -125,10 +106,34 @@ static void close_attempt(struct query *query) {
         run_destroy(run);
     } else if (run) {
         pthread_mutex_lock(&run->lock);
-        run->is_closed = true;
-        run_stop(run);
+        run_dismiss(run);
         pthread_mutex_unlock(&run->lock);
     }
+}
+
+/* It takes the place of the last attempt, if there was one. */
+static int start_attempt(struct query *query, struct error *err) {
+    struct buffer opening = {0};
+    struct run *run = NULL;
+    lineup_assign_owners(&query->lineup, query->plan->map, &query->arena);
+    lineup_encode(&opening, &query->lineup);
+    plan_encode(&opening, query->plan);
+    int rc = buffer_check(&opening, err);
+    if (rc == 0 && !(run = run_create(query->engine, buffer_view(&opening))))
+        rc = FAIL(err, SQLSTATE_TOO_COMPLEX, "the plan is too large to send to other modules");
+    if (rc != 0 || query->lineup.clusters.count == 0) {
+        close_attempt(query);
+        query->run = run;
+        buffer_release(&opening);
+        return rc;
+    }
+    run->opening = opening;
+    run->previous = query->run;
+    query->run = run;
+    pthread_mutex_lock(&run->lock);
+    run_poke(run);
+    pthread_mutex_unlock(&run->lock);
+    return 0;
 }
 
 static int leave_out(struct query *query, uint32_t module, struct error *err) {
@@ -165,7 +170,6 @@ static int retry(struct query *query, struct error *err) {
         return -1;
     else
         PROPAGATE(leave_out(query, culprit, err));
-    close_attempt(query);
     return start_attempt(query, err);
 }
 

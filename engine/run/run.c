@@ -171,6 +171,12 @@ static void open_attempt(struct run *run) {
         send_now(run, *peer, MESSAGE_QUERY_START, buffer_view(&run->opening));
     buffer_release(&run->opening);
     run_start(run);
+    if (run->previous) {
+        pthread_mutex_lock(&run->previous->lock);
+        run_dismiss(run->previous);
+        pthread_mutex_unlock(&run->previous->lock);
+        run->previous = NULL;
+    }
 }
 
 static bool has_all_reports(const struct run *run) {
@@ -190,10 +196,14 @@ static bool is_over(const struct run *run) {
     return !run_is_at_gateway(run) && list_is_empty(&run->outbox);
 }
 
+static void stop_peers(struct run *run, uint8_t closes) {
+    ARRAY_FOR_EACH (peer, &run->peers)
+        send_now(run, *peer, MESSAGE_QUERY_STOP, (struct bytes){&closes, sizeof closes});
+}
+
 static void say_farewell(struct run *run) {
-    if (run_is_at_gateway(run) && !has_all_reports(run)) {
-        ARRAY_FOR_EACH (peer, &run->peers)
-            send_now(run, *peer, MESSAGE_QUERY_STOP, (struct bytes){0});
+    if (run_is_at_gateway(run) && !run->is_closed) {
+        stop_peers(run, false);
     } else if (!run_is_at_gateway(run) && run->has_failed) {
         struct buffer body = {0};
         error_encode(&body, &run->failure);
@@ -209,8 +219,6 @@ void run_detach(struct run *run) {
     run->has_ended = true;
     for (uint32_t number = 0; number < run->plan->stages.count; number++)
         thief_stop(&run->stages[number].thief);
-    ARRAY_FOR_EACH (peer, &run->peers)
-        net_unmonitor(parts->net, *peer);
     replica_cancel(&run->applied);
     io_timer_stop(parts->io, &run->patience);
     net_cancel_credit_wait(&run->credit);
@@ -224,6 +232,16 @@ static void start_thieves(struct run *run) {
             thief_search(&stage->thief);
         }
     }
+}
+
+/* All that is large, but for the pins. */
+static void drop_rows(struct run *run) {
+    exchange_release(run);
+    for (uint32_t number = 0; number < run->plan->stages.count; number++)
+        exchange_drop_rows(&run->stages[number]);
+    shared_builds_destroy(run->inputs.builds);
+    run->inputs.builds = NULL;
+    spill_close(&run->spill);
 }
 
 /* Does on the communication thread whatever the run has come to need. */
@@ -241,11 +259,15 @@ static void serve(struct task *task) {
         say_farewell(run);
         run_detach(run);
     }
-    bool is_unused = run->has_ended && run->worker_count == 0 && !run->is_poked &&
-                     (run->is_closed || !run_is_at_gateway(run));
+    bool is_idle = run->has_ended && run->worker_count == 0 && !run->is_poked;
+    bool is_closed = run->is_closed;
     pthread_mutex_unlock(&run->lock);
-    if (is_unused)
+    if (is_idle && is_closed && run_is_at_gateway(run))
+        stop_peers(run, true);
+    if (is_idle && is_closed)
         run_destroy(run);
+    else if (is_idle && !run_is_at_gateway(run))
+        drop_rows(run);
 }
 
 void run_poke(struct run *run) {
@@ -264,6 +286,11 @@ void run_stop(struct run *run) {
     pthread_cond_broadcast(&run->has_drained);
     if (run->lineup.clusters.count > 0)
         run_poke(run);
+}
+
+void run_dismiss(struct run *run) {
+    run->is_closed = true;
+    run_stop(run);
 }
 
 void run_drop_worker(struct run *run) {
@@ -291,22 +318,22 @@ void run_fail_for_retry(struct run *run, const struct error *failure, uint32_t c
 }
 
 void run_destroy(struct run *run) {
-    if (run->is_listed)
+    if (run->is_listed) {
         list_remove(&run->engine->runs, &run->link);
-    exchange_release(run);
+        ARRAY_FOR_EACH (peer, &run->peers)
+            net_unmonitor(run->engine->parts.net, *peer);
+    }
+    drop_rows(run);
     for (uint32_t number = 0; number < run->plan->stages.count; number++) {
         struct stage_run *stage = &run->stages[number];
-        exchange_drop_rows(stage);
         task_queue_release(&stage->queue);
         free(stage->done.items);
         for (uint32_t i = 0; i < run->lineup.clusters.count; i++)
             free(stage->ledgers[i].done.items);
     }
-    shared_builds_destroy(run->inputs.builds);
     for (uint32_t id = 0; id < run->plan->node_count; id++)
         if (run->inputs.tables[id])
             store_unpin(run->inputs.store, run->inputs.tables[id]);
-    spill_close(&run->spill);
     pthread_cond_destroy(&run->has_drained);
     pthread_cond_destroy(&run->has_changed);
     pthread_mutex_destroy(&run->lock);

@@ -78,6 +78,7 @@ struct run {
     struct plan *plan;
     struct id_list peers;  /* The other modules that take part, and the gateway. */
     struct buffer opening; /* At the gateway: the start message, until it is sent. */
+    struct run *previous;  /* At the gateway: the failed attempt, until this one has started. */
     struct inputs inputs;
     struct stage_run *stages;
     uint64_t *node_rows; /* Of this module's tasks, until they are reported. */
@@ -107,6 +108,8 @@ struct run {
     uint32_t culprit; /* The module to leave out of the next attempt, or NO_MODULE. */
 
     /* At the gateway only. */
+    /* The gateway needs it no longer. Until then even a run that has ended keeps its tables pinned,
+     * so that another attempt finds the same units whatever has been merged since. */
     bool is_closed;
     uint32_t awaited_stage; /* The one whose end the client waits for. */
     struct list stream;
@@ -149,6 +152,7 @@ void run_poke(struct run *run);
 void run_fail(struct run *run, const struct error *failure);
 void run_fail_for_retry(struct run *run, const struct error *failure, uint32_t culprit);
 void run_stop(struct run *run);
+void run_dismiss(struct run *run);
 /* Counts the end of a job that used the run, which may then be destroyed. */
 void run_drop_worker(struct run *run);
 /* On the communication thread: gives up the run's timers, calls and waits. */

@@ -7,6 +7,7 @@
 #include "storage/state/files.h"
 
 #define MERGE_ENTRY_VERSION 1
+#define MIN_OUTPUT_SIZE (1024 * 1024)
 #define MAX_OUTPUT_SIZE (16 * 1024 * 1024)
 #define OUTPUT_SHARE_DIVISOR 32
 /* An output is held as columns that grow by doubling, and then as a file. */
@@ -90,9 +91,10 @@ void store_build_merge(struct store *store, struct merge_entry *out,
     ARRAY_FOR_EACH (merge, &building->merges)
         ARRAY_FOR_EACH (input, &merge->inputs)
             run_retain(input->run);
+    size_t output_share = store->cache.capacity / OUTPUT_SHARE_DIVISOR;
     building->tools = (struct merge_tools){
         .disk = store->disk,
-        .output_size = MIN(store->cache.capacity / OUTPUT_SHARE_DIVISOR, MAX_OUTPUT_SIZE),
+        .output_size = MAX(MIN(output_share, MAX_OUTPUT_SIZE), MIN_OUTPUT_SIZE),
         .access = &building->operation.access,
         .file_ids = {io_random(store->io)},
         .horizon = store->horizon,

@@ -136,7 +136,7 @@ class UniqueKeys(TransactionTest):
 
 class LargeTransactions(TransactionTest):
     shape = "2x1"
-    settings = ("memory_limit=64MB",)
+    settings = ("memory_limit=128MB",)
 
     def test_a_transaction_may_change_more_than_memory_holds(self):
         self.create_table("wide", "id int PRIMARY KEY, n int, filler text")

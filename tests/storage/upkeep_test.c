@@ -83,6 +83,27 @@ TEST(vacuum_keeps_what_snapshots_need_and_drops_it_once_they_do_not) {
     model_destroy(model);
 }
 
+TEST(a_point_can_be_pinned_again_after_merges_for_as_long_as_one_pin_lasts) {
+    struct error err;
+    struct model *model = loaded_model(1000, PLENTY);
+    model_set(model, 1, 5);
+    struct read_point point = model_point(model, model->clock, NULL);
+    const int64_t *expected = model_expect(model, &point, &model->arena);
+    struct pinned_table *first = model_pin(model, &point);
+    model_set(model, 1, 6);
+    store_vacuum(model->store, MODEL_STORE_ID, model->clock);
+    model_merge_all(model);
+    sweep(model);
+
+    struct pinned_table *second = model_pin(model, &point);
+    store_unpin(model->store, first);
+    model_check_scan(model, second, expected);
+    store_unpin(model->store, second);
+    EXPECT_ERROR(store_pin(model->store, MODEL_STORE_ID, &point, &first, &err),
+                 SQLSTATE_SNAPSHOT_TOO_OLD);
+    model_destroy(model);
+}
+
 TEST(vacuum_ends_under_constant_writes) {
     struct model *model = loaded_model(1000, PLENTY);
     model_set(model, 0, 1);
