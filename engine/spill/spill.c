@@ -22,6 +22,15 @@ int spill_write(struct spill *spill, struct bytes encoded, struct extent *out, s
     return rc != 0 ? rc : file_write(spill->file, out->offset, encoded.data, encoded.size, err);
 }
 
+int spill_read_bytes(struct spill *spill, const struct extent *extent, uint8_t *out,
+                     struct error *err) {
+    PROPAGATE(file_read(spill->file, extent->offset, out, extent->size, err));
+    if (hash_memory(out, extent->size) != extent->checksum)
+        return FAIL(err, SQLSTATE_DATA_CORRUPTED,
+                    "rows that were spilled to disk came back damaged");
+    return 0;
+}
+
 int spill_write_rows(struct spill *spill, struct row_set *rows, struct extent_list *list,
                      struct error *err) {
     int rc = 0;
@@ -46,9 +55,7 @@ int spill_read(struct spill *spill, const struct extent *extent, const struct pl
     uint8_t *encoded = data_alloc(budget, extent->size, err);
     if (!encoded)
         return -1;
-    TRY(file_read(spill->file, extent->offset, encoded, extent->size, err));
-    if (hash_memory(encoded, extent->size) != extent->checksum)
-        TRY(FAIL(err, SQLSTATE_DATA_CORRUPTED, "rows that were spilled to disk came back damaged"));
+    TRY(spill_read_bytes(spill, extent, encoded, err));
     struct reader in = reader_of((struct bytes){encoded, extent->size});
     TRY(parcel_decode(&in, plan, ids, budget, parcel, err));
 out:

@@ -24,6 +24,8 @@ void spill_close(struct spill *spill);
 
 MUST_CHECK int spill_write(struct spill *spill, struct bytes encoded, struct extent *out,
                            struct error *err);
+MUST_CHECK int spill_read_bytes(struct spill *spill, const struct extent *extent, uint8_t *out,
+                                struct error *err);
 /* Adds the rows' extent to a list on the heap, and empties the set. */
 MUST_CHECK int spill_write_rows(struct spill *spill, struct row_set *rows, struct extent_list *list,
                                 struct error *err);

@@ -2,9 +2,12 @@
 
 #include <stdlib.h>
 
+#include "engine/write/row_backlog.h"
+
 struct table_queues {
     struct row_queue current;
     struct row_queue deferred; /* Inserts that wait for changer_finish. */
+    struct row_backlog backlog; /* The earlier ones of those. */
 };
 
 struct changer {
@@ -44,6 +47,7 @@ void changer_destroy(struct changer *changer) {
     for (uint32_t i = 0; i < changer->table_count; i++) {
         row_queue_release(&changer->tables[i].current);
         row_queue_release(&changer->tables[i].deferred);
+        row_backlog_release(&changer->tables[i].backlog);
     }
     arena_release(&changer->scratch);
     free(changer->tables);
@@ -71,6 +75,11 @@ static int send_current(struct changer *changer, struct error *err) {
 
 static int end_row(struct changer *changer, struct error *err) {
     arena_reset(&changer->scratch);
+    for (uint32_t i = 0; i < changer->table_count; i++) {
+        struct table_queues *queues = &changer->tables[i];
+        if (row_queue_is_full(&queues->deferred))
+            PROPAGATE(row_backlog_put(&queues->backlog, &queues->deferred, err));
+    }
     return row_queue_is_full(&changer->tables[0].current) ? send_current(changer, err) : 0;
 }
 
@@ -179,8 +188,14 @@ int changer_lock(struct changer *changer, const struct value *old, enum row_acti
 
 int changer_finish(struct changer *changer, struct error *err) {
     PROPAGATE(send_current(changer, err));
-    for (uint32_t i = 0; i < changer->table_count; i++)
-        PROPAGATE(send_dependent(changer, &changer->tables[i].deferred, err));
+    for (uint32_t i = 0; i < changer->table_count; i++) {
+        struct table_queues *queues = &changer->tables[i];
+        PROPAGATE(send_dependent(changer, &queues->deferred, err));
+        while (!row_backlog_is_empty(&queues->backlog)) {
+            PROPAGATE(row_backlog_take(&queues->backlog, &queues->deferred, err));
+            PROPAGATE(send_dependent(changer, &queues->deferred, err));
+        }
+    }
     return 0;
 }
 

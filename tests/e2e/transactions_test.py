@@ -144,7 +144,10 @@ class LargeTransactions(TransactionTest):
         execute(connection, "BEGIN; INSERT INTO wide SELECT i, 1, repeat('x', 900) || i"
                             f" FROM generate_series(1, {count}) AS i")
         execute(connection, "UPDATE wide SET n = 2; SAVEPOINT s")
-        execute(connection, "UPDATE wide SET id = -id WHERE id % 2 = 0; ROLLBACK TO s")
+        execute(connection, "UPDATE wide SET id = -id WHERE id % 2 = 0")
+        self.assertEqual(execute(connection, "SELECT count(*), sum(id) FROM wide"),
+                         [(count, -count // 2)])
+        execute(connection, "ROLLBACK TO s")
         self.assertEqual(self.system.query("SELECT count(*) FROM wide"), [(0,)])
         execute(connection, "COMMIT")
         self.assertEqual(self.system.query("SELECT min(id), sum(n) FROM wide"), [(1, 2 * count)])
