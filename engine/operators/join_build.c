@@ -122,7 +122,8 @@ void join_build_init(struct join_build *build) {
     struct worker *worker = op->worker;
     const struct plan_join *join = &op->node->join;
     if (worker->stage->kind != STAGE_AT_GATEWAY && join->kind < JOIN_RIGHT &&
- !worker->inputs->is_frugal &&        !plan_reads_by_fragment(op_plan(op), op->node->children.items[1])) {
+        !worker->inputs->is_frugal &&
+        !plan_reads_by_fragment(op_plan(op), op->node->children.items[1])) {
         build->shared = shared_build_of(worker->inputs->builds, op->node);
         build->table = &build->shared->table;
     } else {

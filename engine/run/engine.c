@@ -44,8 +44,8 @@ static int take_chunk(struct run *run, uint32_t from, struct reader *in, struct 
     if (overflow_is_needed(run))
         return overflow_receive(stage, fragment, (struct bytes){in->next, in->left}, err);
     struct parcel *parcel = NULL;
-    PROPAGATE(parcel_decode(in, run->plan, &stage->stage->root->outputs, run_budget(run),
-                            &parcel, err));
+    PROPAGATE(
+        parcel_decode(in, run->plan, &stage->stage->root->outputs, run_budget(run), &parcel, err));
     parcel->module = from;
     parcel->task = task;
     parcel->size = credit;

@@ -12,11 +12,11 @@
 #include <pthread.h>
 
 #include "cluster/replica.h"
-#include "engine/run/lineup.h"
 #include "engine/operators/operator.h"
 #include "engine/run/admission.h"
-#include "engine/spill/spill.h"
+#include "engine/run/lineup.h"
 #include "engine/run/stealing.h"
+#include "engine/spill/spill.h"
 
 struct engine {
     struct engine_parts parts;
@@ -26,7 +26,7 @@ struct engine {
     struct peer_watcher watcher;
     struct workspace workspace;
     struct admission admission;
-    struct pool *spiller; /* Made when rows first overflow. */
+    struct pool *spiller;                               /* Made when rows first overflow. */
     _Atomic uint64_t rows_scanned, units, units_stolen; /* Since the module started. */
 };
 
@@ -52,7 +52,7 @@ struct stage_run {
     /* Its rows, for the stages here that read it. */
     struct parcel_list *parcels; /* One list, or if it is repartitioned one for each fragment. */
     uint32_t members_ended, stages_reading;
-    uint32_t unwritten_count; /* Parcels on their way to the spill file. */
+    uint32_t unwritten_count;    /* Parcels on their way to the spill file. */
     struct task_ledger *ledgers; /* At the gateway, for each cluster of the lineup. */
 
     /* This module's share of its work. */

@@ -1,5 +1,6 @@
-/* engine/spill/spill.h: a file for rows that do not fit in memory. It has no name, so it is gone once
- * it is closed or the module ends. Its calls block, and any number of threads may make them. */
+/* engine/spill/spill.h: a file for rows that do not fit in memory. It has no name, so it is gone
+ * once it is closed or the module ends. Its calls block, and any number of threads may make them.
+ */
 #pragma once
 
 #include <pthread.h>

@@ -6,7 +6,7 @@
 
 struct table_queues {
     struct row_queue current;
-    struct row_queue deferred; /* Inserts that wait for changer_finish. */
+    struct row_queue deferred;  /* Inserts that wait for changer_finish. */
     struct row_backlog backlog; /* The earlier ones of those. */
 };
 

@@ -1,14 +1,17 @@
 /* Runs seeds of the whole system's simulation.
  *
- * Usage: simulate [FIRST[-LAST]]
+ * Usage: simulate [--log] [FIRST[-LAST]]
+ * With --log it simulates only one cluster's log and elections, which is several times as fast.
  * A single seed runs in this process, for a debugger, and prints its faults and its modules' logs.
  */
 #include <check.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 
 #include "base/log.h"
+#include "tests/cluster/chaos.h"
 #include "tests/txn/history.h"
 
 #define DEFAULT_SEEDS 200
@@ -18,9 +21,20 @@
 /* Shared with the process that runs the seeds, so that the next one goes on after a crash. */
 static struct range { long next, last; } * range;
 
+static void run_log(uint64_t seed) {
+    const char *violation = chaos_run(seed);
+    ck_assert_msg(!violation, "%s", violation);
+}
+
+static void run_system(uint64_t seed) {
+    history_run(seed);
+}
+
+static void (*run_seed)(uint64_t seed) = run_system;
+
 START_TEST(seeds) {
     for (; range->next <= range->last; range->next++)
-        history_run((uint64_t)range->next);
+        run_seed((uint64_t)range->next);
 }
 END_TEST
 
@@ -47,12 +61,17 @@ static bool run_until_failure(enum fork_status forks) {
 int main(int count, char **words) {
     long first = 0, last = DEFAULT_SEEDS - 1;
     char *rest = "";
+    if (count > 1 && strcmp(words[1], "--log") == 0) {
+        run_seed = run_log;
+        count--;
+        words++;
+    }
     if (count > 1)
         first = last = strtol(words[1], &rest, 10);
     if (*rest == '-')
         last = strtol(rest + 1, &rest, 10);
     if (count > 2 || *rest != '\0' || first < 0 || last < first || last > INT32_MAX / 2) {
-        fputs("usage: simulate [FIRST[-LAST]]\n", stderr);
+        fputs("usage: simulate [--log] [FIRST[-LAST]]\n", stderr);
         return 2;
     }
     log_set_level(first == last ? LOG_INFO : LOG_NOTHING);
