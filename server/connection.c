@@ -11,6 +11,7 @@
 #include "server/identity.h"
 #include "server/sign_in.h"
 #include "server/simple_query.h"
+#include "engine/expr/effort.h"
 
 /* PostgreSQL's limit. The memory budget usually refuses a message long before. */
 #define MAX_MESSAGE_SIZE ((size_t)1 << 30)
@@ -243,7 +244,9 @@ void connection_serve(struct connection *connection) {
     int rc = sign_in(connection, &is_signed_in, &err);
     if (is_signed_in) {
         activity_join(connection);
+        effort_heed(&connection->interrupt);
         rc = converse(connection, &err);
+        effort_heed(NULL);
         activity_end(connection, rc != 0 ? &err : NULL);
         activity_leave(connection);
     }

@@ -3,6 +3,7 @@
 #include <pg_query.h>
 
 #include "sql/parse_depth.h"
+#include "sql/parse_size.h"
 #include "types/format.h"
 
 static void *allocate(void *arena, size_t size) {
@@ -63,8 +64,13 @@ int parse_statements(const char *text, struct arena *arena, struct statement_lis
     size_t size = strlen(text);
     PgQuery__ParseResult *tree;
     PROPAGATE(utf8_validate(text, size, err));
-    PROPAGATE(parse_check_depth(text, size, err));
-    PROPAGATE(parse_tree(text, arena, &tree, err));
+    size_t charged;
+    PROPAGATE(parse_reserve(text, size, arena->budget, &charged, err));
+    int rc = parse_check_depth(text, size, err);
+    if (rc == 0)
+        rc = parse_tree(text, arena, &tree, err);
+    budget_refund(arena->budget, charged);
+    PROPAGATE(rc);
     *out = (struct statement_list){0};
     for (size_t i = 0; i < tree->n_stmts; i++) {
         const PgQuery__RawStmt *raw = tree->stmts[i];

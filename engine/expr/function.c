@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "engine/expr/functions/table.h"
+#include "engine/expr/effort.h"
 
 static const struct function *const parts[] = {
     arithmetic_functions, array_functions,        binary_functions,       catalog_functions,
@@ -66,9 +67,10 @@ int function_call(const struct expr *expr, const struct value *arguments, struct
     *out = (struct value){0};
     for (uint32_t i = 0; i < expr->arguments.count && !function->takes_nulls; i++)
         out->is_null |= arguments[i].is_null;
-    return out->is_null
-               ? 0
-               : function->scalar(&(struct call){function, arguments, out, arena, err, expr});
+    if (out->is_null)
+        return 0;
+    PROPAGATE(function->scalar(&(struct call){function, arguments, out, arena, err, expr}));
+    return effort_spend(EFFORT_OF_CALL, err);
 }
 
 char *call_text_room(const struct call *call, uint128 size) {

@@ -4,6 +4,7 @@
 
 #include "engine/operators/join_build.h"
 #include "engine/run/sink.h"
+#include "engine/expr/effort.h"
 
 /* A stage with fewer rows in its cluster is over before a thief could get any. */
 #define ROWS_WORTH_STEALING (4 * UNIT_ROWS)
@@ -225,9 +226,11 @@ static bool take_turn(struct pool_job *job) {
 
     struct error err;
     uint64_t start_us = io_now_us(run->engine->parts.io);
+    effort_heed(&self->interrupt);
     int rc = turn == TURN_TASK     ? do_task(self, task, &err)
              : turn == TURN_FINISH ? give_held_rows(self, &err)
                                    : 0;
+    effort_heed(NULL);
     self->busy_us += io_now_us(run->engine->parts.io) - start_us;
     if (rc != 0) {
         pthread_mutex_lock(&run->lock);

@@ -1,6 +1,7 @@
 #include "engine/write/keyed_program.h"
 
 #include "types/row.h"
+#include "engine/expr/effort.h"
 
 #define KEYED_PROGRAM_VERSION 1
 
@@ -106,6 +107,8 @@ int keyed_program_run(void *context UNUSED, struct bytes encoded, struct bytes r
     struct keyed_program program = {0};
     struct reader in = reader_of(encoded);
     effect->change = KEYED_KEEP;
+    /* A client's thread that stands in for the loop runs other connections' programs too. */
+    struct interrupt *own = effort_heed(NULL);
     if (!decode(&in, &arena, &program))
         TRY(FAIL(err, SQLSTATE_PROTOCOL_VIOLATION, "a keyed request has a malformed program"));
     if (row.data) {
@@ -117,6 +120,7 @@ int keyed_program_run(void *context UNUSED, struct bytes encoded, struct bytes r
     TRY(buffer_check(effect->row, err));
     TRY(buffer_check(effect->reply, err));
 out:
+    effort_heed(own);
     arena_release(&arena);
     return rc;
 }

@@ -72,6 +72,13 @@ static const char *target_name(const PgQuery__ResTarget *target) {
     return target->name[0] != '\0' ? target->name : expression_name(target->val);
 }
 
+static int check_target_count(const struct target_list *targets, struct error *err) {
+    if (targets->count <= MAX_TARGETS)
+        return 0;
+    return FAIL(err, SQLSTATE_TOO_MANY_COLUMNS, "target lists can have at most %d entries",
+                MAX_TARGETS);
+}
+
 int bind_targets(struct binder *binder, struct scope *scope, PgQuery__Node *const *items,
                  size_t count, struct target_list *out, struct error *err) {
     *out = (struct target_list){0};
@@ -85,9 +92,7 @@ int bind_targets(struct binder *binder, struct scope *scope, PgQuery__Node *cons
             ARRAY_PUSH(binder->arena, out,
                        {target_name(target), expr, target->location, target->val});
         }
-        if (out->count > MAX_TARGETS)
-            return FAIL(err, SQLSTATE_TOO_MANY_COLUMNS, "target lists can have at most %d entries",
-                        MAX_TARGETS);
+        PROPAGATE(check_target_count(out, err));
     }
     return 0;
 }
@@ -156,6 +161,7 @@ int bind_target_reference(struct binder *binder, struct scope *scope, const PgQu
     }
     if (found < 0)
         PROPAGATE(find_by_expression(binder, scope, node, targets, &found, err));
+    PROPAGATE(check_target_count(targets, err));
     *position = (uint32_t)found;
     struct target *target = &targets->items[found];
     return coerce_to_known(binder, &target->expr, target->location, err);

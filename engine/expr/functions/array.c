@@ -1,6 +1,7 @@
 /* engine/expr/functions/array.c: making arrays, and taking them apart. */
 #include "engine/expr/functions/table.h"
 #include "types/format.h"
+#include "engine/expr/effort.h"
 
 enum bound { BOUND_LOWER, BOUND_UPPER, BOUND_LENGTH };
 enum containment { CONTAINS, IS_CONTAINED, OVERLAPS };
@@ -158,6 +159,7 @@ static int contains(const struct call *call) {
     struct array whole = array_argument(call, test == IS_CONTAINED);
     struct array part = array_argument(call, test != IS_CONTAINED);
     for (uint32_t i = 0; i < part.count; i++) {
+        PROPAGATE(effort_spend(whole.count, call->err));
         struct value value = array_get(&part, i);
         bool is_found = !value.is_null && find(&whole, &value, 0) < whole.count;
         if (is_found == (test == OVERLAPS))

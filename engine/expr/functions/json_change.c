@@ -1,5 +1,6 @@
 /* engine/expr/functions/json_change.c: JSON documents made from others. */
 #include "engine/expr/functions/json_support.h"
+#include "engine/expr/effort.h"
 
 #define INDENT_WIDTH 4
 
@@ -70,6 +71,7 @@ static int subtract(const struct call *call) {
     } else {
         struct array names = array_argument(call, 1);
         for (uint32_t i = 0; i < names.count; i++) {
+            PROPAGATE(effort_spend(document.count, call->err));
             struct value name = array_get(&names, i);
             if (!name.is_null)
                 remove_named(&document, &name.text);

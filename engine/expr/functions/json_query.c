@@ -1,5 +1,6 @@
 /* engine/expr/functions/json_query.c: reading parts of JSON documents, and testing them. */
 #include "engine/expr/functions/json_support.h"
+#include "engine/expr/effort.h"
 
 enum { ANY_KEY, ALL_KEYS };
 enum listing { LIST_ELEMENTS, LIST_KEYS, LIST_VALUES };
@@ -78,7 +79,7 @@ static int list(const struct call *call) {
 static bool contains(const struct json *whole, const struct json *part);
 
 static bool has_element(const struct json *array, const struct json *part) {
-    for (uint32_t i = 0; i < array->count; i++)
+    for (uint32_t i = 0; i < array->count && !effort_is_in_vain(1); i++)
         if (contains(&array->items[i], part))
             return true;
     return false;

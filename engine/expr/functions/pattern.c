@@ -3,11 +3,14 @@
 #include "engine/expr/functions/table.h"
 #include "engine/expr/kernels/kernels.h"
 #include "types/utf8.h"
+#include "engine/expr/effort.h"
 
 #define ESCAPE '\\'
+/* Going back fewer bytes is not worth counting. */
+#define SHORT_RETREAT 16
 
 enum { NEGATED = 1, IGNORES_CASE = 2 };
-enum match { MISMATCH, MATCH, DANGLING_ESCAPE };
+enum match { MISMATCH, MATCH, DANGLING_ESCAPE, ABANDONED };
 
 /* After a mismatch, only the last % needs to take another character: so there is no recursion. */
 static enum match match_pattern(const struct text *text, const struct text *pattern) {
@@ -28,6 +31,8 @@ static enum match match_pattern(const struct text *text, const struct text *patt
             at++;
             next += 1 + is_escaped;
         } else if (retry_at) {
+            if (at - retry_at > SHORT_RETREAT && effort_is_in_vain((size_t)(at - retry_at)))
+                return ABANDONED;
             at = retry_at += utf8_width(*retry_at);
             next = retry_next;
         } else {
@@ -107,7 +112,7 @@ static bool like_kernel(const struct run *run, const struct function *function,
     for (uint32_t i = 0; i < run->count; i++) {
         enum match match = is_split ? (enum match)match_pieces(run->isa, &texts[i], &pieces)
                                     : match_pattern(&texts[i], pattern);
-        if (match == DANGLING_ESCAPE)
+        if (match == DANGLING_ESCAPE || match == ABANDONED)
             return false;
         results[i] = (match == MATCH) != (function->variant & NEGATED);
     }

@@ -6,6 +6,7 @@
 #include "engine/expr/functions/table.h"
 #include "engine/expr/kernels/kernels.h"
 #include "types/utf8.h"
+#include "engine/expr/effort.h"
 
 #define UTF8_MAX_WIDTH 4
 
@@ -197,10 +198,10 @@ static struct string last_character(struct string string) {
 static int trim(const struct call *call) {
     struct string string = string_argument(call, 0), set = argument_or_space(call, 1);
     while (call->function->variant & LEFT && string.size > 0 &&
-           find(set, head(string, 1)) < set.size)
+           find(set, head(string, 1)) < set.size && !effort_is_in_vain(set.size))
         string = skip(string, 1);
     while (call->function->variant & RIGHT && string.size > 0 &&
-           find(set, last_character(string)) < set.size)
+           find(set, last_character(string)) < set.size && !effort_is_in_vain(set.size))
         string.size -= last_character(string).size;
     return return_string(call, string);
 }
@@ -299,7 +300,7 @@ static int translate(const struct call *call) {
     char *result = call_text_room(call, (uint128)rest.size * UTF8_MAX_WIDTH), *end = result;
     if (!result)
         return -1;
-    for (; rest.size > 0; rest = skip(rest, 1)) {
+    for (; rest.size > 0 && !effort_is_in_vain(from.size); rest = skip(rest, 1)) {
         struct string character = head(rest, 1), before = {from.data, find(from, character)};
         if (before.size < from.size)
             character = head(skip(string_argument(call, 2), length_of(before)), 1);
