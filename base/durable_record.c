@@ -41,7 +41,8 @@ static int load(struct durable_record *record, const char *path, struct error *e
             load_be64(copy + CHECKSUM_OFFSET) != hash_memory(copy, CHECKSUM_OFFSET))
             continue;
         if (load_be32(copy + VERSION_OFFSET) != VERSION)
-            return FAIL(err, SQLSTATE_DATA_CORRUPTED, "file \"%s\" has format version %u, not %d",
+            return FAIL(err, SQLSTATE_UNSUPPORTED,
+                        "file \"%s\" has format %u, but this version of Omega reads format %d",
                         path, load_be32(copy + VERSION_OFFSET), VERSION);
         if (load_be64(copy + SEQUENCE_OFFSET) > record->sequence) {
             record->sequence = load_be64(copy + SEQUENCE_OFFSET);

@@ -1,11 +1,16 @@
 #include "server/disk_marks.h"
 
+#include <stdlib.h>
+
 #include "base/log.h"
 #include "cluster/members.h"
 #include "cluster/replica.h"
 #include "server/probe.h"
 
 #define MARK_FILE "mark"
+#define MARK_START "Omega disk, format "
+/* Rises whenever the format of anything on a disk does. It is read before all else, so a version
+ * that would not understand the disk leaves it untouched. */
 #define MARK_FORMAT 1
 #define PROBE_TIMEOUT_MS 1000
 
@@ -16,8 +21,23 @@ static const char *mark_path(const struct module_config *module, uint32_t disk,
 
 static const char *mark_text(const struct module_config *module, uint32_t disk,
                              struct arena *arena) {
-    return arena_format(arena, "Omega disk, format %d: directory %u of %u\n", MARK_FORMAT, disk + 1,
+    return arena_format(arena, MARK_START "%d: directory %u of %u\n", MARK_FORMAT, disk + 1,
                         module->disks.count);
+}
+
+static int check_format(const char *directory, struct bytes mark, struct arena *arena,
+                        struct error *err) {
+    const char *text = arena_format(arena, "%.*s", (int)mark.size, (const char *)mark.data);
+    if (strncmp(text, MARK_START, strlen(MARK_START)) != 0)
+        return 0;
+    unsigned long format = strtoul(text + strlen(MARK_START), NULL, 10);
+    if (format == MARK_FORMAT)
+        return 0;
+    error_set(err, SQLSTATE_UNSUPPORTED,
+              "\"%s\" has disk format %lu, but this version of Omega reads format %d", directory,
+              format, MARK_FORMAT);
+    error_hint(err, "Run the version that wrote it.");
+    return -1;
 }
 
 /* Files are spread by the number of directories, so with another number none would be found. */
@@ -30,6 +50,7 @@ static int read_mark(const struct module_config *module, uint32_t disk, struct a
         return error_is(err, SQLSTATE_UNDEFINED_FILE) ? 0 : -1;
     if (text.size == strlen(expected) && memcmp(text.data, expected, text.size) == 0)
         return 0;
+    PROPAGATE(check_format(module->disks.items[disk], text, arena, err));
     error_set(err, SQLSTATE_CONFIG_ERROR, "\"%s\" is not marked as directory %u of %u",
               module->disks.items[disk], disk + 1, module->disks.count);
     error_hint(err, "To give a module other directories, empty them all, one module at a time.");

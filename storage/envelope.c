@@ -46,6 +46,11 @@ void envelope_end_part(struct envelope_writer *writer) {
     writer->part_count++;
 }
 
+/* The footer's checksum covers the version, so that a newer file is told from a damaged one. */
+static uint64_t version_salt(const uint8_t *version) {
+    return load_be32(version) - UINT64_C(1);
+}
+
 int envelope_finish(struct envelope_writer *writer, struct bytes owner_footer, struct error *err) {
     struct buffer *file = writer->file;
     size_t start = file->size;
@@ -57,20 +62,17 @@ int envelope_finish(struct envelope_writer *writer, struct bytes owner_footer, s
     buffer_release(&writer->listing);
     PROPAGATE(buffer_check(file, err));
     size_t size = file->size - start;
-    uint64_t checksum = hash_memory(file->data + start, size);
+    uint64_t checksum = hash_memory(file->data + start, size) + version_salt(file->data + MAGIC_SIZE);
     buffer_u64(file, size);
     buffer_u64(file, checksum);
     return buffer_check(file, err);
 }
 
-static int check_header(struct file *file, enum file_kind kind, struct error *err) {
-    uint8_t header[HEADER_SIZE];
-    PROPAGATE(file_read(file, 0, header, sizeof header, err));
+static int read_header(struct file *file, enum file_kind kind, uint8_t header[HEADER_SIZE],
+                       struct error *err) {
+    PROPAGATE(file_read(file, 0, header, HEADER_SIZE, err));
     if (memcmp(header, formats[kind].magic, MAGIC_SIZE) != 0)
         return FAIL(err, SQLSTATE_DATA_CORRUPTED, "file has the wrong magic number");
-    if (load_be32(header + MAGIC_SIZE) != formats[kind].version)
-        return FAIL(err, SQLSTATE_DATA_CORRUPTED, "file has format version %u, not %u",
-                    load_be32(header + MAGIC_SIZE), formats[kind].version);
     return 0;
 }
 
@@ -95,9 +97,15 @@ int envelope_read(struct file *file, enum file_kind kind, struct arena *arena, s
                   struct error *err) {
     struct part footer;
     struct bytes bytes;
-    PROPAGATE(check_header(file, kind, err));
+    uint8_t header[HEADER_SIZE];
+    PROPAGATE(read_header(file, kind, header, err));
     PROPAGATE(locate_footer(file, &footer, err));
+    footer.checksum -= version_salt(header + MAGIC_SIZE);
     PROPAGATE(part_read(file, &footer, arena, &bytes, err));
+    if (load_be32(header + MAGIC_SIZE) != formats[kind].version)
+        return FAIL(err, SQLSTATE_UNSUPPORTED,
+                    "the file has format %u, but this version of Omega reads format %u",
+                    load_be32(header + MAGIC_SIZE), formats[kind].version);
 
     struct reader in = reader_of(bytes);
     uint32_t count = reader_count(&in);

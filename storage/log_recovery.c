@@ -54,7 +54,8 @@ static int read_file(struct log_store *log, uint64_t number, bool *is_damaged, s
         file->highest_index = MAX(file->highest_index, log->last_index);
     }
     if (state == LOG_BATCH_OTHER_VERSION)
-        TRY(FAIL(err, SQLSTATE_DATA_CORRUPTED, "log file \"%s\" has another format version", path));
+        TRY(FAIL(err, SQLSTATE_UNSUPPORTED,
+                 "log file \"%s\" has a format that this version of Omega does not read", path));
     *is_damaged = state != LOG_BATCH_UNFINISHED;
 out:
     arena_release(&arena);

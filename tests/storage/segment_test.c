@@ -248,6 +248,19 @@ TEST(a_repeated_key_is_refused_wherever_it_stands) {
     written_destroy(written);
 }
 
+TEST(a_whole_file_of_a_newer_format_is_refused_and_not_taken_for_damage) {
+    struct error err;
+    struct written *written = write_sample(4, 12, SIZE_MAX);
+    uint8_t *version = written->file.data + strlen("OMEGASEG");
+    uint8_t *checksum = written->file.data + written->file.size - sizeof(uint64_t);
+    store_be32(version, load_be32(version) + 1);
+    store_be64(checksum, load_be64(checksum) + 1);
+    save_file(written, written->file.size);
+    EXPECT_ERROR(read_back(written, &err), SQLSTATE_UNSUPPORTED);
+    ck_assert_ptr_nonnull(strstr(err.message, "has format 2"));
+    written_destroy(written);
+}
+
 TEST(a_change_to_any_byte_is_noticed_and_never_served) {
     struct error err;
     struct written *written = write_sample(4, 12, SIZE_MAX);
