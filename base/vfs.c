@@ -91,6 +91,9 @@ int vfs_replace(struct vfs *vfs, const char *path, struct bytes contents, struct
     TRY(vfs_rename(vfs, draft, path, err));
     TRY(vfs_sync_parent(vfs, path, err));
 out:
+    if (rc != 0 && file) { /* On a full disk, the draft would hold what little space there is. */
+        UNUSED int ignored = vfs_remove(vfs, draft, &(struct error){0});
+    }
     file_close(file);
     return rc;
 }

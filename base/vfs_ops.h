@@ -2,7 +2,7 @@
  * same name there, but list need not sort. */
 #pragma once
 
-#include "base/vfs.h"
+#include "base/disk_space.h"
 
 struct vfs {
     int (*open)(struct vfs *vfs, const char *path, enum file_mode mode, struct file **out,
@@ -13,6 +13,7 @@ struct vfs {
     int (*sync_directory)(struct vfs *vfs, const char *path, struct error *err);
     int (*list)(struct vfs *vfs, const char *path, struct arena *arena, struct name_list *out,
                 struct error *err);
+    int (*measure)(struct vfs *vfs, const char *folder, struct disk_space *out, struct error *err);
 };
 
 struct file_ops {

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/vfs_ops.h"
@@ -130,8 +131,21 @@ static int system_list(struct vfs *vfs UNUSED, const char *path, struct arena *a
     return 0;
 }
 
+/* A file system that gives no size, as some network ones do, counts as endless. */
+static int system_measure(struct vfs *vfs UNUSED, const char *folder, struct disk_space *out,
+                          struct error *err) {
+    struct statvfs status;
+    if (statvfs(folder, &status) != 0)
+        return FAIL_SYSTEM(err, errno, "could not measure the disk of \"%s\"", folder);
+    *out = status.f_blocks == 0 ? ENDLESS_SPACE
+                                : (struct disk_space){status.f_bavail * status.f_frsize,
+                                                      status.f_blocks * status.f_frsize};
+    return 0;
+}
+
 struct vfs *vfs_system(void) {
     static struct vfs system = {system_open,           system_rename,         system_remove,
-                                system_make_directory, system_sync_directory, system_list};
+                                system_make_directory, system_sync_directory, system_list,
+                                system_measure};
     return &system;
 }

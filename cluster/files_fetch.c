@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/disk_space.h"
 #include "cluster/files_internal.h"
 #include "cluster/members.h"
 
@@ -122,6 +123,8 @@ static void try_next_source(struct job *job) {
 static int write_chunk(struct fetch *fetch, struct error *err) {
     const struct file_host *host = &fetch->task.files->host;
     PROPAGATE(buffer_check(&fetch->chunk, err));
+    PROPAGATE(space_check(vfs_of(fetch), fetch->partial_path, fetch->total - fetch->offset,
+                          SPACE_FOR_UPKEEP, err));
     if (!fetch->partial)
         PROPAGATE(vfs_open(vfs_of(fetch), fetch->partial_path, FILE_CREATE, &fetch->partial, err));
     PROPAGATE(file_write(fetch->partial, fetch->offset, fetch->chunk.data, fetch->chunk.size, err));

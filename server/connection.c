@@ -6,12 +6,12 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "engine/expr/effort.h"
 #include "server/clock.h"
 #include "server/extended_query.h"
 #include "server/identity.h"
 #include "server/sign_in.h"
 #include "server/simple_query.h"
-#include "engine/expr/effort.h"
 
 /* PostgreSQL's limit. The memory budget usually refuses a message long before. */
 #define MAX_MESSAGE_SIZE ((size_t)1 << 30)

@@ -24,6 +24,7 @@
 #include "server/disk_marks.h"
 #include "server/packet/station.h"
 #include "server/parts.h"
+#include "server/space_watch.h"
 #include "server/status/status.h"
 #include "txn/service.h"
 
@@ -46,6 +47,7 @@ struct module {
     struct status_server *status_server; /* It takes its port over. */
     struct schedule *schedule;
     struct overrides *overrides;
+    struct space_watch *space_watch;
     struct replica_wait retirement;
     struct completion *retired;
 };
@@ -153,6 +155,7 @@ static void *run_doorkeeper(void *argument) {
             accept_client(module, clients);
         if (monotonic_ms() >= check_ms) {
             allocator_check(module->parts.config->settings.memory_limit);
+            space_watch_check(module->space_watch);
             check_ms = monotonic_ms() + ALLOCATOR_CHECK_MS;
         }
     }
@@ -179,6 +182,8 @@ static int prepare_process(struct module *module, struct error *err) {
 }
 
 static void close_module(struct module *module) {
+    space_watch_destroy(module->space_watch);
+    module->space_watch = NULL;
     station_close(module->parts.station);
     parts_close(&module->parts);
     module->parts = (struct module_parts){0};
@@ -199,6 +204,7 @@ static int open_module(struct module *module, const struct config *config, uint3
     if (own->status_port != 0)
         PROPAGATE(client_port_open(own->host, own->status_port, &module->status_port, err));
     PROPAGATE(parts_open(&module->parts, config, number, err));
+    module->space_watch = space_watch_create(&module->parts);
     return station_open(&module->parts, module->overrides, err);
 }
 

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/disk_space.h"
 #include "base/hash.h"
 #include "storage/envelope.h"
 
@@ -103,7 +104,10 @@ void disk_locate(const struct disk *disk, const char *name, char path[PATH_MAX])
 
 int disk_write(struct disk *disk, const char *name, struct bytes contents, struct error *err) {
     char path[PATH_MAX];
+    enum file_kind kind;
     disk_locate(disk, name, path);
+    if (file_name_parse(name, &kind, &(uint64_t){0}) && kind == FILE_SEGMENT)
+        PROPAGATE(space_check(disk->vfs, path, contents.size, SPACE_FOR_UPKEEP, err));
     return vfs_replace(disk->vfs, path, contents, err);
 }
 
@@ -112,6 +116,7 @@ int disk_write_unsynced(struct disk *disk, const char *name, struct bytes conten
     char path[PATH_MAX];
     struct file *file = NULL;
     disk_locate(disk, name, path);
+    PROPAGATE(space_check(disk->vfs, path, contents.size, SPACE_FOR_BULK, err));
     PROPAGATE(vfs_open(disk->vfs, path, FILE_CREATE, &file, err));
     int rc = file_write(file, 0, contents.data, contents.size, err);
     file_close(file);
@@ -125,6 +130,12 @@ int disk_open_scratch(struct disk *disk, struct file **out, struct error *err) {
     disk_locate(disk, name, path);
     PROPAGATE(vfs_open(disk->vfs, path, FILE_CREATE, out, err));
     return vfs_remove(disk->vfs, path, err);
+}
+
+int disk_write_scratch(struct disk *disk, struct file *file, uint64_t offset, struct bytes bytes,
+                       struct error *err) {
+    PROPAGATE(space_check_file(disk->vfs, file, bytes.size, SPACE_FOR_BULK, err));
+    return file_write(file, offset, bytes.data, bytes.size, err);
 }
 
 int disk_open_file(struct disk *disk, const char *name, struct file **out, struct error *err) {

@@ -42,6 +42,9 @@ MUST_CHECK int disk_write_unsynced(struct disk *disk, const char *name, struct b
                                    struct error *err);
 /* A new, empty file that has no name, and so is gone once it is closed. */
 MUST_CHECK int disk_open_scratch(struct disk *disk, struct file **out, struct error *err);
+/* Writes to such a file, unless the disk is nearly full. */
+MUST_CHECK int disk_write_scratch(struct disk *disk, struct file *file, uint64_t offset,
+                                  struct bytes bytes, struct error *err);
 /* For reading. A missing file gives SQLSTATE_UNDEFINED_FILE. */
 MUST_CHECK int disk_open_file(struct disk *disk, const char *name, struct file **out,
                               struct error *err);

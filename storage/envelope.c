@@ -62,7 +62,8 @@ int envelope_finish(struct envelope_writer *writer, struct bytes owner_footer, s
     buffer_release(&writer->listing);
     PROPAGATE(buffer_check(file, err));
     size_t size = file->size - start;
-    uint64_t checksum = hash_memory(file->data + start, size) + version_salt(file->data + MAGIC_SIZE);
+    uint64_t checksum =
+        hash_memory(file->data + start, size) + version_salt(file->data + MAGIC_SIZE);
     buffer_u64(file, size);
     buffer_u64(file, checksum);
     return buffer_check(file, err);

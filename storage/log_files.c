@@ -57,9 +57,14 @@ void log_files_make_room(struct log_store *log, size_t size) {
 
 static int keep_up(const struct log_store *log, struct log_upkeep *upkeep) {
     struct error *err = &upkeep->err;
-    if (upkeep->spare_size > 0)
-        PROPAGATE(
-            log_file_create(log, upkeep->spare_number, upkeep->spare_size, &upkeep->spare, err));
+    if (upkeep->spare_size > 0 &&
+        log_file_create(log, upkeep->spare_number, upkeep->spare_size, &upkeep->spare, err) != 0) {
+        /* On a full disk, the present file may last until space is freed. */
+        if (!error_is(err, SQLSTATE_DISK_FULL))
+            return -1;
+        file_close(upkeep->spare);
+        upkeep->spare = NULL;
+    }
     for (uint64_t number = upkeep->remove_from; number < upkeep->remove_to; number++) {
         char path[PATH_MAX];
         log_file_path(log, number, path);
@@ -82,13 +87,15 @@ static void finish_upkeep(struct job *job) {
         io_halt(log->io, &upkeep->err);
         return;
     }
+    bool has_lacked_space = upkeep->spare_size > 0 && !upkeep->spare;
     if (upkeep->spare) {
         log->spare = upkeep->spare;
         log->spare_size = upkeep->spare_size;
     }
     upkeep->spare = NULL;
     upkeep->is_running = false;
-    log_files_maintain(log);
+    if (!has_lacked_space) /* Or else the next write tries again. */
+        log_files_maintain(log);
 }
 
 void log_files_maintain(struct log_store *log) {

@@ -22,6 +22,7 @@ struct txn_service {
     keyed_runner *run_keyed;
     void *keyed_context;
     uint32_t broken_rules;
+    uint32_t full_module; /* Of this cluster, or NO_MODULE. */
 
     struct ledger *ledger;
     struct flusher *flusher;
@@ -35,6 +36,9 @@ struct txn_service {
 
 /* Takes up the store's map, if that is newer. */
 void service_follow_map(struct txn_service *service);
+
+/* Fails with SQLSTATE_DISK_FULL while the cluster takes no new rows. */
+MUST_CHECK int service_check_room(const struct txn_service *service, struct error *err);
 
 static inline bool rule_holds(const struct txn_service *service, enum rule rule) {
     return !(service->broken_rules >> rule & 1);

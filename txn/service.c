@@ -33,6 +33,7 @@ struct txn_service *txn_service_create(const struct txn_parts *parts) {
     service->cluster_limit = parts->config->modules.capacity;
     service->map = parts->map;
     service->module_count = parts->config->modules.capacity;
+    service->full_module = NO_MODULE;
     service->ledger = ledger_create(service);
     service->flusher = flusher_create(service);
     service->coordinator = coordinator_create(service);
@@ -69,6 +70,19 @@ void service_follow_map(struct txn_service *service) {
 void txn_service_set_keyed_runner(struct txn_service *service, keyed_runner *run, void *context) {
     service->run_keyed = run;
     service->keyed_context = context;
+}
+
+void txn_service_refuse_rows(struct txn_service *service, uint32_t full_module) {
+    service->full_module = full_module;
+}
+
+int service_check_room(const struct txn_service *service, struct error *err) {
+    if (service->full_module == NO_MODULE)
+        return 0;
+    error_set(err, SQLSTATE_DISK_FULL, "the disk of module %s is nearly full",
+              service->parts.config->modules.items[service->full_module].name);
+    error_hint(err, "Free some space, delete rows or drop a table.");
+    return -1;
 }
 
 void txn_service_break_rule(struct txn_service *service, enum rule rule) {

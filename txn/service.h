@@ -51,6 +51,9 @@ struct txn_service *txn_service_create(const struct txn_parts *parts);
 /* The newest that this module has applied. It lives as long as the service. Any thread. */
 const struct fragment_map *txn_service_map(const struct txn_service *service);
 void txn_service_set_keyed_runner(struct txn_service *service, keyed_runner *run, void *context);
+/* Makes a coordinator refuse new rows, in the name of the module whose disk is nearly full; or take
+ * them again, if that is NO_MODULE. */
+void txn_service_refuse_rows(struct txn_service *service, uint32_t full_module);
 /* For a planned stop, before replica_retire: a coordinator holds back new transactions for its
  * successor. Completes, perhaps at once, when the open ones have ended or after two seconds. */
 void txn_service_drain(struct txn_service *service, struct completion *completion);

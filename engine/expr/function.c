@@ -4,8 +4,8 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "engine/expr/functions/table.h"
 #include "engine/expr/effort.h"
+#include "engine/expr/functions/table.h"
 
 static const struct function *const parts[] = {
     arithmetic_functions, array_functions,        binary_functions,       catalog_functions,

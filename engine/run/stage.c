@@ -2,9 +2,9 @@
  * that must wait, for a thief or for credit, parks and leaves its thread to other queries. */
 #include <stdlib.h>
 
+#include "engine/expr/effort.h"
 #include "engine/operators/join_build.h"
 #include "engine/run/sink.h"
-#include "engine/expr/effort.h"
 
 /* A stage with fewer rows in its cluster is over before a thief could get any. */
 #define ROWS_WORTH_STEALING (4 * UNIT_ROWS)

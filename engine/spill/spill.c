@@ -19,7 +19,9 @@ int spill_write(struct spill *spill, struct bytes encoded, struct extent *out, s
     spill->size += encoded.size;
     pthread_mutex_unlock(&spill->lock);
     out->checksum = hash_memory(encoded.data, encoded.size);
-    return rc != 0 ? rc : file_write(spill->file, out->offset, encoded.data, encoded.size, err);
+    return rc != 0
+               ? rc
+               : disk_write_scratch(spill->workspace->disk, spill->file, out->offset, encoded, err);
 }
 
 int spill_read_bytes(struct spill *spill, const struct extent *extent, uint8_t *out,

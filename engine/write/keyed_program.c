@@ -1,7 +1,7 @@
 #include "engine/write/keyed_program.h"
 
-#include "types/row.h"
 #include "engine/expr/effort.h"
+#include "types/row.h"
 
 #define KEYED_PROGRAM_VERSION 1
 

@@ -34,13 +34,7 @@ static int write_file(struct depot *depot, const struct path *path, const struct
         PROPAGATE(vfs_make_directory(depot->vfs, depot->folder, err));
         PROPAGATE(vfs_sync_parent(depot->vfs, depot->folder, err));
     }
-    if (vfs_replace(depot->vfs, path->text, buffer_view(contents), err) == 0)
-        return 0;
-    char unfinished[PATH_MAX + 8];
-    struct error ignored;
-    snprintf(unfinished, sizeof unfinished, "%s.new", path->text);
-    UNUSED int rc = vfs_remove(depot->vfs, unfinished, &ignored);
-    return -1;
+    return vfs_replace(depot->vfs, path->text, buffer_view(contents), err);
 }
 
 static void remove_image_unless_used(struct depot *depot, uint64_t image,

@@ -1,7 +1,7 @@
 /* What a packet may learn of its module without SQL, and so without a quorum. */
-#include <sys/statvfs.h>
 #include <time.h>
 
+#include "base/disk_space.h"
 #include "base/log_tail.h"
 #include "packet/rows.h"
 #include "server/packet/station.h"
@@ -37,29 +37,30 @@ static void report_members(void *argument, struct completion *completion) {
     complete(completion, 0);
 }
 
-/* False if it cannot be told. */
-static bool measure_disk(const char *directory, uint64_t *free_bytes, uint64_t *all_bytes) {
-    struct statvfs status;
-    if (statvfs(directory, &status) != 0)
-        return false;
-    *free_bytes = status.f_bavail * status.f_frsize;
-    *all_bytes = status.f_blocks * status.f_frsize;
-    return true;
+/* One that cannot be measured counts as full. */
+static struct disk_space measure(const char *directory) {
+    struct disk_space space;
+    struct error err;
+    return vfs_measure(vfs_system(), directory, &space, &err) == 0 ? space : (struct disk_space){0};
 }
 
+/* Early enough that something can be done before rows are refused. */
 const char *station_find_low_disk(void *context) {
-    uint64_t free_bytes, all_bytes;
-    ARRAY_FOR_EACH (directory, &own_config(((struct station *)context)->parts)->disks)
-        if (measure_disk(*directory, &free_bytes, &all_bytes) &&
-            free_bytes < MIN(all_bytes / 100 * LOW_DISK_PERCENT, LOW_DISK_BYTES))
+    ARRAY_FOR_EACH (directory, &own_config(((struct station *)context)->parts)->disks) {
+        struct disk_space space = measure(*directory);
+        if (space.free < MAX(MIN(space.all / 100 * LOW_DISK_PERCENT, LOW_DISK_BYTES),
+                             space_kept_from(&space, SPACE_FOR_BULK)))
             return *directory;
+    }
     return NULL;
 }
 
 static uint64_t least_free_bytes(const struct module_parts *parts) {
-    uint64_t least = INT64_MAX, free_bytes, all_bytes;
-    ARRAY_FOR_EACH (directory, &own_config(parts)->disks)
-        least = measure_disk(*directory, &free_bytes, &all_bytes) ? MIN(least, free_bytes) : 0;
+    uint64_t least = INT64_MAX;
+    ARRAY_FOR_EACH (directory, &own_config(parts)->disks) {
+        struct disk_space space = measure(*directory);
+        least = MIN(least, space.free);
+    }
     return least;
 }
 

@@ -17,6 +17,7 @@ enum question_type {
     QUESTION_QUERY_WORK,
     QUESTION_CONNECTIONS,
     QUESTION_SIGNAL,
+    NOTICE_DISK_FULL, /* A plain message, with no body. */
 };
 
 /* How long a view waits for a module that may be frozen. */

@@ -243,10 +243,16 @@ static int sim_list(struct vfs *vfs, const char *path, struct arena *arena, stru
     return 0;
 }
 
+static int sim_measure(struct vfs *vfs UNUSED, const char *folder UNUSED, struct disk_space *out,
+                       struct error *err UNUSED) {
+    *out = ENDLESS_SPACE;
+    return 0;
+}
+
 struct vfs *sim_files_create(void) {
     struct sim_files *files = NEW(struct sim_files);
-    files->vfs = (struct vfs){sim_open,           sim_rename,         sim_remove,
-                              sim_make_directory, sim_sync_directory, sim_list};
+    files->vfs = (struct vfs){sim_open,           sim_rename, sim_remove, sim_make_directory,
+                              sim_sync_directory, sim_list,   sim_measure};
     return &files->vfs;
 }
 

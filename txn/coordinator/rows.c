@@ -91,6 +91,8 @@ static int serve_operation(struct request *request, const struct batch_terms *te
             request_lock_key(request, terms->table_claim, &key, key_modes[action], waits, err));
         PROPAGATE(find_row(request, &key, READ_NEWEST, &found, err));
     }
+    if (action <= ROW_DELETE && row.size > 0)
+        PROPAGATE(service_check_room(request->coordinator->service, err));
     enum row_outcome outcome = judge(action, &found, terms->timestamp);
     if (outcome == ROW_CHANGED && terms->flags & ROWS_FIRST_WRITER_WINS)
         return fail_changed(&found, err);
@@ -187,6 +189,8 @@ static int run_program(struct request *request, const struct keyed_terms *terms,
     }
     if (effect.change != KEYED_KEEP && terms->kind != KEYED_WRITE && terms->kind != KEYED_APPEND)
         return FAIL(err, SQLSTATE_INTERNAL, "a keyed read tried to change its row");
+    if (effect.change == KEYED_PUT)
+        PROPAGATE(service_check_room(service, err));
     if (effect.change == KEYED_DELETE)
         PROPAGATE(request_lock_key(request, terms->table_claim, &terms->key, key_modes[ROW_DELETE],
                                    true, err));

@@ -81,6 +81,7 @@ int serve_segments(struct request *request, struct reader *in, struct error *err
         return protocol_check(in, err);
     struct claim *claim;
     PROPAGATE(request_lock_table(request, &table, LOCK_INTENT_EXCLUSIVE, true, &claim, err));
+    PROPAGATE(service_check_room(request->coordinator->service, err));
     if (request_begins(request, STEP_BEGUN))
         return fetch_segments(request, *in, err);
     while (in->left > 0) {

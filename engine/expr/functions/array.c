@@ -1,7 +1,7 @@
 /* engine/expr/functions/array.c: making arrays, and taking them apart. */
+#include "engine/expr/effort.h"
 #include "engine/expr/functions/table.h"
 #include "types/format.h"
-#include "engine/expr/effort.h"
 
 enum bound { BOUND_LOWER, BOUND_UPPER, BOUND_LENGTH };
 enum containment { CONTAINS, IS_CONTAINED, OVERLAPS };

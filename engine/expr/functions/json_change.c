@@ -1,6 +1,6 @@
 /* engine/expr/functions/json_change.c: JSON documents made from others. */
-#include "engine/expr/functions/json_support.h"
 #include "engine/expr/effort.h"
+#include "engine/expr/functions/json_support.h"
 
 #define INDENT_WIDTH 4
 

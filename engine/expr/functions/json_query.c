@@ -1,6 +1,6 @@
 /* engine/expr/functions/json_query.c: reading parts of JSON documents, and testing them. */
-#include "engine/expr/functions/json_support.h"
 #include "engine/expr/effort.h"
+#include "engine/expr/functions/json_support.h"
 
 enum { ANY_KEY, ALL_KEYS };
 enum listing { LIST_ELEMENTS, LIST_KEYS, LIST_VALUES };

@@ -1,9 +1,9 @@
 /* engine/expr/functions/pattern.c: LIKE and ILIKE. */
+#include "engine/expr/effort.h"
 #include "engine/expr/functions/letter_case.h"
 #include "engine/expr/functions/table.h"
 #include "engine/expr/kernels/kernels.h"
 #include "types/utf8.h"
-#include "engine/expr/effort.h"
 
 #define ESCAPE '\\'
 /* Going back fewer bytes is not worth counting. */

@@ -2,11 +2,11 @@
 #include <stdlib.h>
 #include <utf8proc.h>
 
+#include "engine/expr/effort.h"
 #include "engine/expr/functions/letter_case.h"
 #include "engine/expr/functions/table.h"
 #include "engine/expr/kernels/kernels.h"
 #include "types/utf8.h"
-#include "engine/expr/effort.h"
 
 #define UTF8_MAX_WIDTH 4
 
