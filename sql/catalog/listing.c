@@ -8,6 +8,7 @@
 
 int listing_run(const struct listing *listing, struct lister *lister) {
     lister->listing = listing;
+    lister->searched = names_schemas(lister->catalog, &lister->path, true, lister->arena);
     listing->list(lister);
     return lister->rc;
 }
@@ -164,10 +165,19 @@ struct id_list column_numbers(const struct table_def *table, const struct id_lis
     return numbers;
 }
 
-bool is_visible(const struct lister *lister, uint64_t oid, const char *name) {
-    struct relation found = names_find(lister->catalog, &lister->path, NULL, name, lister->arena);
-    return found.table && (found.index ? found.index->id : found.table->id) == oid &&
-           !definitions_find(lister->system->definitions, CATALOG_SCHEMA, name);
+bool is_visible(const struct lister *lister, uint64_t schema_id, const char *name) {
+    const struct schema_list *schemas = &lister->searched;
+    const struct table_def *indexed = NULL;
+    uint32_t earlier = 0;
+    while (earlier < schemas->count && schemas->items[earlier]->id != schema_id)
+        earlier++;
+    if (earlier == schemas->count)
+        return false;
+    for (uint32_t i = 0; i < earlier; i++)
+        if (catalog_find(lister->catalog, schemas->items[i]->id, name) ||
+            catalog_find_index(lister->catalog, schemas->items[i]->id, name, &indexed))
+            return false;
+    return !definitions_find(lister->system->definitions, CATALOG_SCHEMA, name);
 }
 
 const char *qualified_name(const struct lister *lister, const struct table_def *table) {
@@ -177,6 +187,7 @@ const char *qualified_name(const struct lister *lister, const struct table_def *
 }
 
 const char *shown_name(const struct lister *lister, const struct table_def *table) {
-    return is_visible(lister, table->id, table->name) ? names_quote(table->name, lister->arena)
-                                                      : qualified_name(lister, table);
+    return is_visible(lister, table->schema_id, table->name)
+               ? names_quote(table->name, lister->arena)
+               : qualified_name(lister, table);
 }

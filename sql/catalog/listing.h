@@ -16,6 +16,7 @@ struct lister {
     struct error *err;
 
     const struct listing *listing;
+    struct schema_list searched; /* The path's schemas. */
     struct value cells[LISTING_MAX_COLUMNS];
     uint32_t cell_count;
     int rc; /* After a failure, rows are dropped. */
@@ -87,7 +88,7 @@ uint32_t column_number(const struct table_def *table, uint32_t position);
 struct id_list column_numbers(const struct table_def *table, const struct id_list *positions,
                               struct arena *arena);
 /* Whether the name alone would find it. */
-bool is_visible(const struct lister *lister, uint64_t oid, const char *name);
+bool is_visible(const struct lister *lister, uint64_t schema_id, const char *name);
 /* Quoted as SQL needs. The second has its schema only if it is not visible. */
 const char *qualified_name(const struct lister *lister, const struct table_def *table);
 const char *shown_name(const struct lister *lister, const struct table_def *table);

@@ -40,7 +40,7 @@ static void visit_user_relation(struct lister *lister, const struct table_def *t
         .table = table,
         .index = index,
     };
-    relation.is_visible = is_visible(lister, relation.oid, relation.name);
+    relation.is_visible = is_visible(lister, table->schema_id, relation.name);
     visit(lister, &relation);
 }
 
