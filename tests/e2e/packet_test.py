@@ -117,7 +117,7 @@ class Packets(SystemTest):
                    and origins(self.collect(family)) == expected, "all have answered")
         self.assertRegex(packet("list", self.system).stdout, f"census .* {family} .* asleep")
         self.assertRegex(packet("inspect", self.system, "census").stdout,
-                         r"(?s)permissions +members statistics.*c0m1/clients +file +\d+ +c0m1")
+                         r"(?s)permissions +members statistics.*c0m1/clients\W+file\W+\d+\W+c0m1")
         packet("recall", self.system, "census")
         self.assertEqual(self.states("census"), [])
         self.assertIn("already", packet("send", self.system, file, status=1).stderr)
