@@ -186,6 +186,7 @@ struct table_def {
     struct id_list children; /* The ids of the tables with a foreign key to this one. */
 
     const char *view_sql;
+    bool is_unpopulated; /* A materialized view WITH NO DATA. */
     ARRAY(struct view_source) sources;
     struct sequence_def sequence;
     struct role_def role;
@@ -195,6 +196,11 @@ struct table_def {
 static inline bool index_is_key(const struct index_def *index) {
     return index->is_unique && !index->predicate_sql &&
            id_list_find(&index->columns, INDEX_EXPRESSION) < 0;
+}
+
+/* A materialized view is an ordinary table that also has a view's text and sources. */
+static inline bool table_is_materialized(const struct table_def *table) {
+    return table->kind == TABLE_ORDINARY && table->view_sql;
 }
 
 /* Each gives NULL if there is none. */

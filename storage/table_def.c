@@ -194,6 +194,7 @@ static void code_rows(const struct coder *coder, struct table_def *table) {
 
 static void code_view(const struct coder *coder, struct table_def *view) {
     code_optional_text(coder, &view->view_sql);
+    CODE_NUMBER(coder, view->is_unpopulated);
     CODE_LENGTH(coder, &view->sources);
     ARRAY_FOR_EACH (source, &view->sources) {
         CODE_NUMBER(coder, source->table_id);
@@ -249,7 +250,7 @@ static void code_table(const struct coder *coder, struct table_def *table) {
     CODE_NUMBER(coder, table->is_temporary);
     CODE_BELOW(coder, table->on_commit, ON_COMMIT_COUNT);
     code_rows(coder, table);
-    if (table->kind == TABLE_VIEW)
+    if (table->kind == TABLE_VIEW || table->kind == TABLE_ORDINARY)
         code_view(coder, table);
     if (table->kind == TABLE_SEQUENCE)
         code_sequence(coder, &table->sequence);

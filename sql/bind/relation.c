@@ -188,6 +188,9 @@ static int bind_named(struct binder *binder, struct scope *scope, const PgQuery_
     PROPAGATE(access_require(binder->catalog,
                              binder->view ? binder->view->owner_id : binder->search_path.role_id,
                              table, RIGHT_SELECT, err));
+    if (table->is_unpopulated && !binder->view_reads)
+        return FAIL(err, SQLSTATE_WRONG_STATE, "materialized view \"%s\" has not been populated",
+                    table->name);
     if (table->kind == TABLE_VIEW)
         PROPAGATE(bind_view(binder, scope, table, out, err));
     else

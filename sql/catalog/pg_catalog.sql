@@ -14,8 +14,9 @@ SELECT oid, name AS relname, schema_oid AS relnamespace, 0::oid AS reltype, 0::o
     (CASE WHEN is_temporary THEN 't' ELSE 'p' END)::"char" AS relpersistence, kind AS relkind,
     column_count AS relnatts, check_count AS relchecks, kind = 'v' AS relhasrules,
     has_foreign_key AS relhastriggers, false AS relhassubclass, false AS relrowsecurity,
-    false AS relforcerowsecurity, true AS relispopulated,
-    (CASE kind WHEN 'r' THEN 'd' ELSE 'n' END)::"char" AS relreplident, false AS relispartition,
+    false AS relforcerowsecurity, is_populated AS relispopulated,
+    (CASE WHEN kind IN ('r', 'm') THEN 'd' ELSE 'n' END)::"char" AS relreplident,
+    false AS relispartition,
     0::oid AS relrewrite, 0::oid AS relfrozenxid, 0::oid AS relminmxid, grants AS relacl,
     options AS reloptions, NULL::pg_node_tree AS relpartbound
 FROM omega_relations;
@@ -163,6 +164,12 @@ SELECT schema_name AS schemaname, name AS viewname, pg_get_userbyid(owner) AS vi
     pg_get_viewdef(oid) AS definition
 FROM omega_relations WHERE kind = 'v';
 
+CREATE VIEW pg_matviews AS
+SELECT schema_name AS schemaname, name AS matviewname, pg_get_userbyid(owner) AS matviewowner,
+    NULL::name AS tablespace, has_index AS hasindexes, is_populated AS ispopulated,
+    pg_get_viewdef(oid) AS definition
+FROM omega_relations WHERE kind = 'm';
+
 CREATE VIEW pg_indexes AS
 SELECT t.schema_name AS schemaname, t.name AS tablename, r.name AS indexname,
     NULL::name AS tablespace, definition AS indexdef
@@ -193,8 +200,6 @@ CREATE TABLE pg_foreign_table (ftrelid oid, ftserver oid, ftoptions text[]) WITH
 CREATE TABLE pg_inherits (inhrelid oid, inhparent oid, inhseqno int, inhdetachpending bool)
     WITH (oid = 2611);
 CREATE TABLE pg_largeobject_metadata (oid oid, lomowner oid, lomacl text[]) WITH (oid = 2995);
-CREATE TABLE pg_matviews (schemaname name, matviewname name, matviewowner name, tablespace name,
-    hasindexes bool, ispopulated bool, definition text);
 CREATE TABLE pg_opclass (oid oid, opcmethod oid, opcname name, opcnamespace oid, opcowner oid,
     opcfamily oid, opcintype oid, opcdefault bool, opckeytype oid) WITH (oid = 2616);
 CREATE TABLE pg_partitioned_table (partrelid oid, partstrat "char", partnatts int2, partdefid oid,

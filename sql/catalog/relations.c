@@ -35,6 +35,7 @@ static void visit_user_relation(struct lister *lister, const struct table_def *t
         .name = index ? index->name : table->name,
         .kind = index                           ? 'i'
                 : table->kind == TABLE_VIEW     ? 'v'
+                : table_is_materialized(table)  ? 'm'
                 : table->kind == TABLE_SEQUENCE ? 'S'
                                                 : 'r',
         .table = table,
@@ -116,6 +117,7 @@ static const struct view_column relations_columns[] = {
     {"method", TYPE_NAME},
     {"options", TYPE_TEXT_ARRAY},
     {"query", TYPE_TEXT},
+    {"is_populated", TYPE_BOOL},
     {"comment", TYPE_TEXT},
 };
 
@@ -153,11 +155,12 @@ static void list_relation(struct lister *lister, const struct listed_relation *r
     emit_integer(lister, table->checks.count);
     emit_integer(lister, table->indexes.count > 0);
     emit_integer(lister, table->foreign_keys.count + table->children.count > 0);
-    emit_text(lister, relation->index         ? index_method(relation->index)
-                      : relation->kind == 'r' ? "heap"
-                                              : NULL);
+    emit_text(lister, relation->index ? index_method(relation->index)
+                      : relation->kind == 'r' || relation->kind == 'm' ? "heap"
+                                                                       : NULL);
     put_options(lister, table);
     emit_text(lister, table->view_sql);
+    emit_integer(lister, !table->is_unpopulated);
     emit_text(lister, relation->index ? relation->index->comment : table->comment);
     emit_row(lister);
 }

@@ -158,6 +158,17 @@ int create_take_columns(struct table_def *table, const struct bound_select *sele
     return 0;
 }
 
+int create_fill(struct ddl *ddl, struct binder *binder, const struct bound_select *select,
+                uint64_t table_id, struct error *err) {
+    const struct value *parameters = NULL;
+    PROPAGATE(bind_parameter_values(binder, ddl->parameters,
+                                    ddl->context->write.query_options.connection, true, ddl->arena,
+                                    &parameters, err));
+    ddl->has_row_count = true;
+    return dml_fill_table(ddl->context, binder, &select->query, parameters,
+                          ddl_table(ddl, table_id), &ddl->row_count, err);
+}
+
 static int create_from_query(struct ddl *ddl, const PgQuery__IntoClause *into,
                              const PgQuery__Node *query, bool if_not_exists, struct error *err) {
     struct table_def *table;
@@ -172,15 +183,7 @@ static int create_from_query(struct ddl *ddl, const PgQuery__IntoClause *into,
         create_take_columns(table, &select, into->col_names, into->n_col_names, ddl->arena, err));
     PROPAGATE(layout_apply_options(&edit, into->options, into->n_options, false, err));
     PROPAGATE(edit_finish(&edit, err));
-    if (into->skip_data)
-        return 0;
-    const struct value *parameters = NULL;
-    PROPAGATE(bind_parameter_values(ddl->binder, ddl->parameters,
-                                    ddl->context->write.query_options.connection, true, ddl->arena,
-                                    &parameters, err));
-    ddl->has_row_count = true;
-    return dml_fill_table(ddl->context, ddl->binder, &select.query, parameters,
-                          ddl_table(ddl, table->id), &ddl->row_count, err);
+    return into->skip_data ? 0 : create_fill(ddl, ddl->binder, &select, table->id, err);
 }
 
 int ddl_create_table_as(struct ddl *ddl, const PgQuery__Node *statement, struct error *err) {
@@ -192,7 +195,7 @@ int ddl_create_table_as(struct ddl *ddl, const PgQuery__Node *statement, struct 
         return create_from_query(ddl, statement->select_stmt->into_clause, &query, false, err);
     }
     const PgQuery__CreateTableAsStmt *create = statement->create_table_as_stmt;
-    if (create->objtype != OBJECT_TYPE(TABLE))
-        return FAIL_UNSUPPORTED(err, -1, "CREATE MATERIALIZED VIEW");
+    if (create->objtype == OBJECT_TYPE(MATVIEW))
+        return create_materialized_view(ddl, create, err);
     return create_from_query(ddl, create->into, create->query, create->if_not_exists, err);
 }

@@ -27,6 +27,7 @@ static const struct ddl_kind {
     {KIND(CREATE_TABLE_AS), "CREATE TABLE AS", ddl_create_table_as},
     {KIND(SELECT), "SELECT INTO", ddl_create_table_as},
     {KIND(VIEW), "CREATE VIEW", ddl_create_view},
+    {KIND(REFRESH_MAT_VIEW), "REFRESH MATERIALIZED VIEW", ddl_refresh_view},
     {KIND(INDEX), "CREATE INDEX", ddl_create_index},
     {KIND(CREATE_SCHEMA), "CREATE SCHEMA", ddl_create_schema},
     {KIND(CREATE_SEQ), "CREATE SEQUENCE", ddl_create_sequence},
@@ -86,6 +87,9 @@ const char *ddl_tag(const PgQuery__Node *statement, struct arena *arena) {
         return "REVOKE";
     if (NODE_IS(statement, GRANT_ROLE_STMT) && !statement->grant_role_stmt->is_grant)
         return "REVOKE ROLE";
+    if (NODE_IS(statement, CREATE_TABLE_AS_STMT) &&
+        statement->create_table_as_stmt->objtype == OBJECT_TYPE(MATVIEW))
+        return "CREATE MATERIALIZED VIEW";
     if (!read_object_type(statement, &type))
         return kind_of(statement)->tag;
     if (type == OBJECT_TYPE(ROLE))

@@ -9,6 +9,7 @@ struct dropping {
     struct ddl *ddl;
     bool cascades;
     struct id_list named; /* These go anyway, so nothing is refused for their sake. */
+    struct id_list begun; /* A materialized view and a view may read each other. */
 };
 
 static int drop_one(struct dropping *dropping, uint64_t id, struct error *err);
@@ -122,8 +123,9 @@ static int drop_dependents(struct dropping *dropping, const struct table_def *ta
 static int drop_one(struct dropping *dropping, uint64_t id, struct error *err) {
     struct ddl *ddl = dropping->ddl;
     const struct table_def *table = ddl_table(ddl, id);
-    if (!table)
+    if (!table || id_list_find(&dropping->begun, (uint32_t)id) >= 0)
         return 0;
+    ARRAY_PUSH(ddl->arena, &dropping->begun, (uint32_t)id);
     PROPAGATE(ddl_lock(ddl, table, err));
     PROPAGATE(drop_dependents(dropping, table, err));
     if (table->foreign_keys.count > 0) {
@@ -148,7 +150,7 @@ int drop_relation(struct ddl *ddl, uint64_t id, bool cascades, struct error *err
 }
 
 int drop_relations(struct ddl *ddl, const struct id_list *ids, bool cascades, struct error *err) {
-    struct dropping dropping = {ddl, cascades, *ids};
+    struct dropping dropping = {.ddl = ddl, .cascades = cascades, .named = *ids};
     ARRAY_FOR_EACH (id, ids)
         PROPAGATE(drop_one(&dropping, *id, err));
     return 0;

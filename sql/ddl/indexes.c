@@ -128,10 +128,13 @@ static int read_index(struct edit *edit, const PgQuery__IndexStmt *create, struc
 
 int ddl_create_index(struct ddl *ddl, const PgQuery__Node *statement, struct error *err) {
     const PgQuery__IndexStmt *create = statement->index_stmt;
-    const struct table_def *table;
+    struct relation found;
     struct edit edit;
     struct index_def index = {.is_unique = create->unique};
-    PROPAGATE(relation_find_table(ddl, create->relation, &table, err));
+    PROPAGATE(relation_find_any(ddl, create->relation, false, &found, err));
+    if (found.index || !table_is_materialized(found.table))
+        PROPAGATE(relation_check_type(found, OBJECT_TYPE(TABLE), err));
+    const struct table_def *table = found.table;
     PROPAGATE(ddl_require_owner(ddl, table, err));
     PROPAGATE(edit_begin(ddl, table->id, &edit, err));
     PROPAGATE(read_index(&edit, create, &index, err));

@@ -34,7 +34,11 @@ static const struct {
     [TABLE_SCHEMA] = {OBJECT_TYPE(SCHEMA), "schema"},
 };
 
+static const char materialized_name[] = "materialized view";
+
 const char *relation_kind_name(struct relation relation) {
+    if (!relation.index && table_is_materialized(relation.table))
+        return materialized_name;
     return kinds[relation.index ? TABLE_HIDDEN : relation.table->kind].name;
 }
 
@@ -42,7 +46,7 @@ const char *relation_type_name(PgQuery__ObjectType type) {
     for (size_t i = 0; i < ARRAY_COUNT(kinds); i++)
         if (kinds[i].type == type)
             return kinds[i].name;
-    return NULL;
+    return type == OBJECT_TYPE(MATVIEW) ? materialized_name : NULL;
 }
 
 int relation_check_type(struct relation relation, PgQuery__ObjectType type, struct error *err) {

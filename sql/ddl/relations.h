@@ -89,6 +89,6 @@ MUST_CHECK int drop_index_dependents(struct ddl *ddl, uint64_t table_id, uint64_
 
 MUST_CHECK int truncate_table(struct ddl *ddl, uint64_t id, struct error *err);
 
-MUST_CHECK ddl_runner ddl_create_table, ddl_create_table_as, ddl_create_view, ddl_create_index,
-    ddl_create_schema, ddl_create_sequence, ddl_alter_sequence, ddl_alter_table, ddl_rename,
-    ddl_set_schema, ddl_comment, ddl_drop, ddl_truncate;
+MUST_CHECK ddl_runner ddl_create_table, ddl_create_table_as, ddl_create_view, ddl_refresh_view,
+    ddl_create_index, ddl_create_schema, ddl_create_sequence, ddl_alter_sequence, ddl_alter_table,
+    ddl_rename, ddl_set_schema, ddl_comment, ddl_drop, ddl_truncate;

@@ -1,4 +1,5 @@
-/* CREATE VIEW. A view is its text, and a note of what each name in it meant (struct view_source).
+/* Views, plain and materialized. A view is its text, and a note of what each name in it meant
+ * (struct view_source).
  */
 #include "sql/access/statements.h"
 #include "sql/ddl/create.h"
@@ -52,10 +53,10 @@ static void record_sources(struct table_def *view, const struct view_reads *read
     }
 }
 
-static int start_view(struct ddl *ddl, const PgQuery__ViewStmt *create, bool reads_temporary,
+static int start_view(struct ddl *ddl, const PgQuery__ViewStmt *create, bool is_temporary,
                       struct edit *out, struct error *err) {
     PgQuery__RangeVar name = *create->view;
-    if (reads_temporary && name.relpersistence[0] != 't') {
+    if (is_temporary && name.relpersistence[0] != 't') {
         DDL_NOTICE(ddl, SQLSTATE_SUCCESS, "view \"%s\" will be a temporary view", name.relname);
         name.relpersistence = "t";
     }
@@ -77,6 +78,28 @@ static int start_view(struct ddl *ddl, const PgQuery__ViewStmt *create, bool rea
     return -1;
 }
 
+static bool reads_temporary(const struct binder *binder) {
+    ARRAY_FOR_EACH (table, &binder->tables)
+        if ((*table)->is_temporary)
+            return true;
+    return false;
+}
+
+/* The binder has bound the query. */
+static int store_query(struct edit *edit, const struct binder *binder, const PgQuery__Node *query,
+                       struct error *err) {
+    struct ddl *ddl = edit->ddl;
+    PROPAGATE(deparse_statement(query, ddl->arena, &edit->table->view_sql, err));
+    record_sources(edit->table, binder->view_reads, ddl->arena);
+    /* The locks keep what the view reads from being dropped before the view can be seen. */
+    ARRAY_FOR_EACH (table, &binder->tables) {
+        if ((*table)->id == edit->table->id)
+            return FAIL_UNSUPPORTED(err, -1, "a view that reads itself");
+        PROPAGATE(txn_lock_table(ddl->txn, *table, LOCK_INTENT_SHARED, err));
+    }
+    return 0;
+}
+
 int ddl_create_view(struct ddl *ddl, const PgQuery__Node *statement, struct error *err) {
     const PgQuery__ViewStmt *create = statement->view_stmt;
     if (create->with_check_option != PG_QUERY__VIEW_CHECK_OPTION__NO_CHECK_OPTION)
@@ -88,25 +111,68 @@ int ddl_create_view(struct ddl *ddl, const PgQuery__Node *statement, struct erro
     binder.view_reads = &reads;
     struct bound_select select;
     PROPAGATE(create_bind_query(&binder, create->query, &select, err));
-    bool reads_temporary = false;
-    ARRAY_FOR_EACH (table, &binder.tables)
-        reads_temporary |= (*table)->is_temporary;
-
     struct edit edit;
-    PROPAGATE(start_view(ddl, create, reads_temporary, &edit, err));
+    PROPAGATE(start_view(ddl, create, reads_temporary(&binder), &edit, err));
     struct table_def *view = edit.table;
     view->columns.count = view->sources.count = 0;
     PROPAGATE(
         create_take_columns(view, &select, create->aliases, create->n_aliases, ddl->arena, err));
     if (edit.old)
         PROPAGATE(keep_old_columns(edit.old, view, ddl->arena, err));
-    PROPAGATE(deparse_statement(create->query, ddl->arena, &view->view_sql, err));
-    record_sources(view, &reads, ddl->arena);
-    /* The locks keep what the view reads from being dropped before the view can be seen. */
-    ARRAY_FOR_EACH (table, &binder.tables) {
-        if ((*table)->id == view->id)
-            return FAIL_UNSUPPORTED(err, -1, "a view that reads itself");
-        PROPAGATE(txn_lock_table(ddl->txn, *table, LOCK_INTENT_SHARED, err));
-    }
+    PROPAGATE(store_query(&edit, &binder, create->query, err));
     return edit_finish(&edit, err);
+}
+
+static int fill_view(struct ddl *ddl, uint64_t id, struct error *err) {
+    struct binder binder = ddl_binder(ddl);
+    struct statement_list statements;
+    struct bound_select select;
+    binder.view = ddl_table(ddl, id);
+    PROPAGATE(parse_statements(binder.view->view_sql, ddl->arena, &statements, err));
+    if (create_bind_query(&binder, statements.items[0].node, &select, err) == 0)
+        return create_fill(ddl, &binder, &select, id, err);
+    error_at(err, -1);
+    return -1;
+}
+
+int create_materialized_view(struct ddl *ddl, const PgQuery__CreateTableAsStmt *create,
+                             struct error *err) {
+    const PgQuery__IntoClause *into = create->into;
+    struct view_reads reads = {0};
+    struct binder binder = ddl_binder(ddl);
+    binder.view_reads = &reads;
+    struct bound_select select;
+    struct table_def *view;
+    PROPAGATE(create_bind_query(&binder, create->query, &select, err));
+    PROPAGATE(relation_start(ddl, into->rel, TABLE_ORDINARY, create->if_not_exists, &view, err));
+    if (!view)
+        return 0;
+    if (view->is_temporary || reads_temporary(&binder))
+        return FAIL(err, SQLSTATE_UNSUPPORTED,
+                    "materialized views must not be, or use, temporary relations");
+    struct edit edit = edit_new(ddl, view);
+    view->is_unpopulated = into->skip_data;
+    PROPAGATE(
+        create_take_columns(view, &select, into->col_names, into->n_col_names, ddl->arena, err));
+    PROPAGATE(layout_apply_options(&edit, into->options, into->n_options, false, err));
+    PROPAGATE(store_query(&edit, &binder, create->query, err));
+    PROPAGATE(edit_finish(&edit, err));
+    return into->skip_data ? 0 : fill_view(ddl, view->id, err);
+}
+
+/* Readers never wait for it, so CONCURRENTLY changes nothing. */
+int ddl_refresh_view(struct ddl *ddl, const PgQuery__Node *statement, struct error *err) {
+    const PgQuery__RefreshMatViewStmt *refresh = statement->refresh_mat_view_stmt;
+    struct relation found;
+    struct edit edit;
+    PROPAGATE(
+        relation_find_altered(ddl, refresh->relation, OBJECT_TYPE(MATVIEW), false, &found, err));
+    PROPAGATE(edit_begin(ddl, found.table->id, &edit, err));
+    edit.is_empty = true;
+    edit.table->is_unpopulated = refresh->skip_data;
+    PROPAGATE(edit_finish(&edit, err));
+    if (!refresh->skip_data)
+        PROPAGATE(fill_view(ddl, edit.table->id, err));
+    ddl->has_row_count = false;
+    return 0;
 }

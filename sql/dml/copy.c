@@ -20,10 +20,10 @@ static int bind_table(struct binder *binder, const PgQuery__CopyStmt *statement,
     const struct table_def *table;
     struct id_list positions = {0};
     PROPAGATE(bind_table_name(binder, statement->relation, &table, err));
-    if (table->kind != TABLE_ORDINARY)
+    if (table->kind != TABLE_ORDINARY || table->view_sql)
         return FAIL(err, SQLSTATE_WRONG_OBJECT_TYPE, "cannot copy %s %s \"%s\"",
-                    statement->is_from ? "to" : "from",
-                    table->kind == TABLE_VIEW ? "view" : "sequence", table->name);
+                    statement->is_from ? "to" : "from", table->view_sql ? "view" : "sequence",
+                    table->name);
     PROPAGATE(access_require(binder->catalog, binder->search_path.role_id, table,
                              statement->is_from ? RIGHT_INSERT : RIGHT_SELECT, err));
     PROPAGATE(bind_write_target(binder, table, target, err));

@@ -111,6 +111,9 @@ int bind_named_target(struct binder *binder, const PgQuery__RangeVar *name, cons
     if (table->kind == TABLE_VIEW)
         return FAIL(err, SQLSTATE_UNSUPPORTED, "cannot %s view \"%s\": views are not updatable",
                     verb, table->name);
+    if (table_is_materialized(table))
+        return FAIL(err, SQLSTATE_WRONG_OBJECT_TYPE, "cannot change materialized view \"%s\"",
+                    table->name);
     if (table->kind == TABLE_SEQUENCE)
         return FAIL(err, SQLSTATE_WRONG_OBJECT_TYPE, "cannot change sequence \"%s\"", table->name);
     return bind_write_target(binder, table, out, err);
