@@ -40,6 +40,7 @@ struct sim_files {
     ARRAY(struct inode *) inodes;
     ARRAY(struct name_change) changes;
     struct list open_files;
+    uint64_t calls_until_failure; /* 0 if none is to fail. */
 };
 
 struct sim_file {
@@ -80,8 +81,25 @@ static void forget_changes(struct inode *inode) {
     inode->changes.count = 0;
 }
 
+static int count_call(struct sim_files *files, struct error *err) {
+    if (files->calls_until_failure == 0 || --files->calls_until_failure > 0)
+        return 0;
+    return FAIL(err, SQLSTATE_IO_ERROR, "the disk has failed");
+}
+
+static int count_file_call(struct file *file, struct error *err) {
+    return count_call(CONTAINER_OF(file, struct sim_file, file)->files, err);
+}
+
+uint64_t sim_files_fail_call(struct vfs *vfs, uint64_t nth) {
+    uint64_t left = files_of(vfs)->calls_until_failure;
+    files_of(vfs)->calls_until_failure = nth;
+    return left;
+}
+
 static int sim_read(struct file *file, uint64_t offset, void *data, size_t size,
                     struct error *err) {
+    PROPAGATE(count_file_call(file, err));
     const struct buffer *content = &inode_of(file)->seen;
     if (size == 0)
         return 0;
@@ -92,24 +110,28 @@ static int sim_read(struct file *file, uint64_t offset, void *data, size_t size,
 }
 
 static int sim_write(struct file *file, uint64_t offset, const void *data, size_t size,
-                     struct error *err UNUSED) {
+                     struct error *err) {
+    PROPAGATE(count_file_call(file, err));
     if (size > 0)
         record_change(inode_of(file),
                       (struct content_change){offset, memory_copy(data, size), size});
     return 0;
 }
 
-static int sim_size(struct file *file, uint64_t *out, struct error *err UNUSED) {
+static int sim_size(struct file *file, uint64_t *out, struct error *err) {
+    PROPAGATE(count_file_call(file, err));
     *out = inode_of(file)->seen.size;
     return 0;
 }
 
-static int sim_truncate(struct file *file, uint64_t size, struct error *err UNUSED) {
+static int sim_truncate(struct file *file, uint64_t size, struct error *err) {
+    PROPAGATE(count_file_call(file, err));
     record_change(inode_of(file), (struct content_change){.offset = size});
     return 0;
 }
 
-static int sim_sync(struct file *file, struct error *err UNUSED) {
+static int sim_sync(struct file *file, struct error *err) {
+    PROPAGATE(count_file_call(file, err));
     struct inode *inode = inode_of(file);
     ARRAY_FOR_EACH (change, &inode->changes)
         apply_change(&inode->durable, *change);
@@ -173,6 +195,7 @@ static void make_durable(const struct name_change *change) {
 
 static int sim_open(struct vfs *vfs, const char *path, enum file_mode mode, struct file **out,
                     struct error *err) {
+    PROPAGATE(count_call(files_of(vfs), err));
     static const struct file_ops ops = {sim_read,     sim_write, sim_size,
                                         sim_truncate, sim_sync,  sim_close};
     struct sim_files *files = files_of(vfs);
@@ -195,6 +218,7 @@ static int sim_open(struct vfs *vfs, const char *path, enum file_mode mode, stru
 }
 
 static int sim_rename(struct vfs *vfs, const char *from, const char *to, struct error *err) {
+    PROPAGATE(count_call(files_of(vfs), err));
     struct sim_files *files = files_of(vfs);
     struct name *source = name_at(files, from);
     if (!source->seen || !has_folder(files, to))
@@ -204,6 +228,7 @@ static int sim_rename(struct vfs *vfs, const char *from, const char *to, struct 
 }
 
 static int sim_remove(struct vfs *vfs, const char *path, struct error *err) {
+    PROPAGATE(count_call(files_of(vfs), err));
     struct name *name = name_at(files_of(vfs), path);
     if (!name->seen)
         return fail_missing(path, err);
@@ -211,7 +236,8 @@ static int sim_remove(struct vfs *vfs, const char *path, struct error *err) {
     return 0;
 }
 
-static int sim_make_directory(struct vfs *vfs, const char *path, struct error *err UNUSED) {
+static int sim_make_directory(struct vfs *vfs, const char *path, struct error *err) {
+    PROPAGATE(count_call(files_of(vfs), err));
     for (size_t end = 1, length = strlen(path); end <= length; end++)
         if (path[end] == '/' || path[end] == '\0')
             find_name(files_of(vfs), path, end)->is_folder = true;
@@ -219,6 +245,7 @@ static int sim_make_directory(struct vfs *vfs, const char *path, struct error *e
 }
 
 static int sim_sync_directory(struct vfs *vfs, const char *path, struct error *err) {
+    PROPAGATE(count_call(files_of(vfs), err));
     struct sim_files *files = files_of(vfs);
     if (!name_at(files, path)->is_folder)
         return fail_missing(path, err);
@@ -235,6 +262,7 @@ static int sim_sync_directory(struct vfs *vfs, const char *path, struct error *e
 
 static int sim_list(struct vfs *vfs, const char *path, struct arena *arena, struct name_list *out,
                     struct error *err) {
+    PROPAGATE(count_call(files_of(vfs), err));
     if (!name_at(files_of(vfs), path)->is_folder)
         return fail_missing(path, err);
     ARRAY_FOR_EACH (name, &files_of(vfs)->names)

@@ -10,3 +10,6 @@ void sim_files_destroy(struct vfs *vfs);
 void sim_files_cut_power(struct vfs *vfs, struct random *random);
 /* Removes every file, and keeps the folders. */
 void sim_files_wipe(struct vfs *vfs);
+/* Makes the nth call from now fail with an I/O error and do nothing; or none, if nth is 0. Returns
+ * how many calls the last such order still had to wait for. */
+uint64_t sim_files_fail_call(struct vfs *vfs, uint64_t nth);

@@ -256,7 +256,7 @@ static void free_client(struct client *client) {
 }
 
 void world_destroy(struct world *world) {
-    ck_assert_uint_eq(sim_halts(world->sim), 0);
+    ck_assert(world->may_halt || sim_halts(world->sim) == 0);
     sim_destroy(world->sim);
     LIST_FOR_EACH (client, &world->clients, struct client, link)
         free_client(client);

@@ -27,6 +27,7 @@ struct world {
     /* Called as a module starts, before it opens its disk. May be NULL. */
     void (*starting)(void *context, struct io *io, uint32_t module);
     void *starting_context;
+    bool may_halt;   /* A module may stop itself, as after a failed sync. */
     uint64_t paused; /* A bit for each module. */
 };
 
