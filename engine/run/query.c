@@ -315,8 +315,21 @@ static int run_earlier_stages_in_turn(struct query *query, struct error *err) {
     return rc;
 }
 
+/* Every operator has a slot for every column of the plan, and takes that memory without asking. */
+static int check_width(const struct engine *engine, const struct plan *plan, struct error *err) {
+    size_t size = (size_t)plan->node_count * plan->column_types.count * sizeof(struct batch_column);
+    if (size <= engine->parts.budget->limit / 2)
+        return 0;
+    error_set(err, SQLSTATE_TOO_COMPLEX, "statement is too complex for the memory limit");
+    error_detail(err, "Its %u steps and %u columns would take %zu MB.", plan->node_count,
+                 plan->column_types.count, size >> 20);
+    error_hint(err, "Split the statement, or raise \"memory_limit\".");
+    return -1;
+}
+
 int query_open(struct engine *engine, const struct plan *plan, const struct snapshot *snapshot,
                const struct query_options *options, struct query **out, struct error *err) {
+    PROPAGATE(check_width(engine, plan, err));
     struct query *query = NEW(struct query);
     struct arena *arena = &query->arena;
     query->engine = engine;

@@ -49,6 +49,7 @@ class Limits(SystemTest):
             ("53200", r"SELECT E'''\'', $a$'$a$, 1 /* /* ' */ */ IN (" + "1," * 1000000 + "1)"),
             ("54001", "SELECT 1" + " + 1" * 1001),
             ("54001", "SELECT '" + "[" * 1001 + "]" * 1001 + "'::jsonb"),
+            ("54001", "SELECT 1" + " UNION ALL SELECT 1" * 900),
             ("54011", "SELECT " + listed("{}", 1665)),
             ("54011", series + "GROUP BY " + listed("x + {}", 20000)),
             ("54011", series + "ORDER BY " + listed("x + {}", 20000)),

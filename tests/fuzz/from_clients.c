@@ -39,8 +39,8 @@ static void run_scram(struct bytes input, struct arena *arena) {
     static const struct scram_verifier verifier;
     struct reader in = reader_of(input);
     uint8_t flags = reader_u8(&in);
-    struct scram_exchange exchange = {&verifier, arena, {(const uint8_t *)"hash", flags & 4},
-                                      .is_bound = (flags & 5) == 5};
+    struct scram_exchange exchange = {
+        &verifier, arena, {(const uint8_t *)"hash", flags & 4}, .is_bound = (flags & 5) == 5};
     char *second = arena_string(arena, (const char *)in.next), *first = strsep(&second, "\n");
     const char *reply;
     struct error err;
@@ -55,11 +55,20 @@ static void seed_scram(UNUSED struct arena *arena) {
 }
 FUZZ_TARGET(scram)
 
-static const char *const spellings[] = {
-    "t", "-12", "1.50e3", "NaN", "2024-02-29", "12:30:01.5", "2024-02-29 12:30:01+05:30 BC",
-    "January 8, 1999 4:05 PM America/New_York", "1 year 2 mons -3 days 04:05:06 ago", "P1Y2M3DT4H",
-    "\\x01ff", "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11", "{\"a\": [1, 2.5e1, \"\\u00e9\", null]}",
-    "[0:2]={1,NULL,\"3\"}"};
+static const char *const spellings[] = {"t",
+                                        "-12",
+                                        "1.50e3",
+                                        "NaN",
+                                        "2024-02-29",
+                                        "12:30:01.5",
+                                        "2024-02-29 12:30:01+05:30 BC",
+                                        "January 8, 1999 4:05 PM America/New_York",
+                                        "1 year 2 mons -3 days 04:05:06 ago",
+                                        "P1Y2M3DT4H",
+                                        "\\x01ff",
+                                        "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11",
+                                        "{\"a\": [1, 2.5e1, \"\\u00e9\", null]}",
+                                        "[0:2]={1,NULL,\"3\"}"};
 
 static void print_both_ways(enum type_id type, const struct value *value) {
     struct buffer out = {0};

@@ -21,8 +21,8 @@ void fuzz_seed(struct buffer *input);
 void fuzz_seed_text(uint8_t first, const char *text);
 
 /* Registers NAME, from the functions run_NAME and seed_NAME. */
-#define FUZZ_TARGET(name)                                                           \
-    __attribute__((constructor)) static void register_##name(void) {                \
+#define FUZZ_TARGET(name)                                                          \
+    __attribute__((constructor)) static void register_##name(void) {               \
         static const struct fuzz_target target = {#name, run_##name, seed_##name}; \
-        fuzz_register(&target);                                                     \
+        fuzz_register(&target);                                                    \
     }

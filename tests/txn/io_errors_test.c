@@ -31,9 +31,9 @@ static void work(struct run *run) {
     struct client *client = run->client;
     bool is_loaded = client_end(client, table_load(client, "t", 0, LOADED_KEYS, value_of(0))) == 0;
     for (int64_t key = 0; key < KEYS; key++)
-        run->is_acknowledged[key] =
-            key < LOADED_KEYS ? is_loaded
-                              : client_end(client, table_set(client, "t", key, key)) == 0;
+        run->is_acknowledged[key] = key < LOADED_KEYS
+                                        ? is_loaded
+                                        : client_end(client, table_set(client, "t", key, key)) == 0;
     client_end(client, table_drop(client, "spare"));
     world_sleep(client->world, 35 * SECOND_US);
     struct table_scan scan = {.count = KEYS};
@@ -46,7 +46,8 @@ static bool run_with_failure(enum role role, uint64_t nth) {
     struct world *world = world_create(1, 1, 3, NO_RULE);
     world->may_halt = true;
     uint32_t coordinator = world_coordinator(world, 0), gateway = (coordinator + 1) % 3;
-    struct vfs *victim = sim_vfs(world->sim, role == AS_COORDINATOR ? coordinator : (gateway + 1) % 3);
+    struct vfs *victim =
+        sim_vfs(world->sim, role == AS_COORDINATOR ? coordinator : (gateway + 1) % 3);
     struct run run = {.client = connect_and_create(world, gateway, "t")};
     EXPECT_RUNS(run.client, client_end(run.client, table_define(run.client, "spare")));
 
