@@ -92,6 +92,11 @@ class Tls(unittest.TestCase):
             client.send(wire.packet(struct.pack(">I", wire.SSL_REQUEST)), wire.query("SELECT 1"))
             self.assertIn(b"plain data after a TLS request", client.input.read())
 
+    def test_packets_travel_and_run_sql(self):
+        omega("packet", "bundle", self.url(), "--to", self.root / "bundle")
+        self.assertEqual(len(list(self.root.glob("bundle/*/module.log"))), 2)
+        self.assertEqual(len(list(self.root.glob("bundle/*/system/modules.csv"))), 1)
+
     def test_the_status_page_is_https(self):
         token = base64.b64encode(f"omega:{self.password}".encode()).decode()
         context = ssl.create_default_context(cafile=self.site / "ca.crt")

@@ -68,13 +68,13 @@ static void run_segment(struct bytes input, struct arena *arena) {
 static void seed_segment(struct arena *arena) {
     enum { ROWS = 40 };
     struct random random = {1};
-    for (uint8_t i = 0; i < 8 * ARRAY_COUNT(chunk_types); i++) {
+    for (size_t i = 0; i < 8 * ARRAY_COUNT(chunk_types); i++) {
         enum type_id type = chunk_types[i % ARRAY_COUNT(chunk_types)];
         struct sample_shape shape = sample_shape(&random, type);
         struct vector vector =
             vector_from_values(type, sample_values(&random, &shape, ROWS, arena), ROWS, arena);
         struct buffer input = {0};
-        buffer_u8(&input, i);
+        buffer_u8(&input, (uint8_t)i);
         chunk_encode(&input, &vector, ROWS);
         fuzz_seed(&input);
     }
