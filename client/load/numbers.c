@@ -1,4 +1,4 @@
-/* Numbers such as 1,234.50, 1.234,50, 1 234,5, (12), $5 and 1,5E+03. */
+/* Numbers such as 1,234.50, 1.234,50, 1 234,5, (12), $5, 1,5E+03 and １２．５. */
 #include "client/load/notation.h"
 
 #define GROUP_DIGITS 3
@@ -91,10 +91,29 @@ static unsigned read_prefix(struct spelling_cursor *cursor, struct respelled *ou
     return minuses;
 }
 
+/* East Asian keyboards type U+FF01 to U+FF3F, the full-width forms of "!" to "_". */
+static struct field narrow(struct field value, char *room) {
+    static const char lead[] = "\xEF\xBC";
+    enum { FIRST_TRAIL = 0x81, WIDE_BYTES = 3 };
+    if (memchr(value.text, lead[0], value.size) == NULL)
+        return value;
+    uint32_t size = 0;
+    for (uint32_t at = 0; at < value.size; at++) {
+        bool is_wide = value.size - at >= WIDE_BYTES && memcmp(value.text + at, lead, 2) == 0;
+        at += is_wide ? WIDE_BYTES - 1 : 0;
+        room[size++] =
+            (char)(is_wide ? (uint8_t)value.text[at] - FIRST_TRAIL + '!' : value.text[at]);
+    }
+    return (struct field){.text = room, .size = size};
+}
+
 static bool read_number(struct field value, uint32_t reading, struct respelled *out) {
     if (value.size + ADDED_BYTES > sizeof out->text)
         return false;
     *out = (struct respelled){0};
+    char room[sizeof out->text];
+    value = narrow(value, room);
+    ASSERT(value.size > 0);
     struct spelling_cursor cursor = {value.text, value.text + value.size};
     /* Accountants put a negative number in brackets, or its sign behind it. */
     unsigned minuses =

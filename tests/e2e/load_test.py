@@ -60,6 +60,7 @@ class Load(SystemTest):
             "pandas.csv": ",id,city,day,total\n"
                           "0,1.0,Malmö,2023-12-25,4321.75\n1,2.0,Oslo,2023-01-13,",
             "swedish.csv": "1;Malmö;25.12.2023;4 321,75\n2;Oslo;13.01.2023;\n",
+            "tokyo.csv": CLEAN.replace("4321.75", "４，３２１．７５").replace("\n2,", "\n２,"),
             "texan.csv": '1,Malmö,12/25/23,"$4,321.75"\n2,Oslo,"Jan 13, 2023",\n',
         }
         for name, content in files.items():
