@@ -150,7 +150,8 @@ class FailoverTest(unittest.TestCase):
             with self.undisturbed_client(system.modules(cluster=0)[0].url):
                 omega("add-module", system.dir, "--cluster", 1)
                 for command in ("replace-module", "remove-module"):
-                    omega(command, system.dir, system.modules(cluster=1, role="coordinator")[0].name)
+                    coordinator = system.modules(cluster=1, role="coordinator")[0]
+                    omega(command, system.dir, coordinator.name)
             lose(system, system.modules(cluster=1)[:1])
             omega("replace-module", system.dir, system.modules(state="down")[0].name)
             left = names(system.modules(state="up"))

@@ -23,9 +23,10 @@ struct model_entry {
 };
 
 static struct value note_for(int64_t value) {
-    static const char text[] = "a note that is too long to lie in its view";
+    enum { LENGTHS = 43 };
+    static const char text[LENGTHS + MEMORY_PADDING] = "a note that is too long to lie in its view";
     return value % 7 == 0 ? NULL_VALUE
-                          : (struct value){.text = text_of(text, (uint64_t)value % sizeof text)};
+                          : (struct value){.text = text_of(text, (uint64_t)value % LENGTHS)};
 }
 
 static struct row_key key_for(uint32_t key, struct buffer *room) {
