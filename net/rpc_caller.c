@@ -197,6 +197,7 @@ bool rpc_identify(const struct rpc *rpc, const struct message *message, uint32_t
 }
 
 static struct rpc_pending *first_doomed(struct rpc_peer *peer) {
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): a call leaves this list before it is freed. */
     LIST_FOR_EACH (pending, &peer->calls, struct rpc_pending, by_peer)
         if (pending->is_doomed)
             return pending;

@@ -183,12 +183,12 @@ static inline uint32_t fragment_of_word(uint64_t word, uint32_t fragment_count) 
 
 uint32_t values_fragment(const struct type *types, const struct value *keys, uint32_t key_count,
                          uint32_t fragment_count) {
-    uint64_t word = 0;
+    uint64_t so_far = 0;
     for (uint32_t k = 0; k < key_count; k++) {
-        uint64_t column = value_word(types[k].id, &keys[k]);
-        word = k == 0 ? column : combine(word, column);
+        uint64_t word = value_word(types[k].id, &keys[k]);
+        so_far = k == 0 ? word : combine(so_far, word);
     }
-    return fragment_of_word(word, fragment_count);
+    return fragment_of_word(so_far, fragment_count);
 }
 
 void vectors_fragments(const struct vector *keys, uint32_t key_count, uint32_t count,

@@ -215,7 +215,7 @@ void json_put_string(struct buffer *out, const char *data, size_t size) {
             continue;
         buffer_put(out, run, (size_t)(at - run));
         run = at + 1;
-        const char *found = memchr(special, *at, strlen(special));
+        const char *found = *at != '\0' ? strchr(special, *at) : NULL;
         if (found)
             buffer_format(out, "\\%c", letters[found - special]);
         else

@@ -167,7 +167,8 @@ void instance_tick(struct mutexes *mutexes) {
 static bool names_every_cluster(const struct mutexes *mutexes, const struct reader *in) {
     struct buffer own = {0};
     write_clusters(mutexes, &own);
-    bool is_same = !in->failed && own.size == in->left && memcmp(own.data, in->next, own.size) == 0;
+    bool is_same = !in->failed && own.data && own.size == in->left &&
+                   memcmp(own.data, in->next, own.size) == 0;
     buffer_release(&own);
     return is_same;
 }

@@ -65,9 +65,11 @@ static void join_round(struct replica *replica, uint64_t round) {
     struct voting *voting = &replica->voting;
     if (!voting->is_open)
         open_record(replica);
-    if (replica->role != ROLE_FOLLOWER) /* It was nominated, and has not made it. */
+    if (replica->role != ROLE_FOLLOWER) { /* It was nominated, and has not made it. */
+        voting->failures++;
         voting->rounds_to_sit_out =
-            1 + (uint32_t)(io_random(replica->io) % MIN(++voting->failures, replica->member_count));
+            1 + (uint32_t)(io_random(replica->io) % MIN(voting->failures, replica->member_count));
+    }
     replica->role = ROLE_FOLLOWER;
     const struct log_store *log = &replica->log;
     struct rank rank = {could_win(replica) && is_fit(replica),

@@ -28,13 +28,13 @@ void replica_cancel(struct replica_wait *wait) {
 /* They are set apart first, because a callback may wait again or cancel another. */
 void waits_end(struct list *list, uint64_t reached, const struct error *failure) {
     struct list ending = {0};
-    struct replica_wait *wait;
-    while ((wait = LIST_FIRST(list, struct replica_wait, link)) && wait->target <= reached) {
-        list_remove(list, &wait->link);
-        list_append(&ending, &wait->link);
-        wait->list = &ending;
+    while (list->first && CONTAINER_OF(list->first, struct replica_wait, link)->target <= reached) {
+        struct link *link = list_pop(list);
+        CONTAINER_OF(link, struct replica_wait, link)->list = &ending;
+        list_append(&ending, link);
     }
-    while ((wait = LIST_ITEM(list_pop(&ending), struct replica_wait, link))) {
+    for (struct link *link; (link = list_pop(&ending));) {
+        struct replica_wait *wait = CONTAINER_OF(link, struct replica_wait, link);
         wait->list = NULL;
         wait->done(wait, failure);
     }

@@ -14,6 +14,7 @@
 static uint32_t cover_distances(const struct id_list *offsets, uint32_t offset, uint32_t size,
                                 bool *is_covered) {
     uint32_t gained = 0;
+    ASSERT(size > 0);
     ARRAY_FOR_EACH (other, offsets) {
         uint32_t distance = (offset + size - *other) % size;
         distance = MIN(distance, size - distance);

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "engine/operators/merge.h"
 #include "base/codec.h"
+#include "engine/operators/merge.h"
 #include "types/datetime.h"
 #include "types/integers.h"
 #include "types/numeric.h"
@@ -236,6 +236,7 @@ static void add_integers(struct accumulator *accumulator, const struct accumulat
     } else if (fits_batch && accumulator->form == STATE_I64) {
         scatter_sums(accumulator->states, batch->groups, argument, count);
     } else {
+        ASSERT(argument);
         int128 factor = powers_of_ten[accumulator->scale - argument->scale];
         for (uint32_t i = 0; i < count; i++)
             add_to_state(accumulator, batch->groups[i],
@@ -244,7 +245,8 @@ static void add_integers(struct accumulator *accumulator, const struct accumulat
 }
 
 /* False, with nothing added, if a sum is not finite: the rows must then show why. */
-static bool add_reals_in_lanes(double *sums, const struct accumulation *batch, const double *reals) {
+static bool add_reals_in_lanes(double *sums, const struct accumulation *batch,
+                               const double *reals) {
     double cells[(LANED_GROUPS + 1) * LANES], totals[LANED_GROUPS + 1];
     for (uint32_t cell = 0; cell < (batch->group_count + 1) * LANES; cell++)
         cells[cell] = -0.0;
@@ -331,9 +333,10 @@ static int add_values(struct accumulator *accumulator, const struct accumulation
                       const struct vector *argument, struct error *err) {
     enum type_id type = accumulator->type;
     int better = accumulator->kind == AGGREGATE_MIN ? -1 : 1;
-    const struct text *texts = type == TYPE_TEXT || type == TYPE_VARCHAR
-                                   ? vector_flatten(argument, batch->row_count, batch->scratch).values
-                                   : NULL;
+    const struct text *texts =
+        type == TYPE_TEXT || type == TYPE_VARCHAR
+            ? vector_flatten(argument, batch->row_count, batch->scratch).values
+            : NULL;
     for (uint32_t i = 0; i < batch->row_count; i++) {
         struct value *state = (struct value *)accumulator->states + batch->groups[i];
         if (batch->groups[i] == 0 ||

@@ -279,4 +279,9 @@ static void aggregate_forget(struct op *op) {
     aggregate_rewind(op);
 }
 
-const struct op_class aggregate_class = {.size = sizeof(struct aggregation), .init = aggregate_init, .rewind = aggregate_rewind, .next = aggregate_next, .release = aggregate_release, .forget = aggregate_forget};
+const struct op_class aggregate_class = {.size = sizeof(struct aggregation),
+                                         .init = aggregate_init,
+                                         .rewind = aggregate_rewind,
+                                         .next = aggregate_next,
+                                         .release = aggregate_release,
+                                         .forget = aggregate_forget};

@@ -317,7 +317,8 @@ static void show_marks(struct join *join, uint32_t count) {
     batch_set(&op->batch, op->node->join.mark_column, marks);
 }
 
-/* Joins the batch's verdicts with those of the earlier pieces, and keeps them for the later ones. */
+/* Joins the batch's verdicts with those of the earlier pieces, and keeps them for the later ones.
+ */
 static int carry_verdicts(struct join *join, uint32_t count, struct error *err) {
     if (join->build.piece == 0) {
         struct vector verdicts = {join->verdicts, .max = UNKNOWN, .layout = LAYOUT_I8};
@@ -421,4 +422,9 @@ static void join_release(struct op *op) {
     arena_release(&((struct join *)op)->task_arena);
 }
 
-const struct op_class join_class = {.size = sizeof(struct join), .init = join_init, .rewind = join_rewind, .next = join_next, .release = join_release, .forget = join_forget};
+const struct op_class join_class = {.size = sizeof(struct join),
+                                    .init = join_init,
+                                    .rewind = join_rewind,
+                                    .next = join_next,
+                                    .release = join_release,
+                                    .forget = join_forget};

@@ -114,7 +114,11 @@ static void recursion_release(struct op *op) {
     groups_release(&recursion->seen);
 }
 
-const struct op_class recursion_class = {.size = sizeof(struct recursion), .init = recursion_init, .rewind = recursion_rewind, .next = recursion_next, .release = recursion_release};
+const struct op_class recursion_class = {.size = sizeof(struct recursion),
+                                         .init = recursion_init,
+                                         .rewind = recursion_rewind,
+                                         .next = recursion_next,
+                                         .release = recursion_release};
 
 static void working_rows_rewind(struct op *op) {
     ((struct working_rows *)op)->given = 0;
@@ -133,4 +137,5 @@ static int working_rows_next(struct op *op, struct error *err UNUSED) {
     return 0;
 }
 
-const struct op_class working_rows_class = {.size = sizeof(struct working_rows), .rewind = working_rows_rewind, .next = working_rows_next};
+const struct op_class working_rows_class = {
+    .size = sizeof(struct working_rows), .rewind = working_rows_rewind, .next = working_rows_next};

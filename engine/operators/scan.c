@@ -163,4 +163,8 @@ static void scan_release(struct op *op) {
     unit_reader_destroy(((struct scan *)op)->reader);
 }
 
-const struct op_class scan_class = {.size = sizeof(struct scan), .init = scan_init, .rewind = scan_rewind, .next = scan_next, .release = scan_release};
+const struct op_class scan_class = {.size = sizeof(struct scan),
+                                    .init = scan_init,
+                                    .rewind = scan_rewind,
+                                    .next = scan_next,
+                                    .release = scan_release};

@@ -221,4 +221,8 @@ static void series_release(struct op *op) {
     arena_release(&((struct series *)op)->held);
 }
 
-const struct op_class series_class = {.size = sizeof(struct series), .init = series_init, .rewind = series_rewind, .next = series_next, .release = series_release};
+const struct op_class series_class = {.size = sizeof(struct series),
+                                      .init = series_init,
+                                      .rewind = series_rewind,
+                                      .next = series_next,
+                                      .release = series_release};

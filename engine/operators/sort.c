@@ -1,5 +1,6 @@
 /* ORDER BY. With a limit it keeps little more than the best rows so far, and turns away rows whose
- * first key is worse than that of the last of them. What does not fit goes to disk in sorted runs. */
+ * first key is worse than that of the last of them. What does not fit goes to disk in sorted runs.
+ */
 #include "engine/expr/kernels/kernels.h"
 #include "engine/operators/loops.h"
 #include "engine/spill/sorted_runs.h"
@@ -148,4 +149,8 @@ static void sort_release(struct op *op) {
         sorted_rows_release(&sort->both[i]);
 }
 
-const struct op_class sort_class = {.size = sizeof(struct sort), .init = sort_init, .rewind = sort_rewind, .next = sort_next, .release = sort_release};
+const struct op_class sort_class = {.size = sizeof(struct sort),
+                                    .init = sort_init,
+                                    .rewind = sort_rewind,
+                                    .next = sort_next,
+                                    .release = sort_release};

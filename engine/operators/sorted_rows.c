@@ -9,7 +9,8 @@ void sorted_rows_init(struct sorted_rows *rows, struct op *op, const struct id_l
                                  .budget = &op->budget};
     row_set_init(&rows->set, op_plan(op), columns, rows->budget);
     for (uint32_t k = 0; k < key_count; k++) {
-        uint32_t position = rows->key_positions[k] = (uint32_t)id_list_find(columns, keys[k].column);
+        uint32_t position = rows->key_positions[k] =
+            (uint32_t)id_list_find(columns, keys[k].column);
         rows->keys[k] = (struct sort_key){&rows->set.columns[position].vector, keys[k].descending,
                                           keys[k].nulls_first};
     }
@@ -25,7 +26,8 @@ int sorted_rows_sort(struct sorted_rows *rows, struct error *err) {
     rows->order_count = rows->set.count;
     if (!(rows->order = data_alloc(rows->budget, rows->order_count * sizeof(uint32_t), err)))
         return -1;
-    return sort_rows(rows->keys, rows->key_count, rows->order_count, rows->budget, rows->order, err);
+    return sort_rows(rows->keys, rows->key_count, rows->order_count, rows->budget, rows->order,
+                     err);
 }
 
 void sorted_rows_clear(struct sorted_rows *rows) {

@@ -50,7 +50,10 @@ static void receive_release(struct op *op) {
     parcel_free(((struct receive *)op)->loaded);
 }
 
-const struct op_class receive_class = {.size = sizeof(struct receive), .rewind = receive_rewind, .next = receive_next, .release = receive_release};
+const struct op_class receive_class = {.size = sizeof(struct receive),
+                                       .rewind = receive_rewind,
+                                       .next = receive_next,
+                                       .release = receive_release};
 
 struct values {
     struct op op;
@@ -80,7 +83,8 @@ static int values_next(struct op *op, struct error *err) {
     return 0;
 }
 
-const struct op_class values_class = {.size = sizeof(struct values), .rewind = values_rewind, .next = values_next};
+const struct op_class values_class = {
+    .size = sizeof(struct values), .rewind = values_rewind, .next = values_next};
 
 struct view_rows {
     struct op op;
@@ -116,4 +120,7 @@ static void system_view_release(struct op *op) {
     row_set_release(&((struct view_rows *)op)->rows);
 }
 
-const struct op_class system_view_class = {.size = sizeof(struct view_rows), .rewind = system_view_rewind, .next = system_view_next, .release = system_view_release};
+const struct op_class system_view_class = {.size = sizeof(struct view_rows),
+                                           .rewind = system_view_rewind,
+                                           .next = system_view_next,
+                                           .release = system_view_release};

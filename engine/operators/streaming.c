@@ -39,7 +39,8 @@ static int filter_next(struct op *op, struct error *err) {
     return 0;
 }
 
-const struct op_class filter_class = {.size = sizeof(struct filter), .init = filter_init, .next = filter_next};
+const struct op_class filter_class = {
+    .size = sizeof(struct filter), .init = filter_init, .next = filter_next};
 
 struct project {
     struct op op;
@@ -79,7 +80,8 @@ static int project_next(struct op *op, struct error *err) {
     return 0;
 }
 
-const struct op_class project_class = {.size = sizeof(struct project), .init = project_init, .next = project_next};
+const struct op_class project_class = {
+    .size = sizeof(struct project), .init = project_init, .next = project_next};
 
 struct limit {
     struct op op;
@@ -113,7 +115,8 @@ static int limit_next(struct op *op, struct error *err) {
     return 0;
 }
 
-const struct op_class limit_class = {.size = sizeof(struct limit), .rewind = limit_rewind, .next = limit_next};
+const struct op_class limit_class = {
+    .size = sizeof(struct limit), .rewind = limit_rewind, .next = limit_next};
 
 struct append {
     struct op op;
@@ -140,4 +143,5 @@ static int append_next(struct op *op, struct error *err) {
     return 0;
 }
 
-const struct op_class append_class = {.size = sizeof(struct append), .rewind = append_rewind, .next = append_next};
+const struct op_class append_class = {
+    .size = sizeof(struct append), .rewind = append_rewind, .next = append_next};

@@ -230,4 +230,9 @@ static void window_release(struct op *op) {
     arena_release(&window->rows.arena);
 }
 
-const struct op_class window_class = {.size = sizeof(struct window), .init = window_init, .rewind = window_rewind, .next = window_next, .release = window_release, .forget = window_forget};
+const struct op_class window_class = {.size = sizeof(struct window),
+                                      .init = window_init,
+                                      .rewind = window_rewind,
+                                      .next = window_next,
+                                      .release = window_release,
+                                      .forget = window_forget};

@@ -5,8 +5,8 @@
 #define INTERRUPT_PERIOD_NS 10000000
 #define NS_PER_SECOND 1000000000
 
-int interruptible_wait(pthread_cond_t *condition, pthread_mutex_t *lock, struct interrupt *interrupt,
-                       struct error *err) {
+int interruptible_wait(pthread_cond_t *condition, pthread_mutex_t *lock,
+                       struct interrupt *interrupt, struct error *err) {
     struct timespec until;
     clock_gettime(CLOCK_MONOTONIC, &until);
     until.tv_nsec += INTERRUPT_PERIOD_NS;

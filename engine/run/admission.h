@@ -1,5 +1,5 @@
-/* engine/run/admission.h: the queue in which a gateway's statements wait their turn, so that no more
- * run at once than have room for their least needs. For clients' threads. */
+/* engine/run/admission.h: the queue in which a gateway's statements wait their turn, so that no
+ * more run at once than have room for their least needs. For clients' threads. */
 #pragma once
 
 #include <pthread.h>

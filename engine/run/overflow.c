@@ -1,5 +1,6 @@
-/* Rows that reach a module with no room for them go to the run's spill file. The communication thread
- * may not write, so a thread of the engine's does; and while that lags, the senders hold back. */
+/* Rows that reach a module with no room for them go to the run's spill file. The communication
+ * thread may not write, so a thread of the engine's does; and while that lags, the senders hold
+ * back. */
 #include <stdlib.h>
 
 #include "engine/run/run.h"

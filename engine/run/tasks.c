@@ -50,9 +50,9 @@ static bool is_empty(const struct task_span *span) {
 void task_queue_add(struct task_queue *queue, struct task_range range) {
     const struct stage_task *tasks = queue->tasks->items;
     for (uint32_t task = range.first; task < range.end; task++) {
-        struct task_span *last =
-            queue->spans.count > 0 ? &queue->spans.items[queue->spans.count - 1] : NULL;
-        if (!last || is_empty(last) || last->left.end != task ||
+        uint32_t count = queue->spans.count;
+        struct task_span *last = count > 0 ? &queue->spans.items[count - 1] : NULL;
+        if (count == 0 || is_empty(last) || last->left.end != task ||
             tasks[task - 1].fragment != tasks[task].fragment) {
             ARRAY_PUSH(NULL, &queue->spans, (struct task_span){.left = {task, task}});
             last = &queue->spans.items[queue->spans.count - 1];

@@ -90,8 +90,9 @@ struct divider {
 static int write_set(struct divider *divider, uint32_t number, struct error *err) {
     struct part *part = &divider->parts[number];
     struct row_set *set = &divider->sets[number];
-    return set->count == 0 ? 0
-                           : spill_write_rows(divider->spill, set, &part->extents[divider->side], err);
+    return set->count == 0
+               ? 0
+               : spill_write_rows(divider->spill, set, &part->extents[divider->side], err);
 }
 
 static int divide_batch(struct divider *divider, struct error *err) {

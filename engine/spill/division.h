@@ -1,8 +1,8 @@
 /* engine/spill/division.h: how a join, an aggregate or a window copes with more rows than fit.
  *
- * The operator gives up before its first row. Its inputs are then read again, and divided on disk by
- * the hash of their keys; and it runs on each part in turn, as if that were all there is. A part that
- * is still too large is divided again, until that gains nothing. */
+ * The operator gives up before its first row. Its inputs are then read again, and divided on disk
+ * by the hash of their keys; and it runs on each part in turn, as if that were all there is. A part
+ * that is still too large is divided again, until that gains nothing. */
 #pragma once
 
 #include "engine/operators/operator.h"

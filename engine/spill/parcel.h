@@ -1,4 +1,5 @@
-/* engine/spill/parcel.h: a chunk of rows that owns its memory, and its form on the wire and on disk. */
+/* engine/spill/parcel.h: a chunk of rows that owns its memory, and its form on the wire and on
+ * disk. */
 #pragma once
 
 #include "base/codec.h"

@@ -1,5 +1,5 @@
-/* A step of a merge takes from each run the rows up to the least of the last rows that the runs have
- * in memory, and sorts those together. So rows move by column, never one at a time. */
+/* A step of a merge takes from each run the rows up to the least of the last rows that the runs
+ * have in memory, and sorts those together. So rows move by column, never one at a time. */
 #include "engine/spill/sorted_runs.h"
 
 #include <stdlib.h>

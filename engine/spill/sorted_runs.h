@@ -1,4 +1,5 @@
-/* engine/spill/sorted_runs.h: the sorted runs of a sort that does not fit in memory, and their merge. */
+/* engine/spill/sorted_runs.h: the sorted runs of a sort that does not fit in memory, and their
+ * merge. */
 #pragma once
 
 #include "engine/operators/sorted_rows.h"

@@ -95,6 +95,7 @@ static int make_avg(struct aggregate_call *call, struct expr **out, struct error
     struct operand operands[2] = {{.location = call->location}, {.location = call->location}};
     PROPAGATE(make_sum(call, &operands[0].expr, err));
     PROPAGATE(make_count(call, &operands[1].expr, err));
+    ASSERT(operands[0].expr);
     if (operands[0].expr->type.id == TYPE_INT8)
         PROPAGATE(coerce(call->binder, &operands[0], type_of(TYPE_NUMERIC), CAST_IMPLICIT, err));
     return bind_operator(call->binder, "/", operands, 2, call->location, out, err);

@@ -75,7 +75,7 @@ struct flow distribute_scan(struct distributor *distributor, const struct logica
 struct flow distribute_join(struct distributor *distributor, const struct logical *node,
                             struct flow left, struct flow right);
 struct flow distribute_window(struct distributor *distributor, const struct logical *node,
-                              struct flow input);
+                              struct flow flow);
 struct flow distribute_recursion(struct distributor *distributor, const struct logical *node,
                                  const struct flow terms[2]);
 struct flow distribute_working_rows(struct distributor *distributor, const struct logical *node);

@@ -187,7 +187,8 @@ static void spread_sides(struct joining *joining, uint32_t build_side) {
     struct column_estimate probed = {.hot_share = INFINITY};
     drop_repeats(joining);
     ARRAY_FOR_EACH (key, &joining->keys) {
-        struct column_estimate values = estimate_values(distributor->optimizer, key->sides[!build_side]);
+        struct column_estimate values =
+            estimate_values(distributor->optimizer, key->sides[!build_side]);
         if (values.hot_share < probed.hot_share) {
             probed = values;
             coldest = key;

@@ -43,8 +43,7 @@ struct column_estimate estimate_values(struct optimizer *optimizer, const struct
     struct column_estimate estimate = {.distinct = 1, .source_rows = 1};
     if (expr->kind == EXPR_COLUMN) {
         estimate = *estimate_of_column(optimizer, expr->column);
-        return estimate.distinct > 0 ? estimate
-                                     : all_distinct(UNKNOWN_ROWS);
+        return estimate.distinct > 0 ? estimate : all_distinct(UNKNOWN_ROWS);
     }
     if (expr->kind == EXPR_CAST)
         return estimate_values(optimizer, expr_left(expr));
@@ -148,8 +147,7 @@ static double estimate_join(struct optimizer *optimizer, const struct logical *n
 }
 
 static void set_unique(struct optimizer *optimizer, uint32_t column, double rows) {
-    *estimate_of_column(optimizer, column) =
-        all_distinct(fmax(1, rows));
+    *estimate_of_column(optimizer, column) = all_distinct(fmax(1, rows));
 }
 
 static double set_all_unique(struct optimizer *optimizer, const struct logical *node, double rows) {

@@ -100,8 +100,9 @@ static void consider_fragments(const struct planner_context *context,
     if (choice.spreads && !keeps_units)
         return;
     if (choice.spreads)
-        choice.cost += (build_cost(build) * build->hot_share + SPREAD_NS) * context->map->fragment_count +
-                       question->sides[!choice.build_side].rows * SPREAD_ROW_NS;
+        choice.cost +=
+            (build_cost(build) * build->hot_share + SPREAD_NS) * context->map->fragment_count +
+            question->sides[!choice.build_side].rows * SPREAD_ROW_NS;
     for (uint32_t i = 0; i < 2; i++) {
         const struct join_side *side = &question->sides[i];
         double work =

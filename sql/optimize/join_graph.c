@@ -201,6 +201,7 @@ static void correct_for_long_key(struct collector *collector, uint32_t first, ui
         if (!relations_within(both, class->relations))
             continue;
         const struct class_member *pair[] = {member_in(class, first), member_in(class, second)};
+        ASSERT(pair[0] && pair[1]);
         values += fmax(pair[0]->log_distinct, pair[1]->log_distinct);
         for (uint32_t i = 0; i < 2; i++) {
             widest = fmax(widest, pair[i]->log_distinct);

@@ -63,6 +63,7 @@ static inline relation_set relation_bit(uint32_t relation) {
 }
 
 static inline relation_set join_graph_all(const struct join_graph *graph) {
+    ASSERT(graph->relations.count > 0);
     return ~(relation_set)0 >> (MAX_RELATIONS - graph->relations.count);
 }
 

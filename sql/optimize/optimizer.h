@@ -9,8 +9,8 @@
 /* What is known of a column's values, before the joins and filters on other columns above it. */
 struct column_estimate {
     double distinct;
-    double source_rows; /* Of the table or the aggregate that it comes from. */
-    double hot_share;   /* Of the rows, that its most common value has. */
+    double source_rows;      /* Of the table or the aggregate that it comes from. */
+    double hot_share;        /* Of the rows, that its most common value has. */
     struct id_list hot_keys; /* The tags of the values that many rows have. */
 };
 

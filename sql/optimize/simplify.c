@@ -110,8 +110,8 @@ static struct expr *simplify_comparison(struct arena *arena, struct expr *expr) 
     struct expr *left = expr_left(expr), *right = expr_right(expr);
     enum comparison comparison = expr->comparison;
     if (left->kind == EXPR_CONSTANT && right->kind != EXPR_CONSTANT)
-        return simplify_comparison(arena,
-                                   expr_compare(arena, comparison_mirror(comparison), right, left));
+        return simplify_comparison(arena, expr_compare(arena, comparison_mirror(comparison),
+                                                       expr_right(expr), expr_left(expr)));
     if (right->kind != EXPR_CONSTANT || left->kind == EXPR_CONSTANT)
         return expr_fold(arena, expr);
     if (right->constant.is_null && comparison_is_strict(comparison))

@@ -62,6 +62,7 @@ static struct expr *join_single(struct unnesting *unnesting, struct logical *roo
                                 struct expr *value) {
     struct optimizer *optimizer = unnesting->optimizer;
     struct arena *arena = optimizer->arena;
+    ASSERT(value);
     if (value->kind != EXPR_COLUMN ||
         !column_set_has(logical_columns(arena, root), value->column)) {
         uint32_t found = column_table_add(optimizer->columns, arena, "found", type_of(TYPE_BOOL));

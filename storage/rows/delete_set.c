@@ -30,6 +30,7 @@ static void record(struct matcher *matcher, uint32_t row, struct moment moment) 
     struct replacement_list *list = &matcher->set->units[row / UNIT_ROWS];
     struct replacement *last = list->count > 0 ? &list->items[list->count - 1] : NULL;
     uint16_t slot = row % UNIT_ROWS;
+    ASSERT(list->items || list->capacity == 0);
     if (last && last->first + last->count == slot && last->moment.stamp == moment.stamp &&
         last->moment.timestamp == moment.timestamp)
         last->count++;

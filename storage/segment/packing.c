@@ -109,6 +109,7 @@ static void frame_unpack(struct reader *in, int64_t *values, uint32_t count) {
 static void deltas_pack(struct buffer *out, const int64_t *values, uint32_t count,
                         struct range range) {
     int64_t differences[VECTOR_ROWS];
+    ASSERT(count > 1);
     for (uint32_t i = 1; i < count; i++)
         differences[i - 1] = difference(values[i - 1], values[i]);
     buffer_u64(out, (uint64_t)values[0]);

@@ -161,7 +161,8 @@ const struct function arithmetic_functions[] = {
     SIGN_OPERATORS(FLOAT4, NULL, NULL),
     SIGN_OPERATORS(FLOAT8, NULL, NULL),
 
-    FOUR_OPERATORS(NUMERIC, NUMERIC, NUMERIC, numeric_arithmetic, exact_arithmetic_kernel, numeric_division_kernel),
+    FOUR_OPERATORS(NUMERIC, NUMERIC, NUMERIC, numeric_arithmetic, exact_arithmetic_kernel,
+                   numeric_division_kernel),
     SIGN_OPERATORS(NUMERIC, exact_negate_kernel, exact_absolute_kernel),
     FUNCTION_2("%", NUMERIC, NUMERIC, NUMERIC, numeric_arithmetic, .variant = MODULO),
     FUNCTION_2("mod", NUMERIC, NUMERIC, NUMERIC, numeric_arithmetic, .variant = MODULO),

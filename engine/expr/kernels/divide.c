@@ -46,7 +46,8 @@ static inline bool divide_row(const struct operand *a, const struct operand *b, 
     int chosen = numeric_choose_scale(weight * DECIMAL_GROUP_DIGITS,
                                       MAX(a->display_scale, b->display_scale));
     int shift = chosen - a->vector->scale + b->vector->scale;
-    if (b->magnitude == 0 || shift < 0 || chosen > NUMERIC_MAX_DIGITS || shift > NUMERIC_MAX_DIGITS ||
+    if (b->magnitude == 0 || shift < 0 || chosen > NUMERIC_MAX_DIGITS ||
+        shift > NUMERIC_MAX_DIGITS ||
         (shift > MOST_ADDED_DIGITS && !numeric_fits_scale(a->magnitude, (uint8_t)shift)))
         return false;
     uint128 dividend = a->magnitude * (uint128)powers_of_ten[shift] + b->magnitude / 2;

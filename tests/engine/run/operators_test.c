@@ -83,7 +83,8 @@ static struct fixture *fixture_create(int seed, enum plan_kind kind, enum type_i
     fixture->random.state = (uint64_t)seed;
     fixture->budget.limit = fixture->workspace.budget.limit = SIZE_MAX;
     fixture->workspace.budget.parent = &fixture->budget;
-    fixture->inputs = (struct inputs){.plan = &fixture->plan, .workspace = &fixture->workspace, .read_chunk = read_chunk};
+    fixture->inputs = (struct inputs){
+        .plan = &fixture->plan, .workspace = &fixture->workspace, .read_chunk = read_chunk};
     fixture->root = (struct plan_node){.kind = kind, .id = SIDES};
     for (uint32_t id = 0; id < MADE; id++) {
         enum type_id type = id >= COLUMNS ? type_of_column(fixture, id - COLUMNS)
