@@ -70,6 +70,7 @@ struct member {
 struct electorate {
     uint64_t voters;
     uint64_t old_pair; /* The two voters that a change started from, until it is finished; or 0. */
+    uint64_t leavers;  /* No longer voters, by a change that is not known to be committed. */
 };
 
 struct membership {

@@ -7,9 +7,10 @@
  *
  * Of two voters, one may be elected with the vote of the other's wiped disk (see roster.c), which
  * is safe only while it knows of every change. So a change from two takes a second entry, and until
- * then every quorum includes both.
+ * then every quorum includes both. A removal takes a second entry too, and until then a wiped disk
+ * counts only if the module that leaves agrees.
  *
- *   ENTRY_VOTERS: the voters and the old pair, a bit for each member
+ *   ENTRY_VOTERS: the voters, the old pair and the leavers, a bit for each member
  *
  * Until there is such an entry, the founding entry lists the voters. */
 #include "base/log.h"
@@ -39,11 +40,17 @@ static void set_latest(struct replica *replica, struct electorate electorate, ui
 static void encode_electorate(struct buffer *out, const struct electorate *electorate) {
     buffer_varint(out, electorate->voters);
     buffer_varint(out, electorate->old_pair);
+    buffer_varint(out, electorate->leavers);
 }
 
 static struct electorate decode_electorate(struct reader *in) {
     uint64_t voters = reader_varint(in);
-    return (struct electorate){voters, reader_varint(in)};
+    uint64_t old_pair = reader_varint(in);
+    return (struct electorate){voters, old_pair, reader_varint(in)};
+}
+
+static uint64_t everyone_in(const struct electorate *electorate) {
+    return electorate->voters | electorate->old_pair | electorate->leavers;
 }
 
 /* It has no voters if the entry appoints none. */
@@ -51,7 +58,8 @@ static struct electorate electorate_in(const struct log_entry *entry) {
     struct reader in = reader_of(entry->body);
     if (entry->type == ENTRY_VOTERS)
         return decode_electorate(&in);
-    return (struct electorate){entry->index == FOUNDING_INDEX ? roster_listed(entry->body) : 0, 0};
+    return (struct electorate){.voters =
+                                   entry->index == FOUNDING_INDEX ? roster_listed(entry->body) : 0};
 }
 
 void membership_note_entry(struct replica *replica, const struct log_entry *entry) {
@@ -82,9 +90,9 @@ void membership_refresh(struct replica *replica) {
 static void apply_voters(void *context, const struct log_entry *entry) {
     struct replica *replica = context;
     const struct electorate *applied = &replica->membership.applied;
-    uint64_t before = applied->voters | applied->old_pair;
+    uint64_t before = everyone_in(applied);
     membership_note_applied(replica, entry);
-    uint64_t changed = before ^ (applied->voters | applied->old_pair);
+    uint64_t changed = before ^ everyone_in(applied);
     for (uint32_t member = 0; member < replica->member_count; member++)
         if (replica->role == ROLE_LEADER && (changed & member_bit(member)))
             log_line(LOG_INFO, "%s has %s cluster %u", replica_member_name(replica, member),
@@ -157,7 +165,8 @@ static void append_electorate(struct replica *replica, struct electorate elector
 static void change_voters(struct replica *replica, uint32_t member) {
     uint64_t voters = replica->membership.latest.voters;
     append_electorate(replica, (struct electorate){voters ^ member_bit(member),
-                                                   voter_count(replica) == 2 ? voters : 0});
+                                                   voter_count(replica) == 2 ? voters : 0,
+                                                   voters & member_bit(member)});
 }
 
 static bool is_fit_to_vote(const struct replica *replica, uint32_t member) {
@@ -179,8 +188,8 @@ void membership_steer(struct replica *replica) {
     if (!replica_is_coordinator(replica) || membership->index > replica->applied_index ||
         replica->ballot.values[BALLOT_IS_FORCED])
         return;
-    if (membership->latest.old_pair != 0) {
-        append_electorate(replica, (struct electorate){membership->latest.voters, 0});
+    if (membership->latest.old_pair != 0 || membership->latest.leavers != 0) {
+        append_electorate(replica, (struct electorate){.voters = membership->latest.voters});
         return;
     }
     if (!is_voter(replica, replica->self)) {
@@ -205,6 +214,5 @@ void membership_steer(struct replica *replica) {
 
 uint64_t replica_voters(const struct replica *replica) {
     const struct membership *membership = &replica->membership;
-    return membership->latest.voters | membership->latest.old_pair | membership->applied.voters |
-           membership->applied.old_pair;
+    return everyone_in(&membership->latest) | everyone_in(&membership->applied);
 }

@@ -99,9 +99,20 @@ void roster_settle(struct replica *replica) {
     durable_record_save(&replica->ballot);
 }
 
+/* All the others together hold whatever a single wiped module ever promised. Those include a
+ * module whose removal may yet be undone. */
+static uint32_t counted_size(const struct replica *replica, enum tally tally, uint64_t value,
+                             uint32_t size) {
+    for (uint64_t leaving = replica->membership.latest.leavers; leaving != 0;
+         leaving &= leaving - 1) {
+        const struct member *member = &replica->members[__builtin_ctzll(leaving)];
+        if (member->tallies[tally] < value || !member->counts)
+            return size;
+    }
+    return MIN(size, voter_count(replica) - 1);
+}
+
 uint64_t roster_quorum_value(const struct replica *replica, enum tally tally, uint32_t size) {
-    /* All the others together hold whatever a single wiped module ever promised. */
-    uint32_t counted_size = MIN(size, voter_count(replica) - 1);
     uint64_t best = 0;
     for (uint32_t i = 0; i < replica->member_count; i++) {
         uint64_t value = replica->members[i].tallies[tally];
@@ -111,7 +122,7 @@ uint64_t roster_quorum_value(const struct replica *replica, enum tally tally, ui
             reached += has_reached;
             counted += has_reached && replica->members[j].counts;
         }
-        if (reached >= size && counted >= counted_size)
+        if (reached >= size && counted >= counted_size(replica, tally, value, size))
             best = value;
     }
     for (uint64_t pair = replica->membership.latest.old_pair; pair != 0; pair &= pair - 1)

@@ -128,6 +128,32 @@ TEST(one_of_two_that_missed_a_change_is_not_elected_by_the_others_wiped_disk) {
     finish(&ledger);
 }
 
+TEST(a_deposed_coordinator_cannot_remove_a_module_with_the_help_of_a_wiped_disk) {
+    struct ledger ledger;
+    uint32_t deposed = begin(&ledger, 3), leaver = (deposed + 1) % 3, wiped = (deposed + 2) % 3;
+    sim_block(ledger.sim, deposed, leaver, true);
+    sim_block(ledger.sim, leaver, deposed, true);
+    sim_set_disk_delay(ledger.sim, deposed, SECOND_US / 5);
+    sim_set_standing(ledger.sim, leaver, STANDING_LEAVING);
+    ledger_reconfigure(&ledger, deposed);
+    sim_block(ledger.sim, deposed, wiped, true);
+    sim_run(ledger.sim, SECOND_US / 5);
+    sim_pause(ledger.sim, deposed, true);
+    while (ledger.coordinators == 1)
+        sim_run(ledger.sim, SECOND_US / 10);
+    ck_assert(ledger_commit(&ledger, LIMIT_US));
+
+    sim_crash(ledger.sim, wiped);
+    sim_wipe(ledger.sim, wiped);
+    sim_isolate(ledger.sim, leaver, true);
+    sim_block(ledger.sim, deposed, wiped, false);
+    sim_start(ledger.sim, wiped);
+    sim_pause(ledger.sim, deposed, false);
+    ck_assert(!ledger_commit(&ledger, LIMIT_US));
+    sim_heal(ledger.sim);
+    finish(&ledger);
+}
+
 TEST(a_wiped_founder_does_not_take_itself_for_the_whole_cluster) {
     struct ledger ledger;
     log_set_level(LOG_NOTHING);
