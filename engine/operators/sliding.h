@@ -4,8 +4,9 @@
  *       | a total for each |  one running  |
  *       | suffix of these  |  total        |
  *
- * When the start passes the middle, the suffixes are made anew up to the end. So each row is added
- * at most twice, and nothing is ever subtracted. */
+ * When the start passes the middle, the suffixes are made anew up to the end. So nothing is ever
+ * subtracted. Only one block of suffixes is kept, with each block's base, from which it is made
+ * again when the start reaches it. Each row is added at most three times. */
 #pragma once
 
 #include "engine/operators/window_rows.h"
@@ -13,17 +14,24 @@
 struct sliding {
     enum aggregate_kind kind;
     enum type_id type;
-    const struct vector *argument; /* NULL to count rows. */
-    const uint32_t *order;
+    struct window_rows *rows;
+    uint32_t argument; /* NO_WINDOW_COLUMN to count rows. */
     uint32_t middle, end;
-    struct value *suffixes; /* The last is first. */
-    uint32_t suffix_count;
+
+    /* Blocks and their suffixes count back from the middle. */
+    struct value *bases; /* The total of the rows between each block and the middle. */
+    struct value *suffixes;
+    uint32_t block;
     struct value running;
-    struct arena arena;
+    size_t running_size; /* Of its arena, when that held nothing else. */
+    struct arena bases_arena, block_arena, running_arena;
 };
 
-/* Readies it for new rows. It starts as {0} with its kind, type and budget set. */
-void sliding_restart(struct sliding *sliding, const struct vector *argument, const uint32_t *order);
+void sliding_init(struct sliding *sliding, const struct window_call *call, struct window_rows *rows,
+                  uint32_t argument);
+/* Readies it for new rows. */
+void sliding_restart(struct sliding *sliding);
+void sliding_release(struct sliding *sliding);
 /* Adds the span's rows to *total, which starts NULL and may come to borrow from the arena. */
 MUST_CHECK int sliding_add_span(struct sliding *sliding, struct span span, struct value *total,
                                 struct arena *arena, struct error *err);

@@ -5,9 +5,6 @@
 #include "engine/operators/loops.h"
 #include "engine/spill/sorted_runs.h"
 
-/* What sorting takes for each row, beside the row. */
-#define SORTING_SIZE_PER_ROW 36
-
 struct sort {
     struct op op;
     struct id_list columns; /* The outputs, then any other keys. */
@@ -101,7 +98,7 @@ static int take_batch(struct sort *sort, struct batch *batch, struct error *err)
     } else {
         PROPAGATE(row_set_append(set, batch, NULL, batch->count, err));
     }
-    if (!op_has_room(&sort->op, (size_t)set->count * SORTING_SIZE_PER_ROW))
+    if (!sorted_rows_fit(sort->rows, &sort->op))
         return spill_rows(sort, err);
     if (!sort->runs && set->count >= VECTOR_ROWS / 2 && set->count / 2 > limit)
         return keep_best(sort, (uint32_t)limit, err);

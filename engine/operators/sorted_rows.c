@@ -1,5 +1,8 @@
 #include "engine/operators/sorted_rows.h"
 
+/* What sorting takes for each row, beside the row. */
+#define SORTING_SIZE_PER_ROW 36
+
 void sorted_rows_init(struct sorted_rows *rows, struct op *op, const struct id_list *columns,
                       const struct order_key *keys, uint32_t key_count) {
     struct arena *arena = &op->worker->arena;
@@ -14,6 +17,10 @@ void sorted_rows_init(struct sorted_rows *rows, struct op *op, const struct id_l
         rows->keys[k] = (struct sort_key){&rows->set.columns[position].vector, keys[k].descending,
                                           keys[k].nulls_first};
     }
+}
+
+bool sorted_rows_fit(const struct sorted_rows *rows, const struct op *op) {
+    return op_has_room(op, (size_t)rows->set.count * SORTING_SIZE_PER_ROW);
 }
 
 static void free_order(struct sorted_rows *rows) {

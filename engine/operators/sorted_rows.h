@@ -18,6 +18,8 @@ struct sorted_rows {
 /* Borrows the columns, which include the keys. The op's budget pays for the rows. */
 void sorted_rows_init(struct sorted_rows *rows, struct op *op, const struct id_list *columns,
                       const struct order_key *keys, uint32_t key_count);
+/* Whether the op has room to hold them and sort them. */
+bool sorted_rows_fit(const struct sorted_rows *rows, const struct op *op);
 MUST_CHECK int sorted_rows_sort(struct sorted_rows *rows, struct error *err);
 /* Both empty it. */
 void sorted_rows_clear(struct sorted_rows *rows);

@@ -1,21 +1,17 @@
 /* Window functions. Holds and sorts a task's rows, then gives them in that order, with the results
  * of the calls, which are computed a batch at a time. */
 #include "engine/operators/sliding.h"
-#include "engine/spill/division.h"
-
-/* What sorting a row and finding its peers takes, beside the row. */
-#define ORDER_SIZE_PER_ROW 44
+#include "engine/operators/window_frame.h"
 
 struct call_state {
     const struct window_call *call;
-    const struct vector *arguments[WINDOW_MAX_ARGUMENTS];
+    uint32_t arguments[WINDOW_MAX_ARGUMENTS]; /* Columns of the rows, or NO_WINDOW_COLUMN. */
     struct frame_cursor cursor;
     struct sliding slidings[FRAME_PARTS];
 };
 
 struct window {
     struct op op;
-    struct id_list columns;
     struct window_rows rows;
     struct call_state *calls;
     bool is_sorted;
@@ -26,67 +22,45 @@ struct window {
 static void window_init(struct op *op) {
     struct window *window = (struct window *)op;
     const struct plan_window *plan = &op->node->window;
-    struct arena *arena = &op->worker->arena;
-    window->columns = op_outputs_from(op, op->children[0]);
-    window_add_inputs(plan, arena, &window->columns);
-    window->rows = (struct window_rows){.plan = plan, .arena = {.budget = &op->budget}};
-    row_set_init(&window->rows.set, op_plan(op), &window->columns, &op->budget);
-    window->calls = ARENA_ARRAY(arena, struct call_state, plan->calls.count);
+    window_rows_init(&window->rows, op);
+    window->calls = ARENA_ARRAY(&op->worker->arena, struct call_state, plan->calls.count);
     for (uint32_t i = 0; i < plan->calls.count; i++) {
-        const struct window_call *call = window->calls[i].call = &plan->calls.items[i];
-        for (uint32_t k = 0; k < MIN(call->arguments.count, WINDOW_MAX_ARGUMENTS); k++)
-            window->calls[i].arguments[k] =
-                window_rows_column(&window->rows, call->arguments.items[k]);
+        struct call_state *state = &window->calls[i];
+        const struct window_call *call = state->call = &plan->calls.items[i];
+        for (uint32_t k = 0; k < WINDOW_MAX_ARGUMENTS; k++)
+            state->arguments[k] = k < call->arguments.count
+                                      ? window_rows_column(&window->rows, call->arguments.items[k])
+                                      : NO_WINDOW_COLUMN;
         for (uint32_t part = 0; part < FRAME_PARTS; part++)
-            window->calls[i].slidings[part] =
-                (struct sliding){.kind = call->aggregate,
-                                 .type = op_column_type(op, call->column),
-                                 .arena = {.budget = arena->budget}};
+            sliding_init(&state->slidings[part], call, &window->rows, state->arguments[0]);
     }
 }
 
 static void window_rewind(struct op *op) {
     struct window *window = (struct window *)op;
-    row_set_clear(&window->rows.set);
+    window_rows_clear(&window->rows);
     window->is_sorted = false;
     window->given = 0;
     window->place = (struct window_place){0};
 }
 
-static void window_forget(struct op *op) {
-    struct window *window = (struct window *)op;
-    row_set_free_memory(&window->rows.set);
-    arena_release(&window->rows.arena);
-    window_rewind(op);
-}
-
 static int take_input(struct window *window, struct error *err) {
-    struct op *child = window->op.children[0];
-    for (;;) {
-        PROPAGATE(op_next(child, err));
-        if (child->batch.count == 0)
-            break;
-        PROPAGATE(row_set_append(&window->rows.set, &child->batch, NULL, child->batch.count, err));
-        if (window->rows.plan->partition.count > 0 && !division_is_final(&window->op) &&
-            !op_has_room(&window->op, (size_t)window->rows.set.count * ORDER_SIZE_PER_ROW))
-            return OUTGROWN;
-    }
+    PROPAGATE(window_rows_fill(&window->rows, err));
     window->is_sorted = true;
-    if (window->rows.set.count == 0)
-        return 0;
-    PROPAGATE(window_rows_sort(&window->rows, err));
-    for (uint32_t i = 0; i < window->rows.plan->calls.count; i++) {
+    for (uint32_t i = 0; window->rows.count > 0 && i < window->op.node->window.calls.count; i++) {
         struct call_state *state = &window->calls[i];
         PROPAGATE(frame_cursor_start(&state->cursor, &state->call->frame, &window->rows, err));
         for (uint32_t part = 0; part < FRAME_PARTS; part++)
-            sliding_restart(&state->slidings[part], state->arguments[0], window->rows.order);
+            sliding_restart(&state->slidings[part]);
     }
     return 0;
 }
 
-static struct value argument_at(const struct window *window, const struct call_state *state,
+static struct value argument_at(struct window *window, const struct call_state *state,
                                 uint32_t argument, uint32_t position) {
-    return vector_get(state->arguments[argument], window->rows.order[position]);
+    struct cell cell = window_cell(&window->rows, state->arguments[argument], position);
+    struct value value = vector_get(cell.vector, cell.row);
+    return value_copy(cell.vector->type, &value, &window->op.scratch);
 }
 
 /* The first buckets have one row more than the others. */
@@ -103,20 +77,22 @@ static int find_bucket(struct value buckets, const struct window_place *place, s
     return 0;
 }
 
-static struct value find_neighbour(const struct window *window, const struct call_state *state,
+static struct value find_neighbour(struct window *window, const struct call_state *state,
                                    const struct window_place *place) {
-    struct value distance = state->arguments[1] ? argument_at(window, state, 1, place->position)
-                                                : (struct value){.integer = 1};
+    struct value distance = state->arguments[1] != NO_WINDOW_COLUMN
+                                ? argument_at(window, state, 1, place->position)
+                                : (struct value){.integer = 1};
     if (distance.is_null)
         return NULL_VALUE;
     int128 position =
         place->position + (state->call->kind == WINDOW_LAG ? -distance.integer : distance.integer);
     if (position >= place->rows.start && position < place->rows.end)
         return argument_at(window, state, 0, (uint32_t)position);
-    return state->arguments[2] ? argument_at(window, state, 2, place->position) : NULL_VALUE;
+    return state->arguments[2] != NO_WINDOW_COLUMN ? argument_at(window, state, 2, place->position)
+                                                   : NULL_VALUE;
 }
 
-static int find_in_frame(const struct window *window, struct call_state *state,
+static int find_in_frame(struct window *window, struct call_state *state,
                          const struct window_place *place, struct value *out, struct error *err) {
     struct span parts[FRAME_PARTS];
     uint32_t part_count = frame_cursor_next(&state->cursor, &window->rows, place, parts);
@@ -137,9 +113,9 @@ static int find_in_frame(const struct window *window, struct call_state *state,
     return 0;
 }
 
-static int compute(const struct window *window, struct call_state *state,
+static int compute(struct window *window, struct call_state *state,
                    const struct window_place *place, struct value *out, struct error *err) {
-    struct span peers = window_peers(&window->rows, place);
+    struct span peers = place->peers;
     uint32_t first = place->rows.start, count = place->rows.end - first;
     *out = NULL_VALUE;
     switch (state->call->kind) {
@@ -150,7 +126,7 @@ static int compute(const struct window *window, struct call_state *state,
         *out = (struct value){.integer = peers.start - first + 1};
         return 0;
     case WINDOW_DENSE_RANK:
-        *out = (struct value){.integer = place->group - place->groups.start + 1};
+        *out = (struct value){.integer = place->group + 1};
         return 0;
     case WINDOW_PERCENT_RANK:
         *out = (struct value){.real = (double)(peers.start - first) / MAX(count - 1, 1)};
@@ -194,21 +170,12 @@ static int aggregate_frames(struct window *window, struct call_state *state,
     return 0;
 }
 
-static int window_next(struct op *op, struct error *err) {
-    struct window *window = (struct window *)op;
-    if (!window->is_sorted)
-        PROPAGATE(take_input(window, err));
-    uint32_t count = op->batch.count = MIN(window->rows.set.count - window->given, VECTOR_ROWS);
-    if (count == 0)
-        return 0;
-    row_set_show(&window->rows.set, &op->batch, 0, window->rows.order + window->given);
-    struct window_place *places = arena_take(&op->scratch, count * sizeof *places);
-    for (uint32_t i = 0; i < count; i++) {
-        window_place_move(&window->place, &window->rows, window->given++);
-        places[i] = window->place;
-    }
+static int compute_calls(struct window *window, const struct window_place *places,
+                         struct error *err) {
+    struct op *op = &window->op;
+    uint32_t count = op->batch.count;
     struct value *results = arena_take(&op->scratch, count * sizeof *results);
-    for (uint32_t k = 0; k < window->rows.plan->calls.count; k++) {
+    for (uint32_t k = 0; k < op->node->window.calls.count; k++) {
         struct call_state *state = &window->calls[k];
         uint32_t column = state->call->column;
         if (state->call->kind == WINDOW_AGGREGATE)
@@ -221,18 +188,34 @@ static int window_next(struct op *op, struct error *err) {
     return 0;
 }
 
+static int window_next(struct op *op, struct error *err) {
+    struct window *window = (struct window *)op;
+    if (!window->is_sorted)
+        PROPAGATE(take_input(window, err));
+    uint32_t start = window->given;
+    if (start == window->rows.count)
+        return 0;
+    op->batch.count = window_rows_batch_size(&window->rows, start);
+    struct window_place *places = arena_take(&op->scratch, op->batch.count * sizeof *places);
+    for (uint32_t i = 0; i < op->batch.count; i++) {
+        window_place_move(&window->place, &window->rows, window->given++);
+        places[i] = window->place;
+    }
+    int rc = compute_calls(window, places, err);
+    PROPAGATE(window_rows_show(&window->rows, start, err));
+    return rc;
+}
+
 static void window_release(struct op *op) {
     struct window *window = (struct window *)op;
-    for (uint32_t i = 0; i < window->rows.plan->calls.count; i++)
+    for (uint32_t i = 0; i < op->node->window.calls.count; i++)
         for (uint32_t part = 0; part < FRAME_PARTS; part++)
-            arena_release(&window->calls[i].slidings[part].arena);
-    row_set_release(&window->rows.set);
-    arena_release(&window->rows.arena);
+            sliding_release(&window->calls[i].slidings[part]);
+    window_rows_release(&window->rows);
 }
 
 const struct op_class window_class = {.size = sizeof(struct window),
                                       .init = window_init,
                                       .rewind = window_rewind,
                                       .next = window_next,
-                                      .release = window_release,
-                                      .forget = window_forget};
+                                      .release = window_release};

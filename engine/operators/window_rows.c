@@ -1,145 +1,166 @@
 #include "engine/operators/window_rows.h"
 
-#include <math.h>
+#define WORD_BITS 64
 
-#include "types/numeric.h"
-
-const struct vector *window_rows_column(const struct window_rows *rows, uint32_t column) {
-    return &rows->set.columns[id_list_find(rows->set.ids, column)].vector;
-}
-
-/* The first key in which the row at the position differs from the one before, or key_count. */
-static uint32_t first_difference(const struct sort_key *keys, uint32_t key_count,
-                                 const uint32_t *order, uint32_t position) {
-    for (uint32_t k = 0; k < key_count; k++)
-        if (sort_key_compare(&keys[k], order[position], keys[k].vector, order[position - 1]) != 0)
-            return k;
-    return key_count;
-}
-
-int window_rows_sort(struct window_rows *rows, struct error *err) {
-    const struct plan_window *plan = rows->plan;
-    uint32_t count = rows->set.count, key_count = 0, groups = 0, partitions = 0;
-    arena_reset(&rows->arena);
-    struct sort_key *keys =
-        ARENA_ARRAY(&rows->arena, struct sort_key, plan->partition.count + plan->order.count);
+void window_rows_init(struct window_rows *rows, struct op *op) {
+    const struct plan_window *plan = &op->node->window;
+    struct arena *arena = &op->worker->arena;
+    struct order_list keys = {0};
+    *rows = (struct window_rows){.op = op,
+                                 .columns = op_outputs_from(op, op->children[0]),
+                                 .cache = {&rows->pages, &rows->spill, &rows->columns, op},
+                                 .arena.budget = &op->budget};
+    window_add_inputs(plan, arena, &rows->columns);
     ARRAY_FOR_EACH (column, &plan->partition)
-        keys[key_count++] = (struct sort_key){.vector = window_rows_column(rows, *column)};
+        ARRAY_PUSH(arena, &keys, {.column = *column});
     ARRAY_FOR_EACH (key, &plan->order)
-        keys[key_count++] = (struct sort_key){window_rows_column(rows, key->column),
-                                              key->descending, key->nulls_first};
-    rows->order = arena_alloc(&rows->arena, (3 * (size_t)count + 2) * sizeof(uint32_t), err);
-    if (!rows->order)
-        return -1;
-    rows->peer_starts = rows->order + count;
-    rows->partition_starts = rows->peer_starts + count + 1;
-    PROPAGATE(sort_rows(keys, key_count, count, rows->arena.budget, rows->order, err));
-    for (uint32_t position = 0; position < count; position++) {
-        uint32_t differing =
-            position > 0 ? first_difference(keys, key_count, rows->order, position) : 0;
-        if (position == 0 || differing < plan->partition.count)
-            rows->partition_starts[partitions++] = groups;
-        if (position == 0 || differing < key_count)
-            rows->peer_starts[groups++] = position;
+        ARRAY_PUSH(arena, &keys, *key);
+    sorted_rows_init(&rows->sorted, op, &rows->columns, keys.items, keys.count);
+    spill_init(&rows->spill, op->worker->inputs->workspace);
+}
+
+void window_rows_clear(struct window_rows *rows) {
+    sorted_rows_clear(&rows->sorted);
+    page_cache_empty(&rows->cache);
+    pages_release(&rows->pages);
+    spill_close(&rows->spill);
+    arena_reset(&rows->arena);
+    rows->count = 0;
+    rows->has_failed = false;
+}
+
+void window_rows_release(struct window_rows *rows) {
+    window_rows_clear(rows);
+    sorted_rows_release(&rows->sorted);
+    arena_release(&rows->arena);
+}
+
+uint32_t window_rows_column(const struct window_rows *rows, uint32_t id) {
+    return (uint32_t)id_list_find(&rows->columns, id);
+}
+
+static const struct page *find_page(struct window_rows *rows, uint32_t position) {
+    if (!rows->has_failed && page_cache_seek(&rows->cache, position, &rows->failure) != 0)
+        rows->has_failed = true;
+    return rows->cache.latest;
+}
+
+struct cell window_paged_cell(struct window_rows *rows, uint32_t column, uint32_t position) {
+    const struct page *page = find_page(rows, position);
+    return (struct cell){&page->parcel->chunk.columns[column],
+                         rows->has_failed ? 0 : (uint32_t)(position - page->start)};
+}
+
+uint32_t window_rows_batch_size(struct window_rows *rows, uint32_t position) {
+    uint64_t end = rows->pages.extents.count > 0 ? find_page(rows, position)->end : rows->count;
+    return rows->has_failed ? 0 : (uint32_t)MIN(end - position, VECTOR_ROWS);
+}
+
+int window_rows_show(struct window_rows *rows, uint32_t position, struct error *err) {
+    struct batch *batch = &rows->op->batch;
+    if (rows->pages.extents.count == 0) {
+        row_set_show(&rows->sorted.set, batch, 0, rows->sorted.order + position);
+        return 0;
     }
-    rows->partition_starts[partitions] = groups;
-    rows->peer_starts[groups] = count;
+    for (uint32_t i = 0; i < rows->columns.count; i++) {
+        struct cell cell = window_paged_cell(rows, i, position);
+        batch_set(batch, rows->columns.items[i], vector_slice(cell.vector, cell.row));
+    }
+    if (!rows->has_failed)
+        return 0;
+    *err = rows->failure;
+    return -1;
+}
+
+static int merge_into_pages(struct window_rows *rows, struct sorted_runs *runs, struct error *err) {
+    PROPAGATE(sorted_runs_add(runs, err));
+    do {
+        PROPAGATE(sorted_runs_merge(runs, err));
+        PROPAGATE(pages_append(&rows->pages, &rows->spill, &rows->sorted, rows->sorted.set.count,
+                               rows->op, err));
+    } while (rows->sorted.set.count > 0);
+    sorted_rows_free_memory(&rows->sorted);
+    return page_cache_seek(&rows->cache, 0, err);
+}
+
+static int sort_input(struct window_rows *rows, struct error *err) {
+    int rc = 0;
+    struct op *child = rows->op->children[0];
+    struct sorted_runs *runs = NULL;
+    for (;;) {
+        TRY(op_next(child, err));
+        if (child->batch.count == 0)
+            break;
+        if (child->batch.count > INT32_MAX - rows->count)
+            TRY(FAIL(err, SQLSTATE_LIMIT_EXCEEDED, "a window cannot take over %d rows at once",
+                     INT32_MAX));
+        rows->count += child->batch.count;
+        TRY(row_set_append(&rows->sorted.set, &child->batch, NULL, child->batch.count, err));
+        if (sorted_rows_fit(&rows->sorted, rows->op))
+            continue;
+        runs = runs ? runs : sorted_runs_create(&rows->sorted, NO_LIMIT, rows->op);
+        TRY(sorted_runs_add(runs, err));
+    }
+    TRY(runs ? merge_into_pages(rows, runs, err) : sorted_rows_sort(&rows->sorted, err));
+out:
+    sorted_runs_destroy(runs);
+    return rc;
+}
+
+/* The first key in which the row at the position differs from the one before, or their count. */
+static uint32_t first_difference(struct window_rows *rows, uint32_t position) {
+    const struct sorted_rows *sorted = &rows->sorted;
+    for (uint32_t k = 0; k < sorted->key_count; k++) {
+        struct cell before = window_cell(rows, sorted->key_positions[k], position - 1);
+        struct cell cell = window_cell(rows, sorted->key_positions[k], position);
+        struct sort_key key = {.vector = cell.vector};
+        if (sort_key_compare(&key, cell.row, before.vector, before.row) != 0)
+            return k;
+    }
+    return sorted->key_count;
+}
+
+static void mark(uint64_t *starts, uint32_t position, bool is_start) {
+    starts[position / WORD_BITS] |= (uint64_t)is_start << position % WORD_BITS;
+}
+
+static uint32_t next_start(const uint64_t *starts, uint32_t position) {
+    uint32_t word = position / WORD_BITS;
+    uint64_t bits = starts[word] & ~(uint64_t)1 << position % WORD_BITS;
+    while (bits == 0)
+        bits = starts[++word];
+    return word * WORD_BITS + (uint32_t)__builtin_ctzll(bits);
+}
+
+int window_rows_fill(struct window_rows *rows, struct error *err) {
+    PROPAGATE(sort_input(rows, err));
+    size_t words = rows->count / WORD_BITS + 1, size = 2 * words * sizeof(uint64_t);
+    if (!(rows->peer_starts = arena_alloc(&rows->arena, size, err)))
+        return -1;
+    rows->partition_starts = (uint64_t *)memset(rows->peer_starts, 0, size) + words;
+    for (uint32_t position = 1; position < rows->count; position++) {
+        uint32_t key = first_difference(rows, position);
+        mark(rows->partition_starts, position, key < rows->op->node->window.partition.count);
+        mark(rows->peer_starts, position, key < rows->sorted.key_count);
+    }
+    mark(rows->partition_starts, rows->count, true);
+    mark(rows->peer_starts, rows->count, true);
     return 0;
+}
+
+uint32_t window_peers_end(const struct window_rows *rows, uint32_t position) {
+    return next_start(rows->peer_starts, position);
 }
 
 void window_place_move(struct window_place *place, const struct window_rows *rows,
                        uint32_t position) {
     place->position = position;
-    place->group += position == rows->peer_starts[place->group + 1];
+    if (position < place->peers.end)
+        return;
+    place->peers = (struct span){position, window_peers_end(rows, position)};
+    place->group++;
     if (position < place->rows.end)
         return;
-    place->groups =
-        (struct span){place->group, rows->partition_starts[++place->partitions_started]};
-    place->rows = (struct span){position, rows->peer_starts[place->groups.end]};
-}
-
-static bool has_offset(const struct frame_bound *bound) {
-    return bound->kind == BOUND_PRECEDING || bound->kind == BOUND_FOLLOWING;
-}
-
-static bool is_valid_offset(enum type_id type, const struct value *offset) {
-    if (type_is_float(type))
-        return offset->real >= 0;
-    if (type == TYPE_NUMERIC && numeric_classify(offset) == NUMERIC_NAN)
-        return false;
-    return value_compare(type, offset, &(struct value){0}) >= 0;
-}
-
-int frame_cursor_start(struct frame_cursor *cursor, const struct frame *frame,
-                       const struct window_rows *rows, struct error *err) {
-    *cursor = (struct frame_cursor){.frame = frame};
-    for (uint32_t side = 0; side < 2; side++) {
-        if (!has_offset(&frame->bounds[side]))
-            continue;
-        const char *name = side == FRAME_START ? "starting" : "ending";
-        const struct vector *offsets = window_rows_column(rows, frame->bounds[side].offset);
-        struct value offset = vector_get(offsets, 0);
-        if (offset.is_null)
-            return FAIL(err, SQLSTATE_NULL_NOT_ALLOWED, "frame %s offset must not be null", name);
-        if (!is_valid_offset(offsets->type, &offset))
-            return FAIL(err, SQLSTATE_INVALID_FRAME_OFFSET, "frame %s offset must not be negative",
-                        name);
-        if (frame->unit == FRAME_RANGE)
-            continue;
-        int64_t steps = (int64_t)MIN(offset.integer, (int128)UINT32_MAX);
-        cursor->offsets[side] = frame->bounds[side].kind == BOUND_PRECEDING ? -steps : steps;
-    }
-    return 0;
-}
-
-static uint32_t clamp(int64_t number, struct span span) {
-    return (uint32_t)MIN(MAX(number, (int64_t)span.start), (int64_t)span.end);
-}
-
-/* The first position that is not before the row's edge, or for an end, that is after it. */
-static uint32_t find_edge(const struct frame_cursor *cursor, const struct window_rows *rows,
-                          const struct window_place *place, uint32_t side) {
-    const struct frame_bound *bound = &cursor->frame->bounds[side];
-    const struct order_key *order = &rows->plan->order.items[0];
-    struct sort_key key = {window_rows_column(rows, bound->key), order->descending,
-                           order->nulls_first};
-    const struct vector *edges = window_rows_column(rows, bound->edge);
-    uint32_t position =
-        clamp(side == FRAME_START ? cursor->last.start : cursor->last.end, place->rows);
-    while (position < place->rows.end &&
-           sort_key_compare(&key, rows->order[position], edges, rows->order[place->position]) <
-               (side == FRAME_END))
-        position++;
-    return position;
-}
-
-static uint32_t find_bound(const struct frame_cursor *cursor, const struct window_rows *rows,
-                           const struct window_place *place, uint32_t side) {
-    const struct frame *frame = cursor->frame;
-    int64_t steps = cursor->offsets[side] + (side == FRAME_END);
-    if (frame->bounds[side].kind == BOUND_UNBOUNDED)
-        return side == FRAME_START ? place->rows.start : place->rows.end;
-    if (frame->unit == FRAME_ROWS)
-        return clamp(place->position + steps, place->rows);
-    if (frame->unit == FRAME_RANGE && has_offset(&frame->bounds[side]))
-        return find_edge(cursor, rows, place, side);
-    return rows->peer_starts[clamp(place->group + steps, place->groups)];
-}
-
-uint32_t frame_cursor_next(struct frame_cursor *cursor, const struct window_rows *rows,
-                           const struct window_place *place, struct span parts[FRAME_PARTS]) {
-    cursor->last = (struct span){find_bound(cursor, rows, place, FRAME_START),
-                                 find_bound(cursor, rows, place, FRAME_END)};
-    struct span whole = {cursor->last.start, MAX(cursor->last.start, cursor->last.end)};
-    enum frame_exclusion exclusion = cursor->frame->exclusion;
-    parts[0] = whole;
-    if (exclusion == EXCLUDE_NOTHING)
-        return 1;
-    struct span row = {place->position, place->position + 1};
-    struct span gap = exclusion == EXCLUDE_ROW ? row : window_peers(rows, place);
-    parts[0].end = clamp(gap.start, whole);
-    parts[1].start = clamp(row.start, whole);
-    parts[1].end = exclusion == EXCLUDE_TIES ? clamp(row.end, whole) : parts[1].start;
-    parts[2] = (struct span){clamp(gap.end, whole), whole.end};
-    return FRAME_PARTS;
+    place->rows = (struct span){position, next_start(rows->partition_starts, position)};
+    place->group = 0;
 }

@@ -1,9 +1,11 @@
-/* engine/operators/window_rows.h: the sorted input of a window, and each row's frame in it.
+/* engine/operators/window_rows.h: the sorted input of a window, in memory or on disk.
  * A position counts rows in sorted order. Peers are rows that the order does not tell apart. */
 #pragma once
 
-#include "engine/operators/row_set.h"
-#include "types/sort.h"
+#include "engine/spill/pages.h"
+#include "engine/spill/sorted_runs.h"
+
+#define NO_WINDOW_COLUMN UINT32_MAX
 
 /* The positions from start up to end. */
 struct span {
@@ -11,45 +13,57 @@ struct span {
 };
 
 struct window_rows {
-    const struct plan_window *plan;
-    struct row_set set;
-    struct arena arena;         /* Holds the next three. */
-    uint32_t *order;            /* The row at each position. */
-    uint32_t *peer_starts;      /* Of each group of peers, and then the count of rows. */
-    uint32_t *partition_starts; /* The first group of each, and then the count of groups. */
+    struct op *op;
+    struct id_list columns;
+    uint32_t count;
+    struct sorted_rows sorted; /* All the rows, unless there are pages. */
+
+    struct spill spill;
+    struct pages pages;
+    struct page_cache cache;
+    /* Once a page could not be read, cells come from another, and window_rows_show fails. */
+    bool has_failed;
+    struct error failure;
+
+    /* A bit for each position, and a set one after the last. */
+    uint64_t *peer_starts, *partition_starts;
+    struct arena arena;
 };
 
 /* Where one row stands. {0} is before the first. */
 struct window_place {
-    uint32_t position, group, partitions_started;
-    struct span rows, groups; /* Of its partition. */
+    uint32_t position, group; /* Groups of peers count from the start of their partition. */
+    struct span rows, peers;
 };
 
-/* One call's way through the frames, which never move back. */
-struct frame_cursor {
-    const struct frame *frame;
-    int64_t offsets[2];
-    struct span last;
+struct cell {
+    const struct vector *vector;
+    uint32_t row;
 };
 
-/* A frame less what it excludes: the rows before the gap, the row itself, and those after it. */
-#define FRAME_PARTS 3
+void window_rows_init(struct window_rows *rows, struct op *op);
+/* Reads all of the op's input, sorts it, and finds its partitions and peers. */
+MUST_CHECK int window_rows_fill(struct window_rows *rows, struct error *err);
+void window_rows_clear(struct window_rows *rows);
+void window_rows_release(struct window_rows *rows);
 
-/* Sorts the set, and finds its partitions and peers. */
-MUST_CHECK int window_rows_sort(struct window_rows *rows, struct error *err);
-const struct vector *window_rows_column(const struct window_rows *rows, uint32_t column);
+/* The number that window_cell knows a column of the plan by. */
+uint32_t window_rows_column(const struct window_rows *rows, uint32_t id);
+struct cell window_paged_cell(struct window_rows *rows, uint32_t column, uint32_t position);
+
+/* It outlasts the next call, but not the one after. */
+static inline struct cell window_cell(struct window_rows *rows, uint32_t column,
+                                      uint32_t position) {
+    if (rows->pages.extents.count > 0)
+        return window_paged_cell(rows, column, position);
+    return (struct cell){&rows->sorted.set.columns[column].vector, rows->sorted.order[position]};
+}
+
+/* How many rows from the position on can be shown at once, and showing them in the op's batch. */
+uint32_t window_rows_batch_size(struct window_rows *rows, uint32_t position);
+MUST_CHECK int window_rows_show(struct window_rows *rows, uint32_t position, struct error *err);
+
+uint32_t window_peers_end(const struct window_rows *rows, uint32_t position);
 /* Moves the place to the position, which follows its own or is 0. */
 void window_place_move(struct window_place *place, const struct window_rows *rows,
                        uint32_t position);
-
-/* Fails if an offset is NULL or negative. There must be a row. */
-MUST_CHECK int frame_cursor_start(struct frame_cursor *cursor, const struct frame *frame,
-                                  const struct window_rows *rows, struct error *err);
-/* Gives the number of parts, of which any may be empty. */
-uint32_t frame_cursor_next(struct frame_cursor *cursor, const struct window_rows *rows,
-                           const struct window_place *place, struct span parts[FRAME_PARTS]);
-
-static inline struct span window_peers(const struct window_rows *rows,
-                                       const struct window_place *place) {
-    return (struct span){rows->peer_starts[place->group], rows->peer_starts[place->group + 1]};
-}

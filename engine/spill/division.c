@@ -69,10 +69,6 @@ static struct expr_list keys_of(const struct op *op, uint32_t child, struct aren
         ARRAY_FOR_EACH (key, &node->aggregate.keys)
             if (!expr_is_volatile(key->expr))
                 ARRAY_PUSH(arena, &keys, key->expr);
-    if (node->kind == PLAN_WINDOW)
-        ARRAY_FOR_EACH (column, &node->window.partition)
-            ARRAY_PUSH(arena, &keys,
-                       expr_column(arena, op_plan(op)->column_types.items[*column], *column));
     return keys;
 }
 

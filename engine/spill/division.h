@@ -1,4 +1,4 @@
-/* engine/spill/division.h: how a join, an aggregate or a window copes with more rows than fit.
+/* engine/spill/division.h: how a join or an aggregate copes with more rows than fit.
  *
  * The operator gives up before its first row. Its inputs are then read again, and divided on disk
  * by the hash of their keys; and it runs on each part in turn, as if that were all there is. A part

@@ -4,12 +4,13 @@
 
 #include <stdlib.h>
 
+#include "engine/spill/pages.h"
+
 /* So many short runs are merged into a long one, since a merge holds a chunk of each. */
 #define MOST_SHORT_RUNS 64
-#define CHUNK_SIZE (128 << 10)
 
 struct sorted_run {
-    struct extent_list extents;
+    struct pages pages;
     uint32_t position, row;
     struct parcel *parcel;
 };
@@ -32,7 +33,7 @@ struct sorted_runs *sorted_runs_create(struct sorted_rows *rows, uint64_t limit,
 
 static void drop_runs(struct sorted_runs *runs, uint32_t first) {
     for (; runs->list.count > first; runs->list.count--) {
-        free(runs->list.items[runs->list.count - 1].extents.items);
+        pages_release(&runs->list.items[runs->list.count - 1].pages);
         parcel_free(runs->list.items[runs->list.count - 1].parcel);
     }
 }
@@ -48,22 +49,8 @@ void sorted_runs_destroy(struct sorted_runs *runs) {
 
 /* Writes the rows, which are sorted, at the end of a run. */
 static int extend_run(struct sorted_runs *runs, struct sorted_run *run, struct error *err) {
-    int rc = 0;
-    const struct sorted_rows *rows = runs->rows;
-    struct batch *batch = &runs->op->batch;
-    uint32_t count = (uint32_t)MIN(rows->set.count, runs->limit);
-    size_t step = MAX(1, (size_t)CHUNK_SIZE * rows->set.count / (row_set_size(&rows->set) + 1));
-    struct row_set chunk;
-    row_set_init(&chunk, op_plan(runs->op), rows->set.ids, runs->op->scratch.budget);
-    for (uint32_t start = 0, part; (part = (uint32_t)MIN(count - start, step)) > 0; start += part) {
-        TRY(op_check_interrupt(runs->op, err));
-        row_set_show(&rows->set, batch, 0, NULL);
-        TRY(row_set_append(&chunk, batch, rows->order + start, part, err));
-        TRY(spill_write_rows(&runs->spill, &chunk, &run->extents, err));
-    }
-out:
-    row_set_release(&chunk);
-    return rc;
+    return pages_append(&run->pages, &runs->spill, runs->rows,
+                        (uint32_t)MIN(runs->rows->set.count, runs->limit), runs->op, err);
 }
 
 static int compare_rows(const struct sorted_rows *rows, const struct chunk *a, uint32_t row,
@@ -82,15 +69,16 @@ static bool has_rows(const struct sorted_run *run) {
     return run->parcel && run->row < run->parcel->chunk.count;
 }
 
-/* Takes the run's rows that do not follow the last of bound. */
-static int take_up_to(struct sorted_runs *runs, struct sorted_run *run, const struct chunk *bound,
-                      struct error *err) {
-    const struct chunk *chunk = &run->parcel->chunk;
+/* Takes the run's rows that do not follow the last row in memory of the bounding run. That one's
+ * next page may hold more equal rows, so a later run's equal rows wait. */
+static int take_up_to(struct sorted_runs *runs, struct sorted_run *run,
+                      const struct sorted_run *bounding, struct error *err) {
+    const struct chunk *chunk = &run->parcel->chunk, *bound = &bounding->parcel->chunk;
     struct row_set *set = &runs->rows->set;
     uint32_t low = run->row, high = chunk->count;
     while (low < high) {
         uint32_t middle = low + (high - low) / 2;
-        if (compare_rows(runs->rows, chunk, middle, bound, bound->count - 1) <= 0)
+        if (compare_rows(runs->rows, chunk, middle, bound, bound->count - 1) < (run <= bounding))
             low = middle + 1;
         else
             high = middle;
@@ -102,24 +90,28 @@ static int take_up_to(struct sorted_runs *runs, struct sorted_run *run, const st
     return 0;
 }
 
+static bool ends_sooner(const struct sorted_rows *rows, const struct sorted_run *run,
+                        const struct sorted_run *other) {
+    const struct chunk *a = &run->parcel->chunk, *b = &other->parcel->chunk;
+    return compare_rows(rows, a, a->count - 1, b, b->count - 1) < 0;
+}
+
 static int merge_step(struct sorted_runs *runs, uint32_t first, struct error *err) {
     struct sorted_run *begin = runs->list.items + first, *end = runs->list.items + runs->list.count;
-    const struct chunk *bound = NULL;
+    const struct sorted_run *bounding = NULL;
     sorted_rows_clear(runs->rows);
     for (struct sorted_run *run = begin; run < end; run++) {
-        if (!has_rows(run) && run->position < run->extents.count) {
-            PROPAGATE(spill_read(&runs->spill, &run->extents.items[run->position++],
+        if (!has_rows(run) && run->position < run->pages.extents.count) {
+            PROPAGATE(spill_read(&runs->spill, &run->pages.extents.items[run->position++],
                                  op_plan(runs->op), runs->rows->set.ids, &run->parcel, err));
             run->row = 0;
         }
-        const struct chunk *chunk = has_rows(run) ? &run->parcel->chunk : NULL;
-        if (chunk && (!bound || compare_rows(runs->rows, chunk, chunk->count - 1, bound,
-                                             bound->count - 1) < 0))
-            bound = chunk;
+        if (has_rows(run) && (!bounding || ends_sooner(runs->rows, run, bounding)))
+            bounding = run;
     }
-    for (struct sorted_run *run = begin; bound && run < end; run++)
+    for (struct sorted_run *run = begin; bounding && run < end; run++)
         if (has_rows(run))
-            PROPAGATE(take_up_to(runs, run, bound, err));
+            PROPAGATE(take_up_to(runs, run, bounding, err));
     return sorted_rows_sort(runs->rows, err);
 }
 

@@ -1,5 +1,5 @@
 /* engine/spill/sorted_runs.h: the sorted runs of a sort that does not fit in memory, and their
- * merge. */
+ * merge. Equal rows keep their order. */
 #pragma once
 
 #include "engine/operators/sorted_rows.h"

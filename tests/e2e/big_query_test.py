@@ -99,6 +99,10 @@ class LittleMemory(BigTest):
             " FULL JOIN wide b ON a.zero = b.id": [(2 * self.ROWS - 1, last, last)],
             "SELECT max(n), max(label) FROM (SELECT label, row_number() OVER"
             " (PARTITION BY id % 100 ORDER BY label) n FROM wide) w": [(self.ROWS // 100, last)],
+            "SELECT count(*) FROM (SELECT label, row_number() OVER w n, lag(label, 99999) OVER w b,"
+            " max(label) OVER w so_far, min(label) OVER (w ROWS BETWEEN CURRENT ROW AND UNBOUNDED"
+            " FOLLOWING) rest FROM wide WINDOW w AS (ORDER BY label)) w WHERE label::int = n - 1"
+            " AND b::int = n - 100000 AND so_far = label AND rest = label": [(self.ROWS - 99999,)],
         }
 
     def spill_files(self) -> list[str]:
