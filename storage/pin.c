@@ -114,8 +114,7 @@ int unit_visibility(const struct pin *pin, const struct unit *unit, struct curso
     uint32_t number = unit->first_row / UNIT_ROWS;
     visibility->count = unit->row_count;
     if (run->delta) {
-        memset(visibility->rows, 1, unit->row_count);
-        delta_hide_unseen(run->delta, unit->row_count, &pin->point, visibility->rows);
+        delta_find_visible(run->delta, unit->row_count, &pin->point, visibility->rows);
         visibility->is_whole = !memchr(visibility->rows, 0, unit->row_count);
     } else {
         PROPAGATE(run_hide_unseen(run, cursor, number, &pin->point, visibility->rows,

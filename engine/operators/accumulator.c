@@ -150,6 +150,17 @@ static int change_form(struct accumulator *accumulator, enum state_form form, st
     return 0;
 }
 
+static const uint32_t *groups_of(const struct accumulation *batch) {
+    if (batch->groups)
+        return batch->groups;
+    uint32_t *groups = arena_take(batch->scratch, batch->row_count * sizeof *groups);
+    if (batch->mask)
+        integers_copy(groups, LAYOUT_I32, batch->mask, LAYOUT_I8, NULL, batch->row_count);
+    else
+        integers_fill(groups, LAYOUT_I32, 1, batch->row_count);
+    return groups;
+}
+
 /* Sums */
 
 /* How far from zero the batch can take a sum, at this scale. False if past what a numeric holds. */
@@ -218,7 +229,7 @@ static void add_integers(struct accumulator *accumulator, const struct accumulat
         !argument || (argument->layout <= LAYOUT_I64 && argument->max < batch_limit &&
                       argument->min > -batch_limit && argument->scale == accumulator->scale);
     uint32_t count = batch->row_count;
-    if (fits_batch && batch->has_no_keys) {
+    if (fits_batch && !batch->groups) {
         add_to_state(accumulator, 1,
                      argument      ? sum_integers(batch->isa, argument, batch->mask, count)
                      : batch->mask ? mask_count(batch->isa, batch->mask, count)
@@ -237,21 +248,22 @@ static void add_integers(struct accumulator *accumulator, const struct accumulat
         scatter_sums(accumulator->states, batch->groups, argument, count);
     } else {
         ASSERT(argument);
+        const uint32_t *groups = groups_of(batch);
         int128 factor = powers_of_ten[accumulator->scale - argument->scale];
         for (uint32_t i = 0; i < count; i++)
-            add_to_state(accumulator, batch->groups[i],
+            add_to_state(accumulator, groups[i],
                          integer_at(argument->values, argument->layout, i) * factor);
     }
 }
 
 /* False, with nothing added, if a sum is not finite: the rows must then show why. */
 static bool add_reals_in_lanes(double *sums, const struct accumulation *batch,
-                               const double *reals) {
+                               const uint32_t *groups, const double *reals) {
     double cells[(LANED_GROUPS + 1) * LANES], totals[LANED_GROUPS + 1];
     for (uint32_t cell = 0; cell < (batch->group_count + 1) * LANES; cell++)
         cells[cell] = -0.0;
     for (uint32_t i = 0; i < batch->row_count; i++)
-        cells[batch->groups[i] * LANES + i % LANES] += reals[i];
+        cells[groups[i] * LANES + i % LANES] += reals[i];
     for (uint32_t g = 1; g <= batch->group_count; g++) {
         totals[g] = sums[g];
         for (uint32_t lane = 0; lane < LANES; lane++)
@@ -267,15 +279,16 @@ static int add_reals(struct accumulator *accumulator, const struct accumulation 
                      const struct vector *argument, struct error *err) {
     double *sums = accumulator->states;
     const double *reals = argument->values;
+    const uint32_t *groups = groups_of(batch);
     /* A few rows are added in their order, so that they round as users can work out. */
     if (batch->row_count > VECTOR_ROWS / 4 && batch->group_count <= LANED_GROUPS &&
-        add_reals_in_lanes(sums, batch, reals))
+        add_reals_in_lanes(sums, batch, groups, reals))
         return 0;
     bool has_overflowed = false;
     for (uint32_t i = 0; i < batch->row_count; i++) {
-        double earlier = sums[batch->groups[i]], sum = sums[batch->groups[i]] = earlier + reals[i];
+        double earlier = sums[groups[i]], sum = sums[groups[i]] = earlier + reals[i];
         if (UNLIKELY(isinf(sum)))
-            has_overflowed |= !isinf(earlier) && !isinf(reals[i]) && batch->groups[i] != 0;
+            has_overflowed |= !isinf(earlier) && !isinf(reals[i]) && groups[i] != 0;
     }
     return has_overflowed ? FAIL(err, SQLSTATE_NUMERIC_OUT_OF_RANGE, "value out of range: overflow")
                           : 0;
@@ -291,10 +304,10 @@ static void keep_extremes(struct accumulator *accumulator, const struct accumula
     if (is_real(accumulator)) {
         for (uint32_t i = 0; i < count; i++)
             ranks[i] = real_to_rank(((const double *)argument->values)[i]);
-    } else if (batch->has_no_keys &&
+    } else if (!batch->groups &&
                (is_min ? argument->min >= states[1] : argument->max <= states[1])) {
         return;
-    } else if (batch->has_no_keys && !batch->mask) {
+    } else if (!batch->groups && !batch->mask) {
         struct vector tight = *argument;
         vector_tighten(&tight, count);
         states[1] = (int64_t)(is_min ? MIN(states[1], tight.min) : MAX(states[1], tight.max));
@@ -302,8 +315,9 @@ static void keep_extremes(struct accumulator *accumulator, const struct accumula
     } else {
         integers_copy(ranks, LAYOUT_I64, argument->values, argument->layout, NULL, count);
     }
+    const uint32_t *groups = groups_of(batch);
     for (uint32_t i = 0; i < count; i++) {
-        int64_t *state = &states[batch->groups[i]];
+        int64_t *state = &states[groups[i]];
         if (is_min ? ranks[i] < *state : ranks[i] > *state)
             *state = ranks[i];
     }
@@ -333,13 +347,14 @@ static int add_values(struct accumulator *accumulator, const struct accumulation
                       const struct vector *argument, struct error *err) {
     enum type_id type = accumulator->type;
     int better = accumulator->kind == AGGREGATE_MIN ? -1 : 1;
+    const uint32_t *groups = groups_of(batch);
     const struct text *texts =
         type == TYPE_TEXT || type == TYPE_VARCHAR
             ? vector_flatten(argument, batch->row_count, batch->scratch).values
             : NULL;
     for (uint32_t i = 0; i < batch->row_count; i++) {
-        struct value *state = (struct value *)accumulator->states + batch->groups[i];
-        if (batch->groups[i] == 0 ||
+        struct value *state = (struct value *)accumulator->states + groups[i];
+        if (groups[i] == 0 ||
             (texts && !state->is_null && is_surely_worse(&texts[i], state, better)))
             continue;
         struct value value = vector_get(argument, i);
@@ -365,10 +380,12 @@ static struct accumulation without_nulls(const struct accumulation *batch, const
     uint8_t *mask = arena_take(batch->scratch, count);
     for (uint32_t i = 0; i < count; i++)
         mask[i] = (nulls[i] ^ 1) & (batch->mask ? batch->mask[i] : 1);
-    uint32_t *groups = arena_copy(batch->scratch, batch->groups, count * sizeof *groups);
-    clear_where(batch->isa, nulls, 1, count, groups);
     rest.mask = mask;
-    rest.groups = groups;
+    if (batch->groups) {
+        uint32_t *groups = arena_copy(batch->scratch, batch->groups, count * sizeof *groups);
+        clear_where(batch->isa, nulls, 1, count, groups);
+        rest.groups = groups;
+    }
     if (batch->cells) {
         uint32_t *cells = arena_copy(batch->scratch, batch->cells, count * sizeof *cells);
         clear_where(batch->isa, nulls, 1, count, cells);
@@ -385,15 +402,16 @@ static void mark_groups(struct accumulator *accumulator, const struct accumulati
         settled++;
     if (settled == batch->group_count)
         return;
-    if (batch->has_no_keys && !argument->display_scales) {
+    if (!batch->groups && !argument->display_scales) {
         if (!batch->mask || memchr(batch->mask, 1, batch->row_count))
             marks[1] = MAX(marks[1], usual);
         return;
     }
+    const uint32_t *groups = groups_of(batch);
     for (uint32_t i = 0; i < batch->row_count; i++) {
         uint8_t mark = argument->display_scales ? argument->display_scales[i] + 1 : usual;
-        if (mark > marks[batch->groups[i]])
-            marks[batch->groups[i]] = mark;
+        if (mark > marks[groups[i]])
+            marks[groups[i]] = mark;
     }
 }
 
@@ -407,7 +425,7 @@ static int adapt(struct accumulator *accumulator, const struct accumulation *bat
         PROPAGATE(add_states(accumulator, 1, err));
     }
     bool scales_differ = argument->display_scales || argument->scale != accumulator->scale;
-    if (argument->nulls || scales_differ || batch->has_no_keys)
+    if (argument->nulls || scales_differ || !batch->groups)
         PROPAGATE(need_marks(accumulator, err));
     if (is_real(accumulator))
         return 0;

@@ -17,10 +17,9 @@ struct accumulation {
     enum isa isa;
     uint32_t row_count;
     const uint8_t *mask;
-    const uint32_t *groups;
-    const uint32_t *cells; /* group * LANES + lane, or NULL if there are too many groups. */
-    uint32_t group_count;  /* Not counting group 0. */
-    bool has_no_keys;
+    const uint32_t *groups; /* NULL if there are no keys: rows that count are then in group 1. */
+    const uint32_t *cells;  /* group * LANES + lane, or NULL if there are too many groups. */
+    uint32_t group_count;   /* Not counting group 0. */
     struct arena *scratch;
 };
 

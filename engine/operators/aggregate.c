@@ -1,7 +1,6 @@
 /* GROUP BY and aggregates. */
 #include "engine/operators/accumulator.h"
 #include "engine/spill/division.h"
-#include "types/integers.h"
 
 /* A partial aggregate passes its groups on once they take this much. */
 #define PARTIAL_SIZE_LIMIT (16 << 20)
@@ -133,10 +132,6 @@ static void group_all_as_one(struct aggregation *aggregation) {
     grouping->new_count = aggregation->groups.count == 0;
     grouping->new_rows[0] = mask ? (uint32_t)((const uint8_t *)rawmemchr(mask, 1) - mask) : 0;
     aggregation->groups.count = 1;
-    if (mask)
-        integers_copy(grouping->groups, LAYOUT_I32, mask, LAYOUT_I8, NULL, grouping->row_count);
-    else
-        integers_fill(grouping->groups, LAYOUT_I32, 1, grouping->row_count);
 }
 
 /* With the program's results ready. */
@@ -157,13 +152,12 @@ static int accumulate(struct aggregation *aggregation, const struct batch *input
         .isa = op_isa(op),
         .row_count = input->count,
         .mask = mask,
-        .groups = grouping->groups,
+        .groups = plan->keys.count > 0 ? grouping->groups : NULL,
         .group_count = aggregation->groups.count,
-        .has_no_keys = plan->keys.count == 0,
         .scratch = &op->scratch,
     };
     uint32_t cells[VECTOR_ROWS];
-    if (!batch.has_no_keys && batch.group_count <= LANED_GROUPS) {
+    if (batch.groups && batch.group_count <= LANED_GROUPS) {
         spread_over_lanes(batch.isa, batch.groups, batch.row_count, cells);
         batch.cells = cells;
     }

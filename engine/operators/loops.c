@@ -279,6 +279,19 @@ DISPATCH(void, spread_over_lanes, (const uint32_t *groups, uint32_t count, uint3
         return total;                                       \
     }
 
+/* Stays in 32-bit lanes: the sum of the high halves cannot overflow, and the sum that wraps then
+ * gives that of the low halves. */
+BODY int64_t sum_in_halves(const int32_t *slots, const uint8_t *mask, uint32_t count) {
+    uint32_t wrapped = 0;
+    int32_t high = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        int32_t slot = mask ? slots[i] & (int8_t)-mask[i] : slots[i];
+        wrapped += (uint32_t)slot;
+        high += slot >> 16;
+    }
+    return (int64_t)high * (1 << 16) + (wrapped - ((uint32_t)high << 16));
+}
+
 BODY int64_t sum_integers_body(const struct vector *values, const uint8_t *mask, uint32_t count) {
     switch (values->layout) {
     case LAYOUT_I8:
@@ -286,7 +299,7 @@ BODY int64_t sum_integers_body(const struct vector *values, const uint8_t *mask,
     case LAYOUT_I16:
         SUM_LOOP(int16_t, int32_t)
     case LAYOUT_I32:
-        SUM_LOOP(int32_t, int64_t)
+        return sum_in_halves(values->values, mask, count);
     case LAYOUT_I64:
         SUM_LOOP(int64_t, int64_t)
     default:

@@ -1,6 +1,5 @@
 #include "engine/operators/operator.h"
 
-#include "engine/operators/loops.h"
 #include "engine/spill/division.h"
 #include "engine/spill/workspace.h"
 
@@ -66,8 +65,7 @@ int op_next(struct op *op, struct error *err) {
         if (rc != 0)
             return -1;
     } while (op->batch.count == 0 && op->division && division_advance(op));
-    op->worker->node_rows[op->node->id] +=
-        op->mask ? mask_count(op_isa(op), op->mask, op->batch.count) : op->batch.count;
+    op->worker->node_rows[op->node->id] += op->mask ? op->passing_count : op->batch.count;
     return 0;
 }
 

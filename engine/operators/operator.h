@@ -69,7 +69,8 @@ struct op {
      * the batch, with a 0 in the mask. Otherwise mask is NULL. */
     bool may_mask;
     const uint8_t *mask;
-    struct budget budget; /* Pays for the rows that it holds. */
+    uint32_t passing_count; /* The ones in the mask. */
+    struct budget budget;   /* Pays for the rows that it holds. */
     struct division *division;
     struct replay *replay; /* Set while its parent is divided, and gives rows in its place. */
 };

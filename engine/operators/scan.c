@@ -126,6 +126,7 @@ static int read_block(struct scan *scan, struct error *err) {
     if (scan->saved_count == 0 &&
         (selection.count == count || (op->may_mask && selection_is_dense(&selection, count)))) {
         op->mask = selection.mask;
+        op->passing_count = selection.count;
         return show_columns(scan, &op->node->outputs, start, NULL, err);
     }
     op->batch.count = 0;

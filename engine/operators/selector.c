@@ -190,8 +190,10 @@ static int run_tests(struct selector *selector, struct batch *batch, const uint8
 
 int selector_run(struct selector *selector, struct batch *batch, const uint8_t *visible,
                  struct selection *out, struct error *err) {
-    if (selector->tests.count == 0 && !visible) {
-        *out = (struct selection){.count = batch->count};
+    if (selector->tests.count == 0) {
+        uint32_t count =
+            visible ? mask_count(op_isa(selector->op), visible, batch->count) : batch->count;
+        *out = (struct selection){.count = count, .mask = count < batch->count ? visible : NULL};
         return 0;
     }
     uint32_t number = selector->batch_count++;

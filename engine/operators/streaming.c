@@ -31,6 +31,7 @@ static int filter_next(struct op *op, struct error *err) {
     if (selection.count == count || (op->may_mask && selection_is_dense(&selection, count))) {
         pass_columns(op, child, &op->node->outputs);
         op->mask = selection.mask;
+        op->passing_count = selection.count;
         return 0;
     }
     uint32_t *rows = arena_take(&op->scratch, (selection.count + ROWS_SLACK) * sizeof *rows);

@@ -31,6 +31,7 @@ void delta_destroy(struct delta *delta) {
     stamp_list_release(&delta->stamps);
     arena_release(&delta->arena);
     free(delta->newest);
+    free(delta->settled.visible);
     free(delta);
 }
 
@@ -94,15 +95,42 @@ uint32_t delta_count_at(const struct delta *delta, uint64_t index) {
     return count;
 }
 
-void delta_hide_unseen(const struct delta *delta, uint32_t count, const struct read_point *point,
-                       uint8_t *visible) {
+/* Returns the timestamp from which every point would get the same, or UINT64_MAX for none. */
+static uint64_t walk_versions(const struct delta *delta, uint32_t count,
+                              const struct read_point *point, uint8_t *visible) {
+    uint64_t latest = 0;
+    memset(visible, 1, count);
     for (uint32_t i = count; i-- > 0;) {
         const struct version *version = delta_version(delta, i);
-        bool is_seen = moment_is_seen(moment_of(version->stamp), point);
+        struct moment moment = moment_of(version->stamp);
+        bool is_seen = moment_is_seen(moment, point);
+        if (is_seen && !moment.stamp)
+            latest = MAX(latest, moment.timestamp);
+        else if (!moment_is_aborted(moment))
+            latest = UINT64_MAX;
         if (version->previous != NO_VERSION && (is_seen || !visible[i]))
             visible[version->previous] = 0;
         visible[i] &= is_seen && version->row_size > 0;
     }
+    return latest;
+}
+
+void delta_find_visible(struct delta *delta, uint32_t count, const struct read_point *point,
+                        uint8_t *visible) {
+    pthread_mutex_lock(&delta->image_lock);
+    if (count > 0 && count == delta->settled.count &&
+        point->timestamp >= delta->settled.timestamp) {
+        memcpy(visible, delta->settled.visible, count);
+    } else {
+        uint64_t timestamp = walk_versions(delta, count, point, visible);
+        if (timestamp != UINT64_MAX && count > delta->settled.count) {
+            free(delta->settled.visible);
+            delta->settled.visible = memory_copy(visible, count);
+            delta->settled.count = count;
+            delta->settled.timestamp = timestamp;
+        }
+    }
+    pthread_mutex_unlock(&delta->image_lock);
 }
 
 static int decode_version(const struct schema *schema, const struct version *version,

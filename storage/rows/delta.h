@@ -38,8 +38,14 @@ struct delta {
     struct stamp_list stamps;
     uint16_t *newest; /* A hash table from key to version. */
     uint32_t bucket_count;
-    pthread_mutex_t image_lock;
+    pthread_mutex_t image_lock; /* Guards the rest. */
     struct delta_image *image;
+    /* Which of the first versions are visible to any point from the timestamp on. */
+    struct {
+        uint32_t count;
+        uint64_t timestamp;
+        uint8_t *visible;
+    } settled;
 };
 
 struct delta *delta_create(struct budget *budget);
@@ -53,10 +59,10 @@ uint16_t delta_find(const struct delta *delta, struct bytes key);
 /* How many versions it had just after that log index. */
 uint32_t delta_count_at(const struct delta *delta, uint64_t index);
 
-/* Any thread. Clears visible[i] unless version i of the first count is a row that the point sees,
- * and no later one of them replaces it. */
-void delta_hide_unseen(const struct delta *delta, uint32_t count, const struct read_point *point,
-                       uint8_t *visible);
+/* For threads that may wait. Sets visible[i] to whether version i of the first count is a row that
+ * the point sees, and no later one of them replaces. */
+void delta_find_visible(struct delta *delta, uint32_t count, const struct read_point *point,
+                        uint8_t *visible);
 
 /* For threads that may wait. A reference to an image of at least count versions. */
 MUST_CHECK int delta_image(struct delta *delta, const struct schema *schema, uint32_t count,

@@ -43,3 +43,17 @@ TEST_EACH(every_instruction_set_gives_what_a_plain_loop_does, 64) {
     }
     arena_release(&arena);
 }
+
+TEST_EACH(sums_of_the_largest_32_bit_integers_are_exact, 6) {
+    static const int32_t extremes[] = {INT32_MIN, INT32_MAX, -1};
+    struct arena arena = {0};
+    enum isa isa = _i % 2 ? isa_detect() : ISA_PORTABLE;
+    struct vector values = vector_allocate(TYPE_INT4, LAYOUT_I32, VECTOR_ROWS, &arena);
+    int64_t value = extremes[_i / 2];
+    uint8_t *mask = memset(arena_take(&arena, VECTOR_ROWS), 1, VECTOR_ROWS);
+    mask[7] = 0;
+    integers_fill(values.values, LAYOUT_I32, value, VECTOR_ROWS);
+    ck_assert_int_eq(sum_integers(isa, &values, NULL, VECTOR_ROWS), value * VECTOR_ROWS);
+    ck_assert_int_eq(sum_integers(isa, &values, mask, VECTOR_ROWS), value * (VECTOR_ROWS - 1));
+    arena_release(&arena);
+}
