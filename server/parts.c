@@ -57,7 +57,7 @@ static void create_services(struct module_parts *parts) {
                                                                 .map = &parts->map,
                                                                 .module = parts->number,
                                                                 .call = loop_call});
-    txn_service_set_keyed_runner(parts->txn_service, keyed_program_run, NULL);
+    txn_service_set_keyed_runner(parts->txn_service, keyed_program_run, &parts->budget);
     parts->admin = admin_create(&(struct admin_parts){.io = parts->io,
                                                       .net = parts->net,
                                                       .rpc = parts->rpc,

@@ -100,10 +100,10 @@ static int act_on_found(const struct keyed_program *program, struct bytes found,
     return 0;
 }
 
-int keyed_program_run(void *context UNUSED, struct bytes encoded, struct bytes row,
+int keyed_program_run(void *budget, struct bytes encoded, struct bytes row,
                       struct keyed_effect *effect, struct error *err) {
     int rc = 0;
-    struct arena arena = {0};
+    struct arena arena = {.budget = budget};
     struct keyed_program program = {0};
     struct reader in = reader_of(encoded);
     effect->change = KEYED_KEEP;

@@ -28,5 +28,5 @@ void keyed_program_encode(struct buffer *out, const struct keyed_program *progra
 void keyed_program_add_arguments(struct buffer *out, const struct keyed_program *program,
                                  const struct value *parameters, const struct value *proposed);
 
-/* For txn_service_set_keyed_runner. It needs no context. */
+/* For txn_service_set_keyed_runner. Its context is a budget, or NULL. */
 MUST_CHECK keyed_runner keyed_program_run;

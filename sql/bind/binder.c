@@ -1,4 +1,5 @@
 /* What a binder keeps for the whole statement: parameters, calls and limits. */
+#include "engine/expr/effort.h"
 #include "engine/expr/program.h"
 #include "sql/bind/internal.h"
 
@@ -11,6 +12,7 @@
 int bind_enter(struct binder *binder, struct error *err) {
     if (binder->depth >= MAX_DEPTH)
         return FAIL(err, SQLSTATE_TOO_COMPLEX, "statement is nested too deeply");
+    PROPAGATE(effort_spend(EFFORT_OF_CALL, err));
     binder->depth++;
     return 0;
 }

@@ -1,6 +1,7 @@
 /* The walk over the logical tree, and the nodes that are simple to place. */
 #include <math.h>
 
+#include "engine/expr/effort.h"
 #include "engine/expr/program.h"
 #include "engine/expr/sequence_calls.h"
 #include "sql/distribute/flow.h"
@@ -190,6 +191,7 @@ static bool needs_gateway(struct arena *arena, struct logical *node) {
 
 int distribute_node(struct distributor *distributor, struct logical *node,
                     const struct logical *parent, struct flow *out, struct error *err) {
+    PROPAGATE(effort_spend(EFFORT_OF_CALL, err));
     if (join_graph_starts_at(distributor->arena, node))
         return distribute_join_nest(distributor, node, out, err);
     if (node->kind == LOGICAL_LIMIT)

@@ -1,6 +1,6 @@
 #include "sql/dml/keyed_plan.h"
 
-#include "engine/expr/sequence_calls.h"
+#include "engine/expr/function.h"
 #include "sql/dml/statement.h"
 
 /* False if the expression has a subquery. */
@@ -101,16 +101,30 @@ static bool changes_identity(const struct keyed_program *program) {
     return false;
 }
 
-/* The coordinator runs the program, and has no way to the connection's sequences. */
-static bool calls_sequence(const struct keyed_program *program) {
-    bool calls = false;
+/* A program runs on the coordinator's communication thread, where nothing can be cancelled and
+ * there are no sequences. So it may call only what takes about as long as reading its arguments. */
+static bool is_quick(const struct expr *expr) {
+    static const char *const names[] = {
+        "+",   "-",     "*",     "/",        "%",     "&",     "|",      "||",
+        "abs", "round", "least", "greatest", "lower", "upper", "length", "char_length"};
+    bool is_named = expr->kind != EXPR_CALL;
+    for (size_t i = 0; !is_named && i < ARRAY_COUNT(names); i++)
+        is_named = strcmp(expr->function->name, names[i]) == 0;
+    ARRAY_FOR_EACH (argument, &expr->arguments)
+        if (!is_quick(*argument))
+            return false;
+    return is_named;
+}
+
+static bool suits_coordinator(const struct keyed_program *program) {
+    bool suits = true;
     ARRAY_FOR_EACH (assignment, &program->update.assignments)
-        calls |= expr_needs_gateway(assignment->expr);
+        suits &= is_quick(assignment->expr);
     ARRAY_FOR_EACH (filter, &program->update.filters)
-        calls |= expr_needs_gateway(*filter);
+        suits &= is_quick(*filter);
     ARRAY_FOR_EACH (check, &program->target.checks)
-        calls |= expr_needs_gateway(*check);
-    return calls;
+        suits &= is_quick(*check);
+    return suits;
 }
 
 static bool plan_insert(struct keyed_plan *plan, const struct dml *dml) {
@@ -171,7 +185,7 @@ static bool plan_write(struct keyed_plan *plan, const struct dml *dml, struct ar
             return false;
     bool is_keyed = dml->description.kind == DML_INSERT ? plan_insert(plan, dml)
                                                         : plan_change(plan, dml, arena);
-    return is_keyed && !changes_identity(&plan->program) && !calls_sequence(&plan->program) &&
+    return is_keyed && !changes_identity(&plan->program) && suits_coordinator(&plan->program) &&
            encode_program(plan, arena);
 }
 

@@ -12,6 +12,8 @@ SLOW = [
     "WHERE repeat('a', 20) || 'c' || x || 'b' ~ '^(a+)+b$'",
     "SELECT repeat('a', 5000000) LIKE '%' || repeat('a_', 500000) || 'b%'",
     "SELECT count(*) FROM long WHERE body LIKE '%' || repeat('a_', 500000) || 'b%'",
+    "UPDATE long SET body = '' WHERE id = 1 AND body LIKE '%' || repeat('a_', 500000) || 'b%'",
+    "SELECT repeat('a', 400000) || 'dc' ~ '(?:a|b)(?=[ab]*c)[ab]'",
     "SELECT ltrim(repeat('a', 9000000), repeat('b', 9000000) || 'a')",
     "SELECT translate(repeat('a', 9000000), repeat('b', 9000000), 'c')",
     "SELECT array_agg(x) @> array_agg(x) FROM generate_series(1, 300000) AS x",
@@ -35,8 +37,8 @@ class Limits(SystemTest):
         self.assertEqual(caught.exception.pgcode, sqlstate)
 
     def test_a_timeout_stops_an_expression_that_is_slow_by_itself(self):
-        self.create_table("long", "body text")
-        self.system.query("INSERT INTO long VALUES (repeat('a', 5000000))")
+        self.create_table("long", "id int PRIMARY KEY, body text")
+        self.system.query("INSERT INTO long VALUES (1, repeat('a', 5000000))")
         for sql in SLOW:
             with self.subTest(sql):
                 self.assert_fails("57014", "SET statement_timeout = '400ms'", sql)

@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "engine/expr/effort.h"
 #include "types/utf8.h"
 
 #define KEPT_PATTERNS 16
@@ -95,6 +96,7 @@ static void translate(struct buffer *out, const struct text *pattern) {
     static const char letters[] = "yYmMZbBuU";
     static const char *const spellings[] = {"\\b", "\\B",   "\\b(?=\\w)", "\\b(?<=\\w)",
                                             "\\z", "\\x08", "\\\\"};
+    buffer_text(out, "(?C)"); /* Calls heed_interrupt. */
     for (const char *at = text_data(pattern), *end = at + pattern->size; at < end; at++) {
         if (*at != '\\' || at + 1 == end) {
             buffer_u8(out, (uint8_t)*at);
@@ -117,6 +119,11 @@ static int fail_with(int code, const char *what, struct error *err) {
     PCRE2_UCHAR reason[sizeof err->message / 2];
     pcre2_get_error_message(code, reason, sizeof reason);
     return FAIL(err, SQLSTATE_INVALID_REGEX, "%s: %s", what, (const char *)reason);
+}
+
+/* The match limit holds for each place where a match may start, and a text has any number. */
+static int heed_interrupt(pcre2_callout_block *block UNUSED, void *context UNUSED) {
+    return effort_is_in_vain(EFFORT_OF_CALL) ? PCRE2_ERROR_CALLOUT : 0;
 }
 
 static int compile(struct compiled *compiled, const struct text *pattern, uint32_t options,
@@ -143,6 +150,7 @@ static int compile(struct compiled *compiled, const struct text *pattern, uint32
         return FAIL(err, SQLSTATE_OUT_OF_MEMORY, "out of memory for a regular expression");
     }
     pcre2_set_match_limit(compiled->limits, MATCH_LIMIT);
+    pcre2_set_callout(compiled->limits, heed_interrupt, NULL);
     pcre2_set_heap_limit(compiled->limits, HEAP_LIMIT_KB);
     return 0;
 }
@@ -184,6 +192,8 @@ int matcher_next(struct matcher *matcher, bool *is_found, struct error *err) {
     int code = matcher->next > matcher->size ? PCRE2_ERROR_NOMATCH : search(matcher, 0);
     if (code == PCRE2_ERROR_JIT_STACKLIMIT)
         code = search(matcher, PCRE2_NO_JIT);
+    if (code == PCRE2_ERROR_CALLOUT)
+        PROPAGATE(effort_check(err));
     *is_found = code >= 0;
     if (!*is_found)
         return code == PCRE2_ERROR_NOMATCH
