@@ -12,6 +12,7 @@
 struct disk;
 struct engine;
 struct net;
+struct txn;
 struct query;
 struct replica;
 struct rpc;
@@ -56,8 +57,8 @@ struct query_options {
 /* The clusters that the snapshot must cover; none if the plan scans nothing. */
 struct id_list query_clusters(struct engine *engine, const struct plan *plan, struct arena *arena);
 
-/* Borrows the plan and the snapshot until query_close. */
-MUST_CHECK int query_open(struct engine *engine, const struct plan *plan,
+/* Borrows the plan and the snapshot, which the transaction has just taken, until query_close. */
+MUST_CHECK int query_open(struct engine *engine, struct txn *txn, const struct plan *plan,
                           const struct snapshot *snapshot, const struct query_options *options,
                           struct query **out, struct error *err);
 

@@ -93,6 +93,10 @@ MUST_CHECK int txn_snapshot(struct txn *txn, const struct id_list *clusters,
 MUST_CHECK int txn_snapshot_latest(struct txn *txn, const struct id_list *clusters,
                                    const struct table_list *tables, const struct snapshot **out,
                                    struct error *err);
+/* The same snapshot at each cluster's latest log index, for when merges have taken the files of its
+ * own. The transaction must have written nothing since. */
+MUST_CHECK int txn_snapshot_renew(struct txn *txn, const struct snapshot *snapshot,
+                                  const struct snapshot **out, struct error *err);
 
 /* The catalog */
 

@@ -4,19 +4,23 @@
 
 #include "engine/run/plan_codec.h"
 #include "engine/run/sink.h"
+#include "txn/txn.h"
 
 /* What one thread needs for a statement that spills all it can. */
 #define LEAST_SIZE_PER_THREAD (16 << 20)
 /* Attempts beyond one for each module that may have to be left out. */
 #define SPARE_ATTEMPTS 4
+#define MOST_RENEWALS 3
 
 struct query {
     struct engine *engine;
+    struct txn *txn;
+    const struct snapshot *snapshot;
     const struct plan *plan;
     struct query_options options;
     struct arena arena;
     struct lineup lineup;
-    uint32_t attempts_left;
+    uint32_t attempts_left, renewals;
     struct run *run; /* NULL if the plan is a single stage. */
 
     struct inputs inputs;
@@ -56,8 +60,7 @@ static bool is_plain_scan(const struct plan_node *node) {
 
 /* Whether the node reads its one input once, from start to end. */
 static bool is_one_pass(const struct plan_node *node) {
-    if (node->kind == PLAN_WINDOW ||
-        (node->kind == PLAN_AGGREGATE && node->aggregate.keys.count > 0))
+    if (node->kind == PLAN_AGGREGATE && node->aggregate.keys.count > 0)
         return false; /* It reads again if it must spill. */
     return node->children.count == 1 ? is_one_pass(node->children.items[0])
                                      : node->kind == PLAN_RECEIVE;
@@ -70,7 +73,8 @@ static bool can_stream(const struct plan *plan) {
            is_one_pass(stages[1].root);
 }
 
-static void draw_up_lineup(struct query *query, const struct snapshot *snapshot) {
+static void draw_up_lineup(struct query *query) {
+    const struct snapshot *snapshot = query->snapshot;
     struct arena *arena = &query->arena;
     struct id_list needed = query_clusters(query->engine, query->plan, arena);
     query->lineup = (struct lineup){
@@ -155,6 +159,27 @@ static int leave_out(struct query *query, uint32_t module, struct error *err) {
     return -1;
 }
 
+/* Tasks are numbered by the files at the snapshot's index, and rows that were given out may have
+ * been written back. */
+static bool may_renew_snapshot(const struct query *query) {
+    ARRAY_FOR_EACH (part, &query->lineup.clusters)
+        if (part->delivered.count > 0)
+            return false;
+    return query->renewals < MOST_RENEWALS;
+}
+
+/* Merges took the snapshot's files before they were pinned, as when it waited for its turn. */
+static int renew_snapshot(struct query *query, struct error *err) {
+    PROPAGATE(txn_snapshot_renew(query->txn, query->snapshot, &query->snapshot, err));
+    query->renewals++;
+    lineup_release(&query->lineup);
+    bool streams = query->lineup.streams, is_frugal = query->lineup.is_frugal;
+    draw_up_lineup(query);
+    query->lineup.streams = streams;
+    query->lineup.is_frugal = is_frugal;
+    return 0;
+}
+
 /* After err has ended an attempt: starts another, unless the fault is the statement's own. */
 static int retry(struct query *query, struct error *err) {
     struct run *run = query->run;
@@ -166,6 +191,8 @@ static int retry(struct query *query, struct error *err) {
         query->lineup.streams = false; /* Rows that are held can go to disk. */
     else if (error_is(err, SQLSTATE_OUT_OF_MEMORY) && !query->lineup.is_frugal)
         query->lineup.is_frugal = true;
+    else if (error_is(err, SQLSTATE_SNAPSHOT_TOO_OLD) && may_renew_snapshot(query))
+        PROPAGATE(renew_snapshot(query, err));
     else if (!may_retry || query->attempts_left-- == 0)
         return -1;
     else
@@ -327,12 +354,15 @@ static int check_width(const struct engine *engine, const struct plan *plan, str
     return -1;
 }
 
-int query_open(struct engine *engine, const struct plan *plan, const struct snapshot *snapshot,
-               const struct query_options *options, struct query **out, struct error *err) {
+int query_open(struct engine *engine, struct txn *txn, const struct plan *plan,
+               const struct snapshot *snapshot, const struct query_options *options,
+               struct query **out, struct error *err) {
     PROPAGATE(check_width(engine, plan, err));
     struct query *query = NEW(struct query);
     struct arena *arena = &query->arena;
     query->engine = engine;
+    query->txn = txn;
+    query->snapshot = snapshot;
     query->plan = plan;
     query->options = *options;
     query->inputs = (struct inputs){.plan = plan,
@@ -343,7 +373,7 @@ int query_open(struct engine *engine, const struct plan *plan, const struct snap
     query->profile.node_rows = ARENA_ARRAY(arena, uint64_t, plan->node_count);
     query->profile.stage_bytes = ARENA_ARRAY(arena, uint64_t, plan->stages.count);
     query->profile.stage_us = ARENA_ARRAY(arena, uint64_t, plan->stages.count);
-    draw_up_lineup(query, snapshot);
+    draw_up_lineup(query);
     if (query->lineup.streams && start_attempt(query, err) != 0) {
         query_close(query);
         return -1;

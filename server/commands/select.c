@@ -53,7 +53,7 @@ int select_run_plan(struct execution *execution, const struct plan *plan, rows_c
     int rc = 0;
     struct query *query = NULL;
     struct result_rows rows = {0};
-    TRY(query_open(write->engine, plan, snapshot, &write->query_options, &query, err));
+    TRY(query_open(write->engine, write->txn, plan, snapshot, &write->query_options, &query, err));
     do {
         TRY(query_next(query, &rows, err));
         TRY(consume(context, &rows, err));

@@ -8,8 +8,8 @@ int feed_rows(const struct dml_context *context, const struct plan *plan,
     int rc = 0;
     struct query *query = NULL;
     struct result_rows rows;
-    TRY(query_open(context->write.engine, plan, snapshot, &context->write.query_options, &query,
-                   err));
+    TRY(query_open(context->write.engine, context->write.txn, plan, snapshot,
+                   &context->write.query_options, &query, err));
     TRY(query_next(query, &rows, err));
     while (rows.count > 0) {
         TRY(consumer.consume(consumer.context, &rows, err));

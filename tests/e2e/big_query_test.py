@@ -124,3 +124,34 @@ class LittleMemory(BigTest):
             connection.cancel()
             self.assertIsInstance(running.exception(), QueryCanceled)
         wait_until(lambda: not self.spill_files(), "the spill files are closed")
+
+    def test_a_statement_that_waits_its_turn_outlasts_a_merge(self) -> None:
+        def segments() -> set[Path]:
+            return set(self.system.dir.glob("c0m?/disk0/data/*.seg"))
+
+        def running(text: str) -> int:
+            return self.system.query("SELECT count(*) FROM pg_stat_activity WHERE state = 'active'"
+                                     f" AND query LIKE '{text}%'")[0][0]
+
+        self.system.query("VACUUM wide")
+        others = segments()
+        self.create_table("small", "id int PRIMARY KEY")
+        self.system.query("INSERT INTO small VALUES (1), (2)", "VACUUM small")
+        wait_until(lambda: len(segments() - others) >= 2, "the table has files")
+        merged_away = segments() - others
+        self.system.query("DELETE FROM small WHERE id = 1", "INSERT INTO small VALUES (4)")
+        endless = "SELECT max(id + n) FROM wide, generate_series(id, 2000000000) n"
+        hogs = [self.enterContext(closing(connect(self.system.url))) for _ in range(2)]
+        with ThreadPoolExecutor() as pool:
+            try:
+                for hog in hogs:
+                    pool.submit(execute, hog, endless)
+                wait_until(lambda: running("SELECT max") == 2, "both turns are taken")
+                waiting = pool.submit(self.system.query, "SELECT sum(id) FROM small")
+                wait_until(lambda: running("SELECT sum") or waiting.done(), "it waits")
+                self.system.query("INSERT INTO small VALUES (1)", "VACUUM small")
+                wait_until(lambda: merged_away - segments(), "a merged file is gone")
+            finally:
+                for hog in hogs:
+                    hog.cancel()
+            self.assertIn(waiting.result(), ([(6,)], [(7,)]))

@@ -160,3 +160,15 @@ int txn_snapshot_latest(struct txn *txn, const struct id_list *clusters,
     *out = snapshot;
     return 0;
 }
+
+int txn_snapshot_renew(struct txn *txn, const struct snapshot *snapshot,
+                       const struct snapshot **out, struct error *err) {
+    struct id_list clusters = {0};
+    struct snapshot *renewed;
+    ARRAY_FOR_EACH (part, &snapshot->clusters)
+        ARRAY_PUSH(&txn->statement_arena, &clusters, part->cluster);
+    PROPAGATE(take(txn, &clusters, &(struct table_list){0}, snapshot->timestamp,
+                   txn_reads_locally(txn), &renewed, err));
+    *out = renewed;
+    return 0;
+}
