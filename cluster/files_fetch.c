@@ -29,7 +29,7 @@ struct fetch {
     struct job job;
     int rc;
     struct error err;
-    struct error first_failure; /* For this file: the first source is the likeliest to have it. */
+    struct error cause; /* For this file: the failure of the first source that may have it. */
 };
 
 static struct vfs *vfs_of(const struct fetch *fetch) {
@@ -85,11 +85,11 @@ static void start_copy(struct fetch *fetch) {
     }
     const char *name = fetch->names.items[fetch->name_position];
     if (fetch->source_position == fetch->sources.count) {
-        const struct error *cause = fetch->sources.count > 0 ? &fetch->first_failure : NULL;
+        const struct error *cause = fetch->sources.count > 0 ? &fetch->cause : NULL;
         error_set(&fetch->err, cause ? cause->sqlstate : SQLSTATE_DATA_CORRUPTED,
                   "could not get file \"%s\" from another module", name);
         if (cause)
-            error_detail(&fetch->err, "The first attempt ended with: %s.", cause->message);
+            error_detail(&fetch->err, "The cause was: %s.", cause->message);
         else
             error_detail(&fetch->err, "The cluster has no other module.");
         finish(fetch, -1);
@@ -115,8 +115,8 @@ static void discard_partial(struct job *job) {
 
 static void try_next_source(struct job *job) {
     struct fetch *fetch = CONTAINER_OF(job, struct fetch, job);
-    if (fetch->source_position++ == 0)
-        fetch->first_failure = fetch->err;
+    if (fetch->source_position++ == 0 || error_is(&fetch->cause, SQLSTATE_UNDEFINED_FILE))
+        fetch->cause = fetch->err;
     start_copy(fetch);
 }
 

@@ -16,3 +16,8 @@ TEST(fragments_move_and_cuts_catch_commits_amid_faults) {
         commit_messages += totals.commit_messages_in_flight;
     }
 }
+
+/* A peer that lacks the file is asked before the module whose only copy is damaged. */
+TEST(a_file_that_rots_before_it_is_shipped_is_reported_as_damaged) {
+    ck_assert_uint_gt(history_run(2183).checkpoints, 0);
+}
