@@ -104,10 +104,13 @@ static int set_system_key(struct config_parser *parser, const char *key, const c
     return -1;
 }
 
-static int parse_standing(const char *value, enum standing *out, struct error *err) {
-    for (*out = STANDING_SERVING; *out <= STANDING_REMOVED; ++*out)
-        if (strcmp(value, standing_names[*out]) == 0)
+static int parse_standing(const char *value, _Atomic enum standing *out, struct error *err) {
+    for (enum standing standing = STANDING_SERVING; standing <= STANDING_REMOVED; standing++) {
+        if (strcmp(value, standing_names[standing]) == 0) {
+            *out = standing;
             return 0;
+        }
+    }
     return FAIL(err, SQLSTATE_CONFIG_ERROR,
                 "standing must be serving, leaving or removed, not \"%s\"", value);
 }
@@ -341,9 +344,8 @@ int config_add_module(struct config *config, const struct module_config *module,
     ARRAY_FOR_EACH (disk, &module->disks)
         ARRAY_PUSH(arena, &copy->disks, arena_string(arena, *disk));
     /* Other threads must not see a count before what it counts. */
-    __atomic_store_n(&config->modules.count, config->modules.count + 1, __ATOMIC_RELEASE);
-    __atomic_store_n(&config->cluster_count, MAX(config->cluster_count, module->cluster + 1),
-                     __ATOMIC_RELEASE);
+    config->modules.count++;
+    config->cluster_count = MAX(config->cluster_count, module->cluster + 1);
     return 0;
 }
 

@@ -29,7 +29,7 @@ struct module_config {
     uint16_t client_port, peer_port;
     uint16_t status_port;      /* 0 if it serves no status page. */
     ARRAY(const char *) disks; /* Absolute paths: the virtual disk. */
-    enum standing standing;
+    _Atomic enum standing standing;
 };
 
 /* Paths of PEM files. Without them nothing is encrypted, and modules start only on loopback. */
@@ -40,10 +40,15 @@ struct tls_files {
 struct config {
     struct arena arena;
     uint64_t system_id;
-    uint32_t fragment_count;   /* A power of two. */
-    uint32_t cluster_count;    /* Removed ones too. */
-    uint32_t founding_modules; /* The system was made with this many of the first modules. */
-    ARRAY(struct module_config) modules; /* A module's number is its position here. */
+    uint32_t fragment_count;        /* A power of two. */
+    _Atomic uint32_t cluster_count; /* Removed ones too. */
+    uint32_t founding_modules;      /* The system was made with this many of the first modules. */
+    /* An ARRAY that other threads read while it grows. A module's number is its position here. */
+    struct {
+        struct module_config *items;
+        _Atomic uint32_t count;
+        uint32_t capacity;
+    } modules;
     struct settings settings;
     const char *secret;   /* Proves membership to other modules. */
     const char *password; /* The administrator's. */

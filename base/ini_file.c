@@ -28,13 +28,16 @@ static char *read_line(char *line, int size, void *context) {
     return fgets(line, size, reader->file);
 }
 
+__attribute__((constructor)) static void set_ini_options(void) {
+    ini_allow_multiline = false;
+    ini_max_line = PATH_MAX;
+}
+
 int ini_file_read(const char *path, ini_key_handler *handler, void *context, struct error *err) {
     struct ini_reader reader = {
         .file = fopen(path, "re"), .handler = handler, .context = context, .err = err};
     if (reader.file == NULL)
         return FAIL_SYSTEM(err, errno, "could not read \"%s\"", path);
-    ini_allow_multiline = false;
-    ini_max_line = PATH_MAX;
     int bad_line = ini_parse_stream(read_line, &reader, on_key, &reader);
     fclose(reader.file);
     if (bad_line == 0)

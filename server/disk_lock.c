@@ -52,6 +52,10 @@ int disk_lock_acquire(const struct module_config *module, struct disk_lock *out,
 void disk_lock_release(struct disk_lock *lock) {
     ARRAY_FOR_EACH (descriptor, &lock->descriptors)
         close(*descriptor);
+    disk_lock_keep(lock);
+}
+
+void disk_lock_keep(struct disk_lock *lock) {
     free(lock->descriptors.items);
     *lock = (struct disk_lock){0};
 }

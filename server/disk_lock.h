@@ -16,6 +16,8 @@ struct disk_lock {
 MUST_CHECK int disk_lock_acquire(const struct module_config *module, struct disk_lock *out,
                                  struct error *err);
 void disk_lock_release(struct disk_lock *lock);
+/* Frees the struct, but holds the lock until the process ends: `omega down` waits on it. */
+void disk_lock_keep(struct disk_lock *lock);
 
 /* The process of this host that runs the module, even if it is frozen or starting; or 0.
  * Never called by that process: closing the file would drop its own lock. */

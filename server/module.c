@@ -192,7 +192,6 @@ static void close_module(struct module *module) {
     if (module->status_port >= 0)
         close(module->status_port);
     module->client_port = module->status_port = -1;
-    disk_lock_release(&module->disk_lock);
 }
 
 static int open_module(struct module *module, const struct config *config, uint32_t number,
@@ -215,6 +214,7 @@ static int open_module_patiently(struct module *module, const struct config *con
         if (!error_is(err, SQLSTATE_OBJECT_IN_USE) || monotonic_ms() >= deadline_ms)
             return -1;
         close_module(module);
+        disk_lock_release(&module->disk_lock);
         usleep(RETRY_INTERVAL_US);
     }
     return 0;
@@ -248,6 +248,7 @@ int module_run(struct config *config, const char *path, const char *name, struct
     TRY(serve(&module, err));
 out:
     close_module(&module);
+    disk_lock_keep(&module.disk_lock);
     overrides_close(module.overrides);
     close(module.signals);
     return rc;
