@@ -21,6 +21,7 @@ libtesting_a_SOURCES = \
 	tests/support/unit.c tests/support/unit.h
 TEST_LIBS = libtesting.a $(LDADD) $(CHECK_LIBS)
 check_PROGRAMS =
+EXTRA_PROGRAMS =
 TESTS = $(check_PROGRAMS)
 
 EXTRA_DIST = README.md docs scripts
@@ -57,3 +58,4 @@ include client/hosts/sources.am
 include bench/sources.am
 include cli/sources.am
 include packaging/sources.am
+include tests/fuzz/sources.am

@@ -18,9 +18,9 @@ AC_CHECK_LIB([pg_query], [pg_query_parse_protobuf], [], [AC_MSG_ERROR([libpg_que
 AC_CHECK_LIB([readline], [readline], [], [AC_MSG_ERROR([readline is missing])])
 
 AC_ARG_ENABLE([sanitizers],
-    [AS_HELP_STRING([--enable-sanitizers], [build with ASan and UBSan, and without jemalloc])])
-AS_IF([test "x$enable_sanitizers" = xyes],
-    [SANITIZER_FLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all"],
+    [AS_HELP_STRING([--enable-sanitizers=LIST], [build with -fsanitize=LIST, and no jemalloc])])
+AS_IF([test "x$enable_sanitizers" != x],
+    [SANITIZER_FLAGS="-fsanitize=$enable_sanitizers -fno-sanitize-recover=all"],
     [PKG_CHECK_MODULES([JEMALLOC], [jemalloc])
      JEMALLOC_CFLAGS="$JEMALLOC_CFLAGS -DOMEGA_JEMALLOC"])
 AC_SUBST([SANITIZER_FLAGS])

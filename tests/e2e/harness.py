@@ -25,7 +25,8 @@ from psycopg2.extensions import connection as Connection
 
 ROOT = Path(__file__).resolve().parents[2]
 OMEGA = str(Path(os.environ.get("OMEGA", ROOT / "build/omega")).resolve())
-PATIENCE_SECONDS = 120  # Only a hang takes this long.
+IS_SANITIZED = "OMEGA_SANITIZED" in os.environ
+PATIENCE_SECONDS = 600 if IS_SANITIZED else 120  # Only a hang takes this long.
 PORT_BLOCK = 100
 FIRST_PORTS = range(10000, 15000, PORT_BLOCK)  # Below those that the kernel hands out.
 
@@ -115,6 +116,8 @@ class System:
         self.port: int = self.guard.getsockname()[1] - PORT_BLOCK + 1
         self.root = Path(tempfile.mkdtemp(prefix="omega-test-"))  # Tests may keep files here.
         self.dir = self.root / "system"
+        if IS_SANITIZED:  # The sanitizers do not see what io_uring reads and writes.
+            settings = ["io_method=poll", *settings]
         self.options = [f"--port={self.port}", *(f"--set={setting}" for setting in settings)]
         for flag, count in zip(("clusters", "modules", "threads"), shape.split("x")):
             self.options.append(f"--{flag}={count}")

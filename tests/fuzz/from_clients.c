@@ -1,7 +1,8 @@
-/* What a client can send: messages, the SCRAM exchange, values, and COPY data. */
+/* What a client can send: messages, the SCRAM exchange, values, COPY data and files to load. */
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "client/load/notation.h"
 #include "engine/write/copy/binary.h"
 #include "engine/write/copy/chunk.h"
 #include "server/protocol/scram.h"
@@ -176,3 +177,37 @@ static void seed_copy(UNUSED struct arena *arena) {
     fuzz_seed(&input);
 }
 FUZZ_TARGET(copy)
+
+static void read_every_way(struct field field) {
+    const struct notation *notations[] = {&number_notation, &integer_notation, &date_notation};
+    for (size_t i = 0; field.size > 0 && i < ARRAY_COUNT(notations); i++) {
+        for (uint32_t reading = 0; reading < notations[i]->reading_count; reading++) {
+            struct respelled respelled = {0};
+            if (notations[i]->read(field, reading, &respelled))
+                ASSERT(strlen(respelled.text) < sizeof respelled.text);
+        }
+    }
+}
+
+/* A file for `omega load`. The first byte picks its dialect. */
+static void run_load(struct bytes input, UNUSED struct arena *arena) {
+    struct reader in = reader_of(input);
+    uint8_t flags = reader_u8(&in);
+    struct dialect dialect = {",;\t|"[flags & 3], flags & 4 ? '\0' : '"', flags & 8 ? '\r' : '\n',
+                              flags & 16};
+    struct record record = {0};
+    while (in.left > 0) {
+        size_t size = record_split(&record, dialect, (const char *)in.next, in.left, true);
+        ASSERT(size > 0 && reader_take(&in, size));
+        ARRAY_FOR_EACH (field, &record.fields)
+            read_every_way(field_trim(*field));
+    }
+    record_release(&record);
+}
+
+static void seed_load(UNUSED struct arena *arena) {
+    fuzz_seed_text(0,
+                   "a,\"1,234.50\",($5.25)\r\n\"August 2nd, 1999\",3/14/2024 1:05:06.5 pm +02\n");
+    fuzz_seed_text(1, "14.03.24;1.234,5 €;\"x\"\"\ny\";1-Sept-70;-1,5E+03\n");
+}
+FUZZ_TARGET(load)

@@ -1,9 +1,14 @@
 /* What a module reads from its disk or gets from a peer. */
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include "admin/checkpoint/manifest.h"
+#include "engine/run/plan_codec.h"
 #include "net/frame.h"
 #include "packet/dossier.h"
 #include "packet/draft.h"
 #include "packet/rows.h"
+#include "storage/envelope.h"
 #include "storage/log_batch.h"
 #include "storage/segment/chunk.h"
 #include "storage/state/manifest.h"
@@ -32,6 +37,36 @@ static void seed_frame(UNUSED struct arena *arena) {
 }
 FUZZ_TARGET(frame)
 
+static void run_plan(struct bytes input, struct arena *arena) {
+    struct reader in = reader_of(input);
+    struct buffer again = {0};
+    const struct plan *plan = plan_decode(&in, arena);
+    if (reader_done(&in))
+        plan_encode(&again, plan);
+    buffer_release(&again);
+}
+
+static void seed_plan(struct arena *arena) {
+    struct type type = type_of(TYPE_INT8);
+    struct plan_node scan = {.kind = PLAN_SCAN, .scan.name = "t"};
+    struct plan plan = {.node_count = 2};
+    ARRAY_PUSH(arena, &plan.column_types, type);
+    ARRAY_PUSH(arena, &scan.outputs, 0);
+    ARRAY_PUSH(arena, &scan.scan.filters,
+               expr_compare(arena, COMPARE_LESS, expr_column(arena, type, 0),
+                            expr_constant(arena, type, (struct value){.integer = 7})));
+    for (enum plan_kind kind = 0; kind <= PLAN_APPEND; kind++) {
+        struct plan_node root = {.kind = kind, .id = 1};
+        struct buffer input = {0};
+        ARRAY_PUSH(arena, &root.children, &scan);
+        plan.stages.count = 0;
+        ARRAY_PUSH(arena, &plan.stages, {STAGE_BY_UNIT, kind == PLAN_SCAN ? &scan : &root});
+        plan_encode(&input, &plan);
+        fuzz_seed(&input);
+    }
+}
+FUZZ_TARGET(plan)
+
 static void run_log(struct bytes input, struct arena *arena) {
     uint8_t *file = arena_copy(arena, input.data, input.size);
     struct log_batch batch;
@@ -48,6 +83,37 @@ static void seed_log(UNUSED struct arena *arena) {
     fuzz_seed(&input);
 }
 FUZZ_TARGET(log)
+
+/* What segments and state files are wrapped in. */
+static void run_envelope(struct bytes input, struct arena *arena) {
+    struct file *file = NULL;
+    struct error err;
+    int memory = memfd_create("envelope", MFD_CLOEXEC);
+    ASSERT(write(memory, input.data, input.size) == (ssize_t)input.size);
+    ASSERT(vfs_open(vfs_system(), arena_format(arena, "/proc/self/fd/%d", memory), FILE_READ, &file,
+                    &err) == 0);
+    struct envelope envelope;
+    struct bytes bytes;
+    int rc = envelope_read(file, FILE_SEGMENT, arena, &envelope, &err);
+    for (uint32_t i = 0; rc == 0 && i < envelope.parts.count; i++)
+        rc = part_read(file, &envelope.parts.items[i], arena, &bytes, &err);
+    file_close(file);
+    close(memory);
+}
+
+static void seed_envelope(UNUSED struct arena *arena) {
+    struct buffer input = {0};
+    struct error err;
+    struct envelope_writer writer = envelope_start(&input, FILE_SEGMENT);
+    for (int repeats = 0; repeats < 200; repeats++) {
+        buffer_text(&writer.part, "a part");
+        if (repeats % 199 == 0)
+            envelope_end_part(&writer);
+    }
+    ASSERT(envelope_finish(&writer, bytes_of_text("footer"), &err) == 0);
+    fuzz_seed(&input);
+}
+FUZZ_TARGET(envelope)
 
 static const enum type_id chunk_types[] = {TYPE_INT8, TYPE_NUMERIC, TYPE_FLOAT8, TYPE_TEXT};
 

@@ -13,8 +13,18 @@
 static ARRAY(const struct fuzz_target *) targets;
 static const struct fuzz_target *chosen;
 
-uint64_t hash_memory(UNUSED const void *data, UNUSED size_t size) {
-    return 0;
+bool fuzz_checksums_are_real;
+
+uint64_t real_hash(const void *data, size_t size) __asm__("__real_hash_memory");
+uint64_t lenient_hash(const void *data, size_t size) __asm__("__wrap_hash_memory");
+
+uint64_t lenient_hash(const void *data, size_t size) {
+    return fuzz_checksums_are_real ? real_hash(data, size) : 0;
+}
+
+void fuzz_fail(const struct error *err) {
+    fprintf(stderr, "%s: %s\n", err->sqlstate, err->message);
+    abort();
 }
 
 void fuzz_register(const struct fuzz_target *target) {

@@ -1,7 +1,6 @@
 /* tests/fuzz/target.h: a parser under libFuzzer. scripts/fuzz runs each that registers here.
  *
- * Checksums are all zero in this program, so that changed input gets past them. A target makes its
- * own first inputs with the real writers. */
+ * A target makes its own first inputs with the real writers. */
 #pragma once
 
 #include "base/codec.h"
@@ -14,6 +13,10 @@ struct fuzz_target {
     void (*seed)(struct arena *arena);
 };
 
+/* Until a target sets this, checksums are all zero, so that changed input gets past them. */
+extern bool fuzz_checksums_are_real;
+
+_Noreturn void fuzz_fail(const struct error *err);
 void fuzz_register(const struct fuzz_target *target);
 /* Releases the buffer. */
 void fuzz_seed(struct buffer *input);
