@@ -75,16 +75,17 @@ int bank_visit(PGconn *connection, uint32_t account, struct error *err) {
     return RUN(connection, VISIT, err, account);
 }
 
-struct transfer transfer_draw(int64_t id, uint32_t account_count, struct random *random) {
+struct bank_transfer transfer_draw(int64_t id, uint32_t account_count, struct random *random) {
     uint32_t source = (uint32_t)random_below(random, account_count);
     uint32_t distance = 1 + (uint32_t)random_below(random, account_count - 1);
-    return (struct transfer){.id = id,
-                             .source = source,
-                             .target = (source + distance) % account_count,
-                             .amount = 1 + (uint32_t)random_below(random, MAX_AMOUNT)};
+    return (struct bank_transfer){.id = id,
+                                  .source = source,
+                                  .target = (source + distance) % account_count,
+                                  .amount = 1 + (uint32_t)random_below(random, MAX_AMOUNT)};
 }
 
-static int write_transfer(PGconn *connection, const struct transfer *transfer, struct error *err) {
+static int write_transfer(PGconn *connection, const struct bank_transfer *transfer,
+                          struct error *err) {
     PROPAGATE(connection_run(connection, "BEGIN", err));
     PROPAGATE(RUN(connection, DEBIT, err, transfer->source, transfer->amount));
     PROPAGATE(RUN(connection, CREDIT, err, transfer->target, transfer->amount));
@@ -92,7 +93,8 @@ static int write_transfer(PGconn *connection, const struct transfer *transfer, s
                transfer->amount);
 }
 
-enum outcome bank_transfer(PGconn *connection, const struct transfer *transfer, struct error *err) {
+enum outcome bank_transfer(PGconn *connection, const struct bank_transfer *transfer,
+                           struct error *err) {
     if (write_transfer(connection, transfer, err) != 0) {
         PQclear(PQexec(connection, "ROLLBACK"));
         return OUTCOME_ABORTED;

@@ -5,7 +5,7 @@
 #include "base/hash.h"
 #include "client/connection.h"
 
-struct transfer {
+struct bank_transfer {
     int64_t id;
     uint32_t source, target, amount;
 };
@@ -23,10 +23,11 @@ MUST_CHECK int bank_read(PGconn *connection, uint32_t account, struct error *err
 MUST_CHECK int bank_visit(PGconn *connection, uint32_t account, struct error *err);
 
 /* Between two different accounts. */
-struct transfer transfer_draw(int64_t id, uint32_t account_count, struct random *random);
+struct bank_transfer transfer_draw(int64_t id, uint32_t account_count, struct random *random);
 /* Moves the money, counts a payment and writes the ledger, in one transaction. Fills err unless
  * it committed. */
-enum outcome bank_transfer(PGconn *connection, const struct transfer *transfer, struct error *err);
+enum outcome bank_transfer(PGconn *connection, const struct bank_transfer *transfer,
+                           struct error *err);
 
 struct bank_totals {
     int64_t accounts, balance, payments, visits;

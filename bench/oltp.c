@@ -41,7 +41,8 @@ static int run_transaction(struct teller *teller) {
         return (teller->workload == WORKLOAD_READ ? bank_read : bank_visit)(teller->connection,
                                                                             account, &teller->err);
     }
-    struct transfer transfer = transfer_draw(teller->next_transfer_id, accounts, &teller->random);
+    struct bank_transfer transfer =
+        transfer_draw(teller->next_transfer_id, accounts, &teller->random);
     teller->next_transfer_id += teller->options->clients;
     return bank_transfer(teller->connection, &transfer, &teller->err) == OUTCOME_COMMITTED ? 0 : -1;
 }

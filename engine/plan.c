@@ -24,8 +24,8 @@ void plan_walk(const struct plan_node *node,
         plan_walk(*child, visit, context);
 }
 
-static void add_bound_places(struct frame *frame, struct frame_bound *bound, struct arena *arena,
-                             struct column_places *places) {
+static void add_bound_places(struct window_frame *frame, struct frame_bound *bound,
+                             struct arena *arena, struct column_places *places) {
     if (bound->kind != BOUND_PRECEDING && bound->kind != BOUND_FOLLOWING)
         return;
     ARRAY_PUSH(arena, places, &bound->offset);

@@ -132,7 +132,7 @@ struct frame_bound {
 
 enum { FRAME_START, FRAME_END };
 
-struct frame {
+struct window_frame {
     enum frame_unit { FRAME_ROWS, FRAME_RANGE, FRAME_GROUPS } unit;
     enum frame_exclusion { EXCLUDE_NOTHING, EXCLUDE_ROW, EXCLUDE_GROUP, EXCLUDE_TIES } exclusion;
     struct frame_bound bounds[2];
@@ -142,7 +142,7 @@ struct window_call {
     enum window_kind kind;
     enum aggregate_kind aggregate;
     struct id_list arguments;
-    struct frame frame;
+    struct window_frame frame;
     uint32_t column;
 };
 

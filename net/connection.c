@@ -11,7 +11,7 @@
 #define ENCRYPTED_AT_ONCE (64 << 10)
 
 /* Returns whether the stream took all that was encrypted. */
-static bool drain(struct connection *connection) {
+static bool drain(struct peer_connection *connection) {
     struct buffer *output = tls_output(connection->tls);
     if (output->size > 0)
         buffer_consume(output,
@@ -19,7 +19,7 @@ static bool drain(struct connection *connection) {
     return output->size == 0;
 }
 
-size_t connection_send(struct connection *connection, struct bytes bytes) {
+size_t connection_send(struct peer_connection *connection, struct bytes bytes) {
     if (!connection->tls)
         return stream_send(connection->net->io, connection->stream, bytes);
     size_t taken = 0;
@@ -34,7 +34,7 @@ size_t connection_send(struct connection *connection, struct bytes bytes) {
 }
 
 /* Handshake frames carry no time, so the clock's ceiling never holds them back. */
-static int send_handshake(struct connection *connection, struct buffer *out, uint32_t type,
+static int send_handshake(struct peer_connection *connection, struct buffer *out, uint32_t type,
                           struct error *err) {
     frame_end(out, 0, &(struct frame){.type = type});
     bool is_sent = !out->failed && connection_send(connection, buffer_view(out)) == out->size;
@@ -42,14 +42,15 @@ static int send_handshake(struct connection *connection, struct buffer *out, uin
     return is_sent ? 0 : FAIL(err, SQLSTATE_CONNECTION_FAILURE, "it hung up during the handshake");
 }
 
-static int send_challenge(struct connection *connection, struct error *err) {
+static int send_challenge(struct peer_connection *connection, struct error *err) {
     struct buffer out = {0};
     frame_begin(&out);
     buffer_put(&out, connection->challenge, CHALLENGE_SIZE);
     return send_handshake(connection, &out, MESSAGE_CHALLENGE, err);
 }
 
-static int send_hello(struct connection *connection, const uint8_t *answered, struct error *err) {
+static int send_hello(struct peer_connection *connection, const uint8_t *answered,
+                      struct error *err) {
     struct net *net = connection->net;
     struct hello hello = {.from = net->module,
                           .to = connection->peer->module,
@@ -70,7 +71,7 @@ static bool is_new_session(const struct peer *peer, const struct hello *hello) {
            (hello->incarnation != peer->incarnation || hello->session != peer->their_session);
 }
 
-static int receive_hello(struct connection *connection, struct bytes body, struct error *err) {
+static int receive_hello(struct peer_connection *connection, struct bytes body, struct error *err) {
     struct net *net = connection->net;
     struct hello hello;
     PROPAGATE(hello_decode(body, net->config, connection->challenge, &hello, err));
@@ -102,7 +103,8 @@ static int receive_hello(struct connection *connection, struct bytes body, struc
     return 0;
 }
 
-static int receive_frame(struct connection *connection, struct bytes bytes, struct error *err) {
+static int receive_frame(struct peer_connection *connection, struct bytes bytes,
+                         struct error *err) {
     struct frame frame;
     PROPAGATE(frame_decode(bytes, &frame, err));
     if (connection->is_established) {
@@ -118,7 +120,7 @@ static int receive_frame(struct connection *connection, struct bytes bytes, stru
 }
 
 /* How many bytes are needed to learn more: a header, or the frame that it announces. */
-static int measure_frame(const struct connection *connection, struct bytes start, size_t *out,
+static int measure_frame(const struct peer_connection *connection, struct bytes start, size_t *out,
                          struct error *err) {
     *out = start.size < FRAME_HEADER_SIZE ? FRAME_HEADER_SIZE : frame_size(start.data);
     if (*out > (connection->is_established ? MESSAGE_MAX_SIZE : HANDSHAKE_FRAME_LIMIT))
@@ -127,7 +129,8 @@ static int measure_frame(const struct connection *connection, struct bytes start
 }
 
 /* Whole frames are handled where they lie. Only one that is split between receives is copied. */
-static int receive_frames(struct connection *connection, struct reader *in, struct error *err) {
+static int receive_frames(struct peer_connection *connection, struct reader *in,
+                          struct error *err) {
     struct buffer *partial = &connection->partial;
     for (size_t size; in->left > 0;) {
         struct bytes rest = {in->next, in->left};
@@ -151,7 +154,7 @@ static int receive_frames(struct connection *connection, struct reader *in, stru
 }
 
 /* Replaces the bytes with their plain text, which lasts until the next call for any connection. */
-static int decrypt(struct connection *connection, struct bytes *bytes, struct error *err) {
+static int decrypt(struct peer_connection *connection, struct bytes *bytes, struct error *err) {
     struct buffer *plain = &connection->net->decrypted;
     bool was_ready = tls_is_ready(connection->tls);
     if (plain->failed)
@@ -166,7 +169,7 @@ static int decrypt(struct connection *connection, struct bytes *bytes, struct er
     return rc;
 }
 
-static int receive(struct connection *connection, struct bytes bytes, struct error *err) {
+static int receive(struct peer_connection *connection, struct bytes bytes, struct error *err) {
     if (connection->tls)
         PROPAGATE(decrypt(connection, &bytes, err));
     struct reader in = reader_of(bytes);
@@ -174,7 +177,7 @@ static int receive(struct connection *connection, struct bytes bytes, struct err
 }
 
 static void on_received(struct stream_handler *handler, struct bytes bytes) {
-    struct connection *connection = CONTAINER_OF(handler, struct connection, handler);
+    struct peer_connection *connection = CONTAINER_OF(handler, struct peer_connection, handler);
     struct error err;
     if (connection->is_established)
         connection->peer->silent_ticks = 0;
@@ -189,7 +192,7 @@ static void on_received(struct stream_handler *handler, struct bytes bytes) {
 }
 
 static void on_writable(struct stream_handler *handler) {
-    struct connection *connection = CONTAINER_OF(handler, struct connection, handler);
+    struct peer_connection *connection = CONTAINER_OF(handler, struct peer_connection, handler);
     if ((connection->tls && !drain(connection)) || !connection->is_established)
         return;
     connection->peer->outboxes[connection->channel].is_stalled = false;
@@ -197,11 +200,11 @@ static void on_writable(struct stream_handler *handler) {
 }
 
 static void on_ended(struct stream_handler *handler) {
-    connection_fail(CONTAINER_OF(handler, struct connection, handler));
+    connection_fail(CONTAINER_OF(handler, struct peer_connection, handler));
 }
 
-static struct connection *connection_create(struct net *net, enum tls_side side) {
-    struct connection *connection = NEW(struct connection);
+static struct peer_connection *connection_create(struct net *net, enum tls_side side) {
+    struct peer_connection *connection = NEW(struct peer_connection);
     connection->net = net;
     connection->tls = net->tls ? tls_start(net->tls, side) : NULL;
     connection->handler = (struct stream_handler){on_received, on_writable, on_ended};
@@ -212,7 +215,7 @@ static struct connection *connection_create(struct net *net, enum tls_side side)
 }
 
 struct stream_handler *connection_accept(struct listener *listener, struct stream *stream) {
-    struct connection *connection =
+    struct peer_connection *connection =
         connection_create(CONTAINER_OF(listener, struct net, listener), TLS_SPEAKS_FIRST);
     connection->stream = stream;
     struct error err;
@@ -222,10 +225,10 @@ struct stream_handler *connection_accept(struct listener *listener, struct strea
     return &connection->handler;
 }
 
-struct connection *connection_dial(struct peer *peer, enum channel channel) {
+struct peer_connection *connection_dial(struct peer *peer, enum channel channel) {
     struct net *net = peer->net;
     const struct module_config *address = &net->config->modules.items[peer->module];
-    struct connection *connection = connection_create(net, TLS_SPEAKS_SECOND);
+    struct peer_connection *connection = connection_create(net, TLS_SPEAKS_SECOND);
     connection->peer = peer;
     connection->channel = channel;
     connection->is_dialled = true;
@@ -234,7 +237,7 @@ struct connection *connection_dial(struct peer *peer, enum channel channel) {
     return connection;
 }
 
-void connection_fail(struct connection *connection) {
+void connection_fail(struct peer_connection *connection) {
     struct peer *peer = connection->peer;
     if (connection->is_established)
         peer_lose(peer, PEER_BROKEN);
@@ -244,7 +247,7 @@ void connection_fail(struct connection *connection) {
         connection_free(connection);
 }
 
-void connection_free(struct connection *connection) {
+void connection_free(struct peer_connection *connection) {
     stream_close(connection->net->io, connection->stream);
     list_remove(&connection->net->connections, &connection->link);
     buffer_release(&connection->partial);

@@ -26,8 +26,8 @@ static void check_peer(struct peer *peer) {
         ping(peer);
 }
 
-static struct connection *overdue_handshake(struct net *net) {
-    LIST_FOR_EACH (connection, &net->connections, struct connection, link)
+static struct peer_connection *overdue_handshake(struct net *net) {
+    LIST_FOR_EACH (connection, &net->connections, struct peer_connection, link)
         if (!connection->is_established && connection->handshake_ticks >= SILENT_TICKS_UNTIL_DOWN)
             return connection;
     return NULL;
@@ -36,9 +36,9 @@ static struct connection *overdue_handshake(struct net *net) {
 static void tick(struct timer *timer) {
     struct net *net = CONTAINER_OF(timer, struct net, tick);
     io_timer_start(net->io, timer, NET_TICK_US, tick);
-    LIST_FOR_EACH (connection, &net->connections, struct connection, link)
+    LIST_FOR_EACH (connection, &net->connections, struct peer_connection, link)
         connection->handshake_ticks += !connection->is_established;
-    for (struct connection *connection; (connection = overdue_handshake(net));)
+    for (struct peer_connection *connection; (connection = overdue_handshake(net));)
         connection_fail(connection);
     for (uint32_t module = 0; module < net->config->modules.count; module++)
         if (module != net->module)

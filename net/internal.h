@@ -14,7 +14,7 @@
 /* Silence is counted in this module's own ticks, so its own stalls are blamed on no one else. */
 #define SILENT_TICKS_UNTIL_DOWN 15
 
-struct connection {
+struct peer_connection {
     struct net *net;
     struct stream *stream;
     struct stream_handler handler;
@@ -31,8 +31,8 @@ struct connection {
 struct outbox {
     struct buffer frames;
     size_t sent;
-    struct connection *connection; /* Established, being dialled, or NULL. */
-    bool is_stalled;               /* The stream is full. */
+    struct peer_connection *connection; /* Established, being dialled, or NULL. */
+    bool is_stalled;                    /* The stream is full. */
     struct list credit_waits;
     uint64_t cut; /* Of the last marker. */
 };
@@ -95,16 +95,16 @@ void peer_mark_dirty(struct peer *peer);
 /* Closes its connections, drops what was queued, and tells the watchers. */
 void peer_lose(struct peer *peer, enum peer_event event);
 /* Takes a connection whose handshake has succeeded. */
-void peer_adopt(struct peer *peer, struct connection *connection, uint64_t incarnation,
+void peer_adopt(struct peer *peer, struct peer_connection *connection, uint64_t incarnation,
                 uint64_t session);
 
 struct stream_handler *connection_accept(struct listener *listener, struct stream *stream);
-struct connection *connection_dial(struct peer *peer, enum channel channel);
+struct peer_connection *connection_dial(struct peer *peer, enum channel channel);
 /* As stream_send. */
-size_t connection_send(struct connection *connection, struct bytes bytes);
+size_t connection_send(struct peer_connection *connection, struct bytes bytes);
 /* Closes it, and loses its peer if messages may have been lost with it. */
-void connection_fail(struct connection *connection);
-void connection_free(struct connection *connection);
+void connection_fail(struct peer_connection *connection);
+void connection_free(struct peer_connection *connection);
 
 /* Sends the marker that must precede a message on a channel that has not had it. */
 void marker_precede(struct net *net, uint32_t to, enum channel channel);

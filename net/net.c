@@ -142,7 +142,7 @@ static void end_dial_pause(struct timer *timer) {
 
 void peer_lose(struct peer *peer, enum peer_event event) {
     struct net *net = peer->net;
-    LIST_FOR_EACH (connection, &net->connections, struct connection, link)
+    LIST_FOR_EACH (connection, &net->connections, struct peer_connection, link)
         if (connection->peer == peer)
             connection_free(connection);
     for (enum channel channel = 0; channel < CHANNEL_COUNT; channel++) {
@@ -158,7 +158,7 @@ void peer_lose(struct peer *peer, enum peer_event event) {
     tell_watchers(peer, event);
 }
 
-void peer_adopt(struct peer *peer, struct connection *connection, uint64_t incarnation,
+void peer_adopt(struct peer *peer, struct peer_connection *connection, uint64_t incarnation,
                 uint64_t session) {
     struct outbox *outbox = &peer->outboxes[connection->channel];
     if (!outbox->connection || !outbox->connection->is_established)
@@ -254,7 +254,7 @@ out:
 void net_destroy(struct net *net) {
     if (!net)
         return;
-    LIST_FOR_EACH (connection, &net->connections, struct connection, link)
+    LIST_FOR_EACH (connection, &net->connections, struct peer_connection, link)
         connection_free(connection);
     for (uint32_t module = 0; module < net->config->modules.capacity; module++)
         for (enum channel channel = 0; channel < CHANNEL_COUNT; channel++)

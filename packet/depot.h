@@ -30,7 +30,7 @@ struct depot_outlook depot_outlook(struct depot *depot);
 
 /* Calls visit for the copy that is here, with a NULL parcel, and for each in transit. */
 typedef void depot_visitor(void *context, const struct dossier *dossier,
-                           const struct parcel *parcel);
+                           const struct packet_parcel *parcel);
 void depot_list(struct depot *depot, depot_visitor *visit, void *context);
 
 /* ---- The packet thread ---- */

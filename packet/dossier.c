@@ -38,15 +38,15 @@ void dossier_release(struct dossier *dossier) {
     *dossier = (struct dossier){0};
 }
 
-struct parcel *dossier_find_parcel(const struct dossier *dossier, uint32_t to) {
+struct packet_parcel *dossier_find_parcel(const struct dossier *dossier, uint32_t to) {
     ARRAY_FOR_EACH (parcel, &dossier->parcels)
         if (parcel->to == to)
             return parcel;
     return NULL;
 }
 
-void dossier_add_parcel(struct dossier *dossier, struct parcel parcel) {
-    struct parcel *earlier = dossier_find_parcel(dossier, parcel.to);
+void dossier_add_parcel(struct dossier *dossier, struct packet_parcel parcel) {
+    struct packet_parcel *earlier = dossier_find_parcel(dossier, parcel.to);
     if (earlier)
         *earlier = parcel;
     else
@@ -117,7 +117,7 @@ void dossier_encode(struct buffer *out, const struct dossier *dossier) {
 
 static void decode_mail(struct reader *in, struct dossier *out) {
     for (uint32_t left = reader_count(in); left > 0 && !in->failed; left--) {
-        struct parcel parcel = {.to = reader_below(in, CONFIG_MAX_MODULES)};
+        struct packet_parcel parcel = {.to = reader_below(in, CONFIG_MAX_MODULES)};
         parcel.number = reader_u64(in);
         parcel.image = reader_u64(in);
         parcel.id = reader_u64(in);

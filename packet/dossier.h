@@ -22,7 +22,7 @@ extern const char *const packet_state_names[];
 bool packet_may_move(enum packet_state from, enum packet_state to, bool is_fault);
 
 /* A passive copy, or news of a recall. There is at most one for each destination. */
-struct parcel {
+struct packet_parcel {
     uint32_t to;
     uint64_t number; /* Random. */
     uint64_t image;  /* 0 for a recall. */
@@ -48,7 +48,7 @@ struct dossier {
     int64_t due_us;   /* When a waiting one is called, or a zombie collected. */
     int64_t expiry_us;
     char note[256]; /* Why it is a zombie, or why a module refused it. */
-    ARRAY(struct parcel) parcels;
+    ARRAY(struct packet_parcel) parcels;
     ARRAY(struct receipt) receipts;
 
     /* Not stored. */
@@ -66,9 +66,9 @@ static inline bool dossier_is_alive(const struct dossier *dossier) {
     return dossier->state != PACKET_PASSIVE && dossier->state != PACKET_ZOMBIE;
 }
 
-struct parcel *dossier_find_parcel(const struct dossier *dossier, uint32_t to);
+struct packet_parcel *dossier_find_parcel(const struct dossier *dossier, uint32_t to);
 /* Replaces any for the same destination. */
-void dossier_add_parcel(struct dossier *dossier, struct parcel parcel);
+void dossier_add_parcel(struct dossier *dossier, struct packet_parcel parcel);
 bool dossier_has_receipt(const struct dossier *dossier, struct receipt receipt);
 void dossier_add_receipt(struct dossier *dossier, struct receipt receipt);
 bool dossier_uses_image(const struct dossier *dossier, uint64_t image);

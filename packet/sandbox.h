@@ -5,7 +5,7 @@
 #include "packet/host.h"
 #include "packet/packet.h"
 
-struct run;
+struct sandbox_run;
 
 /* Another packet on this module. */
 struct neighbour {
@@ -15,14 +15,14 @@ struct neighbour {
 
 struct neighbourhood {
     /* key is an id, a family or a name. version is 0 for any. */
-    bool (*find)(struct run *run, const char *key, uint64_t version, struct neighbour *out);
+    bool (*find)(struct sandbox_run *run, const char *key, uint64_t version, struct neighbour *out);
     /* Both add the other packet's steps to the run's. */
-    int (*invoke)(struct run *run, uint64_t family, struct bytes arguments, struct buffer *results,
-                  struct error *err);
-    int (*launch)(struct run *run, struct bytes image, uint64_t *family, struct error *err);
+    int (*invoke)(struct sandbox_run *run, uint64_t family, struct bytes arguments,
+                  struct buffer *results, struct error *err);
+    int (*launch)(struct sandbox_run *run, struct bytes image, uint64_t *family, struct error *err);
 };
 
-struct run {
+struct sandbox_run {
     const struct packet_host *host;
     const struct neighbourhood *neighbourhood;
     const atomic_bool *is_stopping;
@@ -37,7 +37,7 @@ struct run {
     struct id_list destinations; /* On the heap; the caller frees it. */
 };
 
-MUST_CHECK int sandbox_run(struct run *run, struct error *err);
+MUST_CHECK int sandbox_run(struct sandbox_run *run, struct error *err);
 /* Whether a failure was the module's rather than the packet's, so that a later try may succeed. */
 bool sandbox_is_module_fault(const struct error *err);
 /* Any thread. */

@@ -96,7 +96,7 @@ static bool may_be_catalogs_fault(const struct execution *execution, const struc
 }
 
 /* Describes the statement if description is not NULL, and otherwise runs it. */
-static int attempt_until_fresh(struct execution *execution, const struct command *command,
+static int attempt_until_fresh(struct execution *execution, const struct statement_command *command,
                                struct description *description, struct error *err) {
     for (uint32_t attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
         if (attempt > 0)
@@ -123,7 +123,7 @@ static bool only_reads(const PgQuery__Node *node) {
     return NODE_IS(node, SELECT_STMT) && !dml_handles(node) && !ddl_handles(node);
 }
 
-static int find_command(struct execution *execution, const struct command **out,
+static int find_command(struct execution *execution, const struct statement_command **out,
                         struct error *err) {
     transaction_ensure(execution->connection);
     PROPAGATE(execution_check_block(execution->connection, execution->node, err));
@@ -131,7 +131,7 @@ static int find_command(struct execution *execution, const struct command **out,
 }
 
 int execution_run(struct execution *execution, struct error *err) {
-    const struct command *command = NULL;
+    const struct statement_command *command = NULL;
     PROPAGATE(find_command(execution, &command, err));
     execution->connection->transaction.statement_count++;
     execution->tag = command->tag;
@@ -147,7 +147,7 @@ int execution_run(struct execution *execution, struct error *err) {
 int execution_describe(struct execution *execution, struct description *out, struct error *err) {
     *out = (struct description){.parameter_types = execution->parameter_types,
                                 .parameter_count = execution->parameter_count};
-    const struct command *command = NULL;
+    const struct statement_command *command = NULL;
     PROPAGATE(find_command(execution, &command, err));
     if (!command->describe)
         return 0;

@@ -70,7 +70,7 @@ struct view_reads {
 };
 
 /* A result of a function that gives several columns. Its value is the row as text. */
-struct record {
+struct bound_record {
     const struct expr *expr;
     uint32_t column;       /* That a SELECT list has put it in; UINT32_MAX until then. */
     struct id_list fields; /* For their names and types. */
@@ -91,7 +91,7 @@ struct binder {
     struct column_table columns;
     ARRAY(const struct table_def *) tables; /* Every table and view that was named, once each. */
     ARRAY(struct system_call) calls;
-    ARRAY(struct record) records;
+    ARRAY(struct bound_record) records;
     ARRAY(struct locked_scan) locked_scans; /* Only the outermost SELECT may lock. */
     const struct table_def *view;           /* The one whose text is being bound, or NULL. */
     struct view_reads *view_reads;          /* Set by a caller that wants to know what is named. */

@@ -8,7 +8,8 @@ static void cancel_all(struct calls *calls) {
     }
 }
 
-static void call_ended(struct call *call, const struct error *failure, struct bytes reply) {
+static void call_ended(struct checkpoint_call *call, const struct error *failure,
+                       struct bytes reply) {
     struct calls *calls = call->calls;
     if (failure) {
         *calls->completion->err = *failure;
@@ -22,11 +23,11 @@ static void call_ended(struct call *call, const struct error *failure, struct by
 }
 
 static void rpc_ended(struct rpc_call *rpc, const struct error *failure, struct bytes reply) {
-    call_ended(CONTAINER_OF(rpc, struct call, rpc), failure, reply);
+    call_ended(CONTAINER_OF(rpc, struct checkpoint_call, rpc), failure, reply);
 }
 
 static void errand_ended(struct errand *errand, const struct error *failure, struct bytes reply) {
-    struct call *call = CONTAINER_OF(errand, struct call, errand);
+    struct checkpoint_call *call = CONTAINER_OF(errand, struct checkpoint_call, errand);
     call->module = errand->call.options.to;
     call_ended(call, failure, reply);
 }

@@ -49,7 +49,7 @@ static struct calls *prepare_calls_to_participants(struct checkpoint *checkpoint
     return calls;
 }
 
-static int check_reply(const struct checkpoint *checkpoint, const struct call *call,
+static int check_reply(const struct checkpoint *checkpoint, const struct checkpoint_call *call,
                        const struct reader *in, struct error *err) {
     if (!reader_done(in))
         return FAIL(err, SQLSTATE_PROTOCOL_VIOLATION, "module %s sent a malformed answer",
@@ -79,7 +79,7 @@ static int choose_participants(struct checkpoint *checkpoint, struct error *err)
     PROPAGATE(calls_make(calls, err));
     id_list_add(&checkpoint->arena, &checkpoint->participants, record->initiator);
     for (uint32_t i = 0; i < calls->list.count; i++) {
-        const struct call *call = &calls->list.items[i];
+        const struct checkpoint_call *call = &calls->list.items[i];
         record->clusters.items[i].coordinator = call->module;
         struct reader in = reader_of(call->reply);
         while (in.left > 0 && !in.failed) {
@@ -123,7 +123,7 @@ struct reports {
 
 static int read_report(struct checkpoint *checkpoint, uint32_t member, struct reports *reports,
                        struct error *err) {
-    const struct call *call = &checkpoint->calls.list.items[member];
+    const struct checkpoint_call *call = &checkpoint->calls.list.items[member];
     size_t count = checkpoint->participants.count;
     struct reader in = reader_of(call->reply);
     for (size_t i = member * count; i < (member + 1) * count; i++) {

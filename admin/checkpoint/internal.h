@@ -47,7 +47,7 @@ struct checkpoints {
 };
 
 /* One of several calls that a waiting thread makes at once. */
-struct call {
+struct checkpoint_call {
     uint32_t module; /* NO_MODULE for the cluster's coordinator, who is put here once it answers. */
     uint32_t cluster;
     struct bytes reply;
@@ -64,7 +64,7 @@ struct calls {
     enum channel channel;
     uint64_t timeout_us; /* For calls to a module; 0 for none. */
     struct buffer request;
-    ARRAY(struct call) list;
+    ARRAY(struct checkpoint_call) list;
 
     uint32_t pending;
     struct completion *completion;

@@ -95,7 +95,7 @@ static void take_turns(struct mutexes *mutexes, struct gate *gate) {
 static void advance(struct mutexes *mutexes, struct gate *gate) {
     if (gate->is_logging)
         return;
-    const struct grant *grant = grants_find(mutexes, gate->name);
+    const struct mutex_grant *grant = grants_find(mutexes, gate->name);
     if (grant && grant->holder.is_dismissed) {
         gate->is_logging = true;
         grants_append(mutexes, gate->name, NULL);
@@ -113,7 +113,7 @@ void gates_advance(struct mutexes *mutexes) {
         advance(mutexes, gate);
 }
 
-void gates_note_logged(struct mutexes *mutexes, const char *name, const struct grant *grant) {
+void gates_note_logged(struct mutexes *mutexes, const char *name, const struct mutex_grant *grant) {
     if (!replica_is_coordinator(mutexes->parts.replica))
         return;
     struct gate *gate = gates_find(mutexes, name);
@@ -151,7 +151,7 @@ static void answer_roster(struct replica_wait *wait, const struct error *failure
     if (!request)
         return;
     struct buffer granted = {0}, refused = {0}, reply = {0};
-    LIST_FOR_EACH (grant, &mutexes->grants, struct grant, link)
+    LIST_FOR_EACH (grant, &mutexes->grants, struct mutex_grant, link)
         if (grant->holder.module == request->from && !grant->holder.is_dismissed)
             buffer_varint(&granted, grant->holder.id);
     LIST_FOR_EACH (gate, &mutexes->gates, struct gate, link)
@@ -180,7 +180,7 @@ static void renew_claim(struct mutexes *mutexes, uint32_t module, struct reader 
     bool is_held = reader_u8(in);
     struct gate *gate = gates_find(mutexes, reader_string(in, &arena));
     arena_release(&arena);
-    struct grant *grant = grants_find(mutexes, gate->name);
+    struct mutex_grant *grant = grants_find(mutexes, gate->name);
     struct claimant *known = grant && grant->holder.module == module && grant->holder.id == id
                                  ? &grant->holder
                                  : find_waiter(gate, module, id);
@@ -193,7 +193,7 @@ static void renew_claim(struct mutexes *mutexes, uint32_t module, struct reader 
 static void end_expired_leases(struct mutexes *mutexes) {
     LIST_FOR_EACH (gate, &mutexes->gates, struct gate, link)
         drop_expired_waiters(gate);
-    LIST_FOR_EACH (grant, &mutexes->grants, struct grant, link) {
+    LIST_FOR_EACH (grant, &mutexes->grants, struct mutex_grant, link) {
         if (grant->holder.silent_ticks < LEASE_TICKS)
             continue;
         grant->holder.is_dismissed = true;
@@ -207,7 +207,7 @@ void gates_receive_roster(void *context, struct rpc_request *request, struct byt
         return;
     struct reader in = reader_of(body);
     uint64_t next_id = reader_varint(&in);
-    LIST_FOR_EACH (grant, &mutexes->grants, struct grant, link)
+    LIST_FOR_EACH (grant, &mutexes->grants, struct mutex_grant, link)
         doubt_claimant(&grant->holder, request->from, next_id);
     LIST_FOR_EACH (gate, &mutexes->gates, struct gate, link)
         ARRAY_FOR_EACH (waiter, &gate->waiters)
@@ -261,7 +261,7 @@ void gates_tick(struct mutexes *mutexes) {
             waiter->silent_ticks++;
     }
     /* A module that has restarted, or a restored one, answers at once that it holds nothing. */
-    LIST_FOR_EACH (grant, &mutexes->grants, struct grant, link)
+    LIST_FOR_EACH (grant, &mutexes->grants, struct mutex_grant, link)
         if (++grant->holder.silent_ticks % ADMIN_TICKS_PER_SECOND == 0 ||
             mutexes->ticks_in_office == 0)
             tell_news(mutexes, grant->holder.module);

@@ -10,8 +10,8 @@
 
 #define GRANTS_FORMAT 1
 
-struct grant *grants_find(const struct mutexes *mutexes, const char *name) {
-    LIST_FOR_EACH (grant, &mutexes->grants, struct grant, link)
+struct mutex_grant *grants_find(const struct mutexes *mutexes, const char *name) {
+    LIST_FOR_EACH (grant, &mutexes->grants, struct mutex_grant, link)
         if (strcmp(grant->name, name) == 0)
             return grant;
     return NULL;
@@ -23,8 +23,9 @@ static void write_grant(struct buffer *out, const char *name, const struct claim
     buffer_varint(out, holder->id);
 }
 
-static struct grant *read_grant(struct mutexes *mutexes, struct reader *in, struct arena *arena) {
-    struct grant *grant = NEW(struct grant);
+static struct mutex_grant *read_grant(struct mutexes *mutexes, struct reader *in,
+                                      struct arena *arena) {
+    struct mutex_grant *grant = NEW(struct mutex_grant);
     grant->name = memory_string(reader_string(in, arena));
     grant->holder.module = reader_below(in, NO_MODULE);
     grant->holder.id = reader_varint(in);
@@ -32,14 +33,14 @@ static struct grant *read_grant(struct mutexes *mutexes, struct reader *in, stru
     return grant;
 }
 
-static void forget_grant(struct mutexes *mutexes, struct grant *grant) {
+static void forget_grant(struct mutexes *mutexes, struct mutex_grant *grant) {
     list_remove(&mutexes->grants, &grant->link);
     free(grant->name);
     free(grant);
 }
 
 void grants_forget(struct mutexes *mutexes) {
-    LIST_FOR_EACH (grant, &mutexes->grants, struct grant, link)
+    LIST_FOR_EACH (grant, &mutexes->grants, struct mutex_grant, link)
         forget_grant(mutexes, grant);
 }
 
@@ -62,11 +63,11 @@ static void apply(void *context, const struct log_entry *entry) {
     if (entry->type == ENTRY_MUTEX_JOIN) {
         mutexes->joined_round = reader_varint(&in);
     } else if (entry->type == ENTRY_MUTEX_GRANT) {
-        const struct grant *grant = read_grant(mutexes, &in, &arena);
+        const struct mutex_grant *grant = read_grant(mutexes, &in, &arena);
         gates_note_logged(mutexes, grant->name, grant);
     } else {
         const char *name = reader_string(&in, &arena);
-        struct grant *grant = grants_find(mutexes, name);
+        struct mutex_grant *grant = grants_find(mutexes, name);
         if (grant)
             forget_grant(mutexes, grant);
         gates_note_logged(mutexes, name, NULL);
@@ -83,7 +84,7 @@ static void save(void *context, struct buffer *out) {
     const struct mutexes *mutexes = context;
     buffer_varint(out, GRANTS_FORMAT);
     buffer_varint(out, mutexes->joined_round);
-    LIST_FOR_EACH (grant, &mutexes->grants, struct grant, link)
+    LIST_FOR_EACH (grant, &mutexes->grants, struct mutex_grant, link)
         write_grant(out, grant->name, &grant->holder);
 }
 

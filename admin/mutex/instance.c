@@ -186,7 +186,7 @@ static void report_grants(struct replica_wait *wait, const struct error *failure
     if (!request)
         return;
     struct buffer reply = {0};
-    LIST_FOR_EACH (grant, &mutexes->grants, struct grant, link)
+    LIST_FOR_EACH (grant, &mutexes->grants, struct mutex_grant, link)
         buffer_string(&reply, grant->name);
     admin_reply(request, &reply);
 }

@@ -22,7 +22,7 @@ struct claimant {
     bool is_dismissed;     /* A holder that is to be released, or a waiter that is refused. */
 };
 
-struct grant {
+struct mutex_grant {
     char *name;
     struct claimant holder;
     struct link link;
@@ -110,7 +110,7 @@ void blocking_close(struct mutexes *mutexes);
 /* grants.c */
 void grants_open(struct mutexes *mutexes);
 void grants_forget(struct mutexes *mutexes);
-struct grant *grants_find(const struct mutexes *mutexes, const char *name);
+struct mutex_grant *grants_find(const struct mutexes *mutexes, const char *name);
 /* Logs a grant, or a release if holder is NULL. */
 void grants_append(struct mutexes *mutexes, const char *name, const struct claimant *holder);
 
@@ -119,7 +119,7 @@ struct gate *gates_find(struct mutexes *mutexes, const char *name);
 void gates_receive_roster(void *context, struct rpc_request *request, struct bytes body);
 void gates_receive_step(struct mutexes *mutexes, uint32_t member, struct reader *in);
 /* The name's grant, which is NULL after a release, has been applied. */
-void gates_note_logged(struct mutexes *mutexes, const char *name, const struct grant *grant);
+void gates_note_logged(struct mutexes *mutexes, const char *name, const struct mutex_grant *grant);
 void gates_advance(struct mutexes *mutexes);
 bool gates_have_waiters(const struct mutexes *mutexes);
 void gates_refuse_waiters(struct mutexes *mutexes, const struct error *failure);

@@ -34,7 +34,7 @@ static void leave_office(struct mutexes *mutexes) {
     instance_leave(mutexes);
     gates_reset(mutexes, false);
     mutexes->ticks_in_office = 0;
-    LIST_FOR_EACH (grant, &mutexes->grants, struct grant, link)
+    LIST_FOR_EACH (grant, &mutexes->grants, struct mutex_grant, link)
         grant->holder = (struct claimant){.module = grant->holder.module, .id = grant->holder.id};
 }
 

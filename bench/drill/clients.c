@@ -35,7 +35,7 @@ struct drill_clients {
     struct drill_client all[CLIENT_COUNT];
 
     pthread_mutex_t lock;
-    ARRAY(struct attempt) attempts;
+    ARRAY(struct transfer_attempt) attempts;
     ARRAY(struct audit) audits;
 };
 
@@ -60,10 +60,10 @@ static int connect_next(struct drill_client *client, struct error *err) {
 
 static int transfer_once(struct drill_client *client, uint64_t start_us, struct error *err) {
     struct drill_clients *clients = client->clients;
-    struct attempt attempt = {.transfer =
-                                  transfer_draw(client->next_transfer_id,
-                                                clients->history->account_count, &client->random),
-                              .start_us = start_us};
+    struct transfer_attempt attempt = {.transfer = transfer_draw(client->next_transfer_id,
+                                                                 clients->history->account_count,
+                                                                 &client->random),
+                                       .start_us = start_us};
     client->next_transfer_id += CLIENT_COUNT;
     attempt.outcome = bank_transfer(client->connection, &attempt.transfer, err);
     attempt.end_us = drill_clients_now_us(clients);

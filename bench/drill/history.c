@@ -20,13 +20,13 @@ static int compare_times(const void *a, const void *b) {
     return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
-static void sort_moments(struct moments *moments) {
+static void sort_moments(struct commit_times *moments) {
     if (moments->count > 0)
         qsort(moments->items, moments->count, sizeof *moments->items, compare_times);
 }
 
-struct moments history_commit_times(struct history *history) {
-    struct moments moments = {0};
+struct commit_times history_commit_times(struct history *history) {
+    struct commit_times moments = {0};
     ARRAY_FOR_EACH (attempt, &history->attempts)
         if (attempt->outcome == OUTCOME_COMMITTED)
             ARRAY_PUSH(&history->arena, &moments, attempt->end_us);
@@ -34,7 +34,7 @@ struct moments history_commit_times(struct history *history) {
     return moments;
 }
 
-uint32_t moments_before(const struct moments *moments, uint64_t time_us) {
+uint32_t moments_before(const struct commit_times *moments, uint64_t time_us) {
     uint32_t low = 0, high = moments->count;
     while (low < high) {
         uint32_t middle = low + (high - low) / 2;
@@ -46,8 +46,8 @@ uint32_t moments_before(const struct moments *moments, uint64_t time_us) {
     return low;
 }
 
-uint64_t moments_longest_gap(const struct moments *moments, uint64_t from_us, uint64_t until_us,
-                             uint64_t end_us) {
+uint64_t moments_longest_gap(const struct commit_times *moments, uint64_t from_us,
+                             uint64_t until_us, uint64_t end_us) {
     uint64_t longest = 0;
     for (uint32_t i = moments_before(moments, from_us); i <= moments_before(moments, until_us);
          i++) {
@@ -59,11 +59,11 @@ uint64_t moments_longest_gap(const struct moments *moments, uint64_t from_us, ui
 }
 
 static int compare_ids(const void *a, const void *b) {
-    return COMPARE(((const struct transfer *)a)->id, ((const struct transfer *)b)->id);
+    return COMPARE(((const struct bank_transfer *)a)->id, ((const struct bank_transfer *)b)->id);
 }
 
-static bool is_in_ledger(const struct history *history, const struct transfer *transfer) {
-    const struct transfer *found =
+static bool is_in_ledger(const struct history *history, const struct bank_transfer *transfer) {
+    const struct bank_transfer *found =
         history->ledger.count == 0 ? NULL
                                    : bsearch(transfer, history->ledger.items, history->ledger.count,
                                              sizeof *transfer, compare_ids);
@@ -72,10 +72,11 @@ static bool is_in_ledger(const struct history *history, const struct transfer *t
 }
 
 /* Returns when the transfers that were kept began. */
-static struct moments judge_ledger(struct history *history) {
+static struct commit_times judge_ledger(struct history *history) {
     if (history->ledger.count > 0)
-        qsort(history->ledger.items, history->ledger.count, sizeof(struct transfer), compare_ids);
-    struct moments starts = {0};
+        qsort(history->ledger.items, history->ledger.count, sizeof(struct bank_transfer),
+              compare_ids);
+    struct commit_times starts = {0};
     ARRAY_FOR_EACH (attempt, &history->attempts) {
         bool is_kept = is_in_ledger(history, &attempt->transfer);
         if (is_kept)
@@ -111,8 +112,8 @@ static void judge_balances(struct history *history) {
                            history->balances.items[i], expected[i]);
 }
 
-static void judge_audits(struct history *history, const struct moments *kept_starts) {
-    struct moments commits = history_commit_times(history);
+static void judge_audits(struct history *history, const struct commit_times *kept_starts) {
+    struct commit_times commits = history_commit_times(history);
     ARRAY_FOR_EACH (audit, &history->audits) {
         const struct bank_totals *seen = &audit->totals;
         double seconds = (double)audit->start_us / 1e6;
@@ -129,7 +130,7 @@ static void judge_audits(struct history *history, const struct moments *kept_sta
 }
 
 void history_judge(struct history *history) {
-    struct moments kept_starts = judge_ledger(history);
+    struct commit_times kept_starts = judge_ledger(history);
     judge_balances(history);
     judge_audits(history, &kept_starts);
 }

@@ -5,8 +5,8 @@
 #include "bench/bank.h"
 
 /* Times count from the start of the drill. */
-struct attempt {
-    struct transfer transfer;
+struct transfer_attempt {
+    struct bank_transfer transfer;
     enum outcome outcome;
     uint64_t start_us, end_us;
 };
@@ -26,11 +26,11 @@ struct history {
     struct arena arena;
     uint32_t account_count;
     uint64_t duration_us;
-    ARRAY(struct attempt) attempts;
+    ARRAY(struct transfer_attempt) attempts;
     ARRAY(struct audit) audits;
     ARRAY(struct incident) incidents;
     /* What the system held at the end. */
-    ARRAY(struct transfer) ledger;
+    ARRAY(struct bank_transfer) ledger;
     ARRAY(int64_t) balances; /* By account. */
 
     ARRAY(const char *) violations;
@@ -41,15 +41,15 @@ PRINTF_LIKE(2) void history_accuse(struct history *history, const char *format, 
  * part, and audit that saw part of a transfer or missed one that had been acknowledged. */
 void history_judge(struct history *history);
 
-struct moments {
+struct commit_times {
     ARRAY_FIELDS(uint64_t);
 };
 
 /* When commits were acknowledged, in order. */
-struct moments history_commit_times(struct history *history);
+struct commit_times history_commit_times(struct history *history);
 /* How many of the moments come before the time. */
-uint32_t moments_before(const struct moments *moments, uint64_t time_us);
+uint32_t moments_before(const struct commit_times *moments, uint64_t time_us);
 /* The longest stretch with none of the moments, among those that begin before until_us and end
  * after from_us. The last one ends at end_us. */
-uint64_t moments_longest_gap(const struct moments *moments, uint64_t from_us, uint64_t until_us,
-                             uint64_t end_us);
+uint64_t moments_longest_gap(const struct commit_times *moments, uint64_t from_us,
+                             uint64_t until_us, uint64_t end_us);

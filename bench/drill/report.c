@@ -23,7 +23,7 @@ static double seconds_of(uint64_t time_us) {
     return (double)time_us / SECOND_US;
 }
 
-static struct timeline make_timeline(struct history *history, const struct moments *commits,
+static struct timeline make_timeline(struct history *history, const struct commit_times *commits,
                                      uint64_t step_us) {
     struct timeline timeline = {step_us, (uint32_t)(history->duration_us / step_us + 1), 1, NULL};
     timeline.commits = ARENA_ARRAY(&history->arena, uint32_t, timeline.step_count);
@@ -35,7 +35,7 @@ static struct timeline make_timeline(struct history *history, const struct momen
     return timeline;
 }
 
-static double outage_seconds(const struct history *history, const struct moments *commits,
+static double outage_seconds(const struct history *history, const struct commit_times *commits,
                              const struct incident *incident) {
     return seconds_of(moments_longest_gap(commits, incident->start_us, incident->healed_us,
                                           history->duration_us));
@@ -66,7 +66,8 @@ static const char *events_in_second(struct history *history, uint32_t second) {
     return events;
 }
 
-static void print_timeline(struct history *history, const struct moments *commits, FILE *file) {
+static void print_timeline(struct history *history, const struct commit_times *commits,
+                           FILE *file) {
     struct timeline timeline = make_timeline(history, commits, SECOND_US);
     struct grid grid = {0};
     grid_column(&grid, "second", ALIGN_RIGHT);
@@ -84,7 +85,7 @@ static void print_timeline(struct history *history, const struct moments *commit
 }
 
 void report_print(struct history *history, FILE *file) {
-    struct moments commits = history_commit_times(history);
+    struct commit_times commits = history_commit_times(history);
     print_timeline(history, &commits, file);
     fputc('\n', file);
 
@@ -111,7 +112,7 @@ static void write_escaped(FILE *file, const char *text) {
         fprintf(file, strchr("<>&", *text) != NULL ? "&#%d;" : "%c", *text);
 }
 
-static void write_chart(struct history *history, const struct moments *commits, FILE *file) {
+static void write_chart(struct history *history, const struct commit_times *commits, FILE *file) {
     struct timeline timeline =
         make_timeline(history, commits, history->duration_us / CHART_BARS + 1);
     double pixels_per_us = (double)CHART_BAR_WIDTH / (double)timeline.step_us;
@@ -134,7 +135,7 @@ static void write_chart(struct history *history, const struct moments *commits, 
     fputs("</svg>\n", file);
 }
 
-static void write_outages(struct history *history, const struct moments *commits, FILE *file) {
+static void write_outages(struct history *history, const struct commit_times *commits, FILE *file) {
     double longest = 1;
     ARRAY_FOR_EACH (incident, &history->incidents)
         longest = MAX(longest, outage_seconds(history, commits, incident));
@@ -151,7 +152,7 @@ int report_write_html(struct history *history, const char *path, struct error *e
     FILE *file = fopen(path, "we");
     if (file == NULL)
         return FAIL_SYSTEM(err, errno, "could not write \"%s\"", path);
-    struct moments commits = history_commit_times(history);
+    struct commit_times commits = history_commit_times(history);
     fprintf(
         file,
         "<!DOCTYPE html>\n<html lang='en'>\n<meta charset='utf-8'>\n<title>Omega drill</title>\n"

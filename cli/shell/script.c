@@ -8,7 +8,7 @@
 
 #define MAX_SCRIPT_DEPTH 32
 
-static bool run_line(struct shell *shell, struct splitter *splitter, const char *line) {
+static bool run_line(struct shell *shell, struct statement_splitter *splitter, const char *line) {
     const char *start = line + strspn(line, " \t");
     if (*start == '\\' && splitter_open_mark(splitter) == '-')
         return shell_run_backslash(shell, start);
@@ -20,7 +20,7 @@ static bool run_line(struct shell *shell, struct splitter *splitter, const char 
 }
 
 static bool run_script(struct shell *shell, struct input *input) {
-    struct splitter splitter = {0};
+    struct statement_splitter splitter = {0};
     enum input_event event = INPUT_LINE;
     bool succeeded = true;
     while (succeeded && !shell->is_quitting && (event = input_read(input, "")) == INPUT_LINE)
@@ -65,8 +65,8 @@ bool shell_run_file(struct shell *shell, const char *path) {
 }
 
 /* As in psql: = starts a statement, and * or ! marks an open or a failed transaction. */
-static void format_prompt(const struct shell *shell, const struct splitter *splitter, char *prompt,
-                          size_t size) {
+static void format_prompt(const struct shell *shell, const struct statement_splitter *splitter,
+                          char *prompt, size_t size) {
     PGTransactionStatusType status = PQtransactionStatus(shell->connection);
     snprintf(prompt, size, "omega%c%s> ",
              splitter_is_idle(splitter) ? '=' : splitter_open_mark(splitter),
@@ -83,7 +83,7 @@ static const char *expand_word(const char *typed) {
 }
 
 /* Pasted text arrives as one piece with several lines. */
-static bool run_typed(struct shell *shell, struct splitter *splitter, const char *typed) {
+static bool run_typed(struct shell *shell, struct statement_splitter *splitter, const char *typed) {
     struct arena arena = {0};
     char *rest = arena_string(&arena, splitter_is_idle(splitter) ? expand_word(typed) : typed);
     bool succeeded = true;
@@ -98,7 +98,8 @@ static bool is_edit_command(const char *line) {
 }
 
 /* The edited text takes the place of what has been typed of the statement. */
-static void edit_entry(struct shell *shell, struct splitter *splitter, struct buffer *entry) {
+static void edit_entry(struct shell *shell, struct statement_splitter *splitter,
+                       struct buffer *entry) {
     struct error err;
     if (entry->size == 0)
         buffer_text(entry, input_last_statement());
@@ -111,7 +112,7 @@ static void edit_entry(struct shell *shell, struct splitter *splitter, struct bu
 
 bool shell_run_terminal(struct shell *shell) {
     struct input input = {0};
-    struct splitter splitter = {0};
+    struct statement_splitter splitter = {0};
     struct buffer entry = {0};
     char prompt[sizeof "omega=*> "];
     shell->input = &input;

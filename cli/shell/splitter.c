@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-void splitter_add_line(struct splitter *splitter, const char *line) {
+void splitter_add_line(struct statement_splitter *splitter, const char *line) {
     if (splitter_is_idle(splitter) && splitter->scanned == splitter->text.size)
         splitter->text.size = splitter->scanned = 0;
     buffer_format(&splitter->text, "%s\n", line);
@@ -21,7 +21,7 @@ static size_t dollar_tag_size(const char *text) {
 }
 
 /* Each of the scan functions returns how many bytes it took. */
-static size_t scan_token(struct splitter *splitter, const char *next) {
+static size_t scan_token(struct statement_splitter *splitter, const char *next) {
     size_t size = 1;
     if ((*next == 'E' || *next == 'e') && next[1] == '\'') {
         splitter->state = SPLITTER_IN_ESCAPE_STRING;
@@ -45,7 +45,7 @@ static size_t scan_token(struct splitter *splitter, const char *next) {
     return size;
 }
 
-static size_t scan_plain(struct splitter *splitter, const char *next) {
+static size_t scan_plain(struct statement_splitter *splitter, const char *next) {
     if (isspace((unsigned char)*next))
         return 1;
     if (strncmp(next, "--", 2) == 0)
@@ -61,7 +61,7 @@ static size_t scan_plain(struct splitter *splitter, const char *next) {
     return scan_token(splitter, next);
 }
 
-static size_t scan_comment(struct splitter *splitter, const char *next) {
+static size_t scan_comment(struct statement_splitter *splitter, const char *next) {
     if (strncmp(next, "/*", 2) == 0)
         splitter->comments++;
     else if (strncmp(next, "*/", 2) != 0)
@@ -71,7 +71,7 @@ static size_t scan_comment(struct splitter *splitter, const char *next) {
     return 2;
 }
 
-static size_t scan_until(struct splitter *splitter, const char *next, const char *end,
+static size_t scan_until(struct statement_splitter *splitter, const char *next, const char *end,
                          size_t size) {
     if (strncmp(next, end, size) != 0)
         return 1;
@@ -79,7 +79,7 @@ static size_t scan_until(struct splitter *splitter, const char *next, const char
     return size;
 }
 
-static size_t scan(struct splitter *splitter, const char *text) {
+static size_t scan(struct statement_splitter *splitter, const char *text) {
     const char *next = text + splitter->scanned;
     switch (splitter->state) {
     case SPLITTER_PLAIN:
@@ -101,13 +101,13 @@ static size_t scan(struct splitter *splitter, const char *text) {
 }
 
 /* Ends the statement at the byte that was scanned last, and hands it out. */
-static const char *cut(struct splitter *splitter) {
+static const char *cut(struct statement_splitter *splitter) {
     splitter->text.data[splitter->scanned - 1] = '\0';
     splitter->has_tokens = false;
     return (const char *)splitter->text.data + splitter->start;
 }
 
-const char *splitter_next(struct splitter *splitter) {
+const char *splitter_next(struct statement_splitter *splitter) {
     const char *text = buffer_terminate(&splitter->text);
     while (splitter->scanned < splitter->text.size) {
         if (splitter->state != SPLITTER_PLAIN || text[splitter->scanned] != ';' ||
@@ -122,18 +122,18 @@ const char *splitter_next(struct splitter *splitter) {
     return NULL;
 }
 
-const char *splitter_rest(struct splitter *splitter) {
+const char *splitter_rest(struct statement_splitter *splitter) {
     if (splitter_is_idle(splitter))
         return NULL;
     /* The server is the one to complain of a comment that never ends. */
     return splitter->has_tokens ? cut(splitter) : "/*";
 }
 
-bool splitter_is_idle(const struct splitter *splitter) {
+bool splitter_is_idle(const struct statement_splitter *splitter) {
     return !splitter->has_tokens && splitter->state == SPLITTER_PLAIN;
 }
 
-char splitter_open_mark(const struct splitter *splitter) {
+char splitter_open_mark(const struct statement_splitter *splitter) {
     static const char marks[] = {
         [SPLITTER_PLAIN] = '-',   [SPLITTER_IN_STRING] = '\'', [SPLITTER_IN_ESCAPE_STRING] = '\'',
         [SPLITTER_IN_NAME] = '"', [SPLITTER_IN_DOLLARS] = '$', [SPLITTER_IN_COMMENT] = '*',
@@ -142,7 +142,7 @@ char splitter_open_mark(const struct splitter *splitter) {
                                                                           : marks[splitter->state];
 }
 
-void splitter_release(struct splitter *splitter) {
+void splitter_release(struct statement_splitter *splitter) {
     buffer_release(&splitter->text);
-    *splitter = (struct splitter){0};
+    *splitter = (struct statement_splitter){0};
 }

@@ -13,7 +13,7 @@ enum splitter_state {
     SPLITTER_IN_COMMENT,
 };
 
-struct splitter {
+struct statement_splitter {
     struct buffer text;
     size_t start;   /* Of the statement's first token, once has_tokens. */
     size_t scanned; /* What comes before belongs to the statement or has been handed out. */
@@ -24,14 +24,14 @@ struct splitter {
 };
 
 /* The line has no line break. */
-void splitter_add_line(struct splitter *splitter, const char *line);
+void splitter_add_line(struct statement_splitter *splitter, const char *line);
 /* The next whole statement, valid until the next call; or NULL if more lines are needed. */
-const char *splitter_next(struct splitter *splitter);
+const char *splitter_next(struct statement_splitter *splitter);
 /* At the end of the input: the statement that lacks its semicolon, or NULL. */
-const char *splitter_rest(struct splitter *splitter);
+const char *splitter_rest(struct statement_splitter *splitter);
 /* True between statements. */
-bool splitter_is_idle(const struct splitter *splitter);
+bool splitter_is_idle(const struct statement_splitter *splitter);
 /* What is open, for a prompt: one of ' " $ * ( or, if nothing is, -. */
-char splitter_open_mark(const struct splitter *splitter);
+char splitter_open_mark(const struct statement_splitter *splitter);
 /* Drops everything, and leaves a new splitter. */
-void splitter_release(struct splitter *splitter);
+void splitter_release(struct statement_splitter *splitter);

@@ -11,7 +11,7 @@
 
 struct sender {
     struct load_job *job;
-    struct stream stream;
+    struct load_stream stream;
     struct load_file *file;
     bool may_pass_through;      /* The file's plain records are rows of the COPY. */
     struct id_list date_fields; /* Which must be watched until the survey. */

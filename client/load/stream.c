@@ -16,8 +16,8 @@ static char choose_separator(const struct load_job *job) {
     return '\t';
 }
 
-int stream_begin(struct stream *stream, struct load_job *job, struct error *err) {
-    *stream = (struct stream){.job = job, .separator = choose_separator(job)};
+int stream_begin(struct load_stream *stream, struct load_job *job, struct error *err) {
+    *stream = (struct load_stream){.job = job, .separator = choose_separator(job)};
     struct buffer sql = {0};
     buffer_format(&sql, "COPY %s (", job->table);
     ARRAY_FOR_EACH (column, &job->columns)
@@ -29,7 +29,7 @@ int stream_begin(struct stream *stream, struct load_job *job, struct error *err)
     return rc;
 }
 
-void stream_put_value(struct stream *stream, const char *text, size_t size) {
+void stream_put_value(struct load_stream *stream, const char *text, size_t size) {
     char *start = (char *)buffer_reserve(&stream->text, 2 * size), *to = start;
     if (start == NULL)
         return;
@@ -49,7 +49,7 @@ static int fail_sending(PGconn *connection, struct error *err) {
     return -1;
 }
 
-static int flush(struct stream *stream, struct error *err) {
+static int flush(struct load_stream *stream, struct error *err) {
     PGconn *connection = stream->job->connection;
     PROPAGATE(buffer_check(&stream->text, err));
     if (PQputCopyData(connection, (const char *)stream->text.data, (int)stream->text.size) != 1)
@@ -58,7 +58,7 @@ static int flush(struct stream *stream, struct error *err) {
     return 0;
 }
 
-int stream_end_row(struct stream *stream, const struct load_file *file, uint64_t line,
+int stream_end_row(struct load_stream *stream, const struct load_file *file, uint64_t line,
                    struct error *err) {
     uint64_t row = ++stream->row_count;
     if (stream->last.file != file || line - stream->last.line != row - stream->last.row) {
@@ -70,7 +70,7 @@ int stream_end_row(struct stream *stream, const struct load_file *file, uint64_t
 }
 
 /* The context reads: COPY table, line 7, column name: "value". */
-static void locate_error(struct stream *stream, struct refusal *refusal, struct error *err) {
+static void locate_error(struct load_stream *stream, struct refusal *refusal, struct error *err) {
     char *mark = strstr(err->context, LINE_MARK), *rest = NULL;
     uint64_t row = mark != NULL ? strtoull(mark + strlen(LINE_MARK), &rest, 10) : 0;
     if (row == 0 || row > stream->row_count)
@@ -88,7 +88,7 @@ static void locate_error(struct stream *stream, struct refusal *refusal, struct 
     refusal->reason = *err;
 }
 
-static void release(struct stream *stream) {
+static void release(struct load_stream *stream) {
     PGconn *connection = stream->job->connection;
     for (PGresult *result;
          PQstatus(connection) == CONNECTION_OK && (result = PQgetResult(connection)) != NULL;)
@@ -97,7 +97,7 @@ static void release(struct stream *stream) {
     free(stream->origins.items);
 }
 
-int stream_commit(struct stream *stream, struct send_outcome *outcome, struct error *err) {
+int stream_commit(struct load_stream *stream, struct send_outcome *outcome, struct error *err) {
     PGconn *connection = stream->job->connection;
     if (flush(stream, err) != 0) {
         stream_abort(stream);
@@ -118,7 +118,7 @@ int stream_commit(struct stream *stream, struct send_outcome *outcome, struct er
     return rc;
 }
 
-void stream_abort(struct stream *stream) {
+void stream_abort(struct load_stream *stream) {
     PQputCopyEnd(stream->job->connection, "the load was given up");
     release(stream);
 }

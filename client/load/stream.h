@@ -11,7 +11,7 @@ struct row_origin {
     uint64_t line;
 };
 
-struct stream {
+struct load_stream {
     struct load_job *job;
     char separator;
     struct buffer text; /* Callers append a row here, and then count it. */
@@ -21,13 +21,13 @@ struct stream {
 };
 
 /* After it succeeds, stream_commit or stream_abort ends the stream. */
-MUST_CHECK int stream_begin(struct stream *stream, struct load_job *job, struct error *err);
+MUST_CHECK int stream_begin(struct load_stream *stream, struct load_job *job, struct error *err);
 /* Appends a value with the escapes that COPY needs. */
-void stream_put_value(struct stream *stream, const char *text, size_t size);
+void stream_put_value(struct load_stream *stream, const char *text, size_t size);
 /* Ends the row, and sends what has gathered if that is enough. */
-MUST_CHECK int stream_end_row(struct stream *stream, const struct load_file *file, uint64_t line,
-                              struct error *err);
+MUST_CHECK int stream_end_row(struct load_stream *stream, const struct load_file *file,
+                              uint64_t line, struct error *err);
 /* The server's error is reworded to name the file, the line and the column. */
-MUST_CHECK int stream_commit(struct stream *stream, struct send_outcome *outcome,
+MUST_CHECK int stream_commit(struct load_stream *stream, struct send_outcome *outcome,
                              struct error *err);
-void stream_abort(struct stream *stream);
+void stream_abort(struct load_stream *stream);

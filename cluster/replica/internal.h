@@ -36,7 +36,7 @@ struct roster_line {
 };
 
 /* What the coordinator knows of a follower in this epoch. */
-struct progress {
+struct follower_progress {
     uint64_t next_index;
     uint64_t sent_round, sent_commit, wanted_commit;
     uint64_t last_useful; /* When its answer last completed a quorum; the latest are asked first. */
@@ -56,7 +56,7 @@ struct member {
     struct roster_line applied_line;
     bool counts; /* Its last answer came from a disk that the log vouches for. */
     uint64_t tallies[TALLY_COUNT];
-    struct progress progress;
+    struct follower_progress progress;
 
     struct rpc_call install_call;
     void *pin;

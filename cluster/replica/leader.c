@@ -21,7 +21,7 @@ void leader_take_office(struct replica *replica) {
     self->progress.disk_id = replica->ballot.values[BALLOT_DISK_ID];
     bool is_founding = replica->log.last_index == 0;
     FOR_EACH_PEER (member, replica) {
-        member->progress = (struct progress){.disk_id = member->progress.disk_id};
+        member->progress = (struct follower_progress){.disk_id = member->progress.disk_id};
         member->tallies[TALLY_ROUND] = 0;
         sender_reset(replica, member);
     }
@@ -153,7 +153,7 @@ static bool decode_report(struct bytes body, struct report *report) {
 
 static void check_disk_id(struct replica *replica, uint32_t sender, const struct report *report) {
     struct member *member = &replica->members[sender];
-    struct progress *progress = &member->progress;
+    struct follower_progress *progress = &member->progress;
     if (progress->is_known && progress->disk_id == report->disk_id &&
         progress->is_admitted == report->is_admitted)
         return;
@@ -167,7 +167,7 @@ static void check_disk_id(struct replica *replica, uint32_t sender, const struct
 
 /* A refusal that answers an append before the latest probe says nothing new. */
 static void follow_log_end(struct member *member, const struct report *report) {
-    struct progress *progress = &member->progress;
+    struct follower_progress *progress = &member->progress;
     if (report->refused_index != 0 &&
         (progress->is_streaming || report->refused_index == progress->next_index)) {
         progress->is_streaming = false;

@@ -13,13 +13,13 @@
 #define UNACKNOWLEDGED_BYTES (8 << 20)
 
 void sender_reset(struct replica *replica, struct member *member) {
-    struct progress *progress = &member->progress;
+    struct follower_progress *progress = &member->progress;
     install_withdraw(replica, member);
     member->tallies[TALLY_DURABLE_INDEX] = 0;
-    *progress = (struct progress){.next_index = replica->log.last_index + 1,
-                                  .disk_id = progress->disk_id,
-                                  .silent_ticks = progress->silent_ticks,
-                                  .needs_heartbeat = true};
+    *progress = (struct follower_progress){.next_index = replica->log.last_index + 1,
+                                           .disk_id = progress->disk_id,
+                                           .silent_ticks = progress->silent_ticks,
+                                           .needs_heartbeat = true};
     replica_wake(replica);
 }
 
@@ -39,7 +39,7 @@ static uint64_t batch_end(const struct replica *replica, const struct member *me
 }
 
 static void send_append(struct replica *replica, struct member *member, uint64_t last) {
-    struct progress *progress = &member->progress;
+    struct follower_progress *progress = &member->progress;
     const struct log_store *log = &replica->log;
     uint64_t previous = MAX(progress->next_index - 1, log->base_index);
     struct buffer *out = net_begin(replica->net, member->module, CHANNEL_CONTROL, MESSAGE_APPEND);
@@ -73,7 +73,7 @@ static uint32_t place_in_line(const struct replica *replica, const struct member
 
 /* Returns whether something was put off. */
 static bool send_to(struct replica *replica, struct member *member) {
-    struct progress *progress = &member->progress;
+    struct follower_progress *progress = &member->progress;
     const struct leading *leading = &replica->leading;
     uint32_t place = leading->sends_to_all ? 0 : place_in_line(replica, member) + 1;
     bool is_awaited = progress->wanted_commit > progress->sent_commit &&

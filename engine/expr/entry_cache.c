@@ -86,12 +86,12 @@ static struct vector list_integers(const struct entry_cache *cache, enum type_id
     return list;
 }
 
-static int fill(const struct frame *frame, struct node *node, const struct vector *column) {
+static int fill(const struct node_rows *frame, struct node *node, const struct vector *column) {
     struct entry_cache *cache = node->entry_cache;
     struct vector results, entries = column->dictionary
                                          ? column->dictionary->entries
                                          : list_integers(cache, column->type, frame->run.arena);
-    struct frame all = *frame;
+    struct node_rows all = *frame;
     all.run.count = cache->count;
     all.entries = &entries;
     all.rows = NULL;
@@ -146,7 +146,7 @@ static bool has_short_range(const struct vector *column) {
             integer_fits_type(column->max, column->type));
 }
 
-const struct vector *node_entry_results(const struct frame *frame, struct node *node) {
+const struct vector *node_entry_results(const struct node_rows *frame, struct node *node) {
     struct entry_cache *cache = node->entry_cache;
     if (!cache || frame->entries)
         return NULL;
@@ -160,7 +160,7 @@ const struct vector *node_entry_results(const struct frame *frame, struct node *
     return cache->state == CACHE_FILLED ? &cache->results : NULL;
 }
 
-int node_entry_codes(const struct frame *frame, struct node *node, struct vector *out) {
+int node_entry_codes(const struct node_rows *frame, struct node *node, struct vector *out) {
     struct vector column;
     PROPAGATE(node_evaluate(frame, node->column, &column));
     *out = column;
@@ -173,7 +173,7 @@ int node_entry_codes(const struct frame *frame, struct node *node, struct vector
     return 0;
 }
 
-struct vector gather_entry_results(const struct run *run, const struct vector *results,
+struct vector gather_entry_results(const struct kernel_run *run, const struct vector *results,
                                    const struct vector *codes) {
     struct vector out;
     if (results->type == TYPE_BOOL && results->layout == LAYOUT_I8 && !results->nulls) {

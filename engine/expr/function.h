@@ -7,7 +7,7 @@
 #define FUNCTION_MAX_ARGUMENTS 7
 
 struct function;
-struct run;
+struct kernel_run;
 struct vector;
 
 /* One call on one row. The result starts as zeros, and may borrow from the arguments or the arena.
@@ -25,7 +25,7 @@ typedef int scalar_fn(const struct call *call);
 
 /* A kernel does the same for many rows, and never fails: it returns false to leave them to the
  * scalar function. Its arguments are not coded, and the caller marks the result's NULLs. */
-typedef bool kernel_fn(const struct run *run, const struct function *function,
+typedef bool kernel_fn(const struct kernel_run *run, const struct function *function,
                        const struct vector *arguments, struct vector *out);
 
 struct function {

@@ -37,8 +37,8 @@ struct program {
 };
 
 /* Rows of a batch, or of the entries of a dictionary. There is at least one. */
-struct frame {
-    struct run run;
+struct node_rows {
+    struct kernel_run run;
     struct program *program;
     struct batch *batch;
     const struct vector *entries; /* If set, it stands for the only column that is read. */
@@ -48,31 +48,33 @@ struct frame {
 };
 
 /* The rows of a mask that is not empty. */
-struct frame frame_select(const struct frame *frame, const uint8_t *mask);
+struct node_rows frame_select(const struct node_rows *frame, const uint8_t *mask);
 
-MUST_CHECK int node_evaluate(const struct frame *frame, struct node *node, struct vector *out);
+MUST_CHECK int node_evaluate(const struct node_rows *frame, struct node *node, struct vector *out);
 /* The same, but not to be trusted outside the mask, which is not empty. */
-MUST_CHECK int node_evaluate_where(const struct frame *frame, struct node *node,
+MUST_CHECK int node_evaluate_where(const struct node_rows *frame, struct node *node,
                                    const uint8_t *mask, struct vector *out);
 /* The same as node_evaluate, but not coded. */
-MUST_CHECK int node_evaluate_plain(const struct frame *frame, struct node *node,
+MUST_CHECK int node_evaluate_plain(const struct node_rows *frame, struct node *node,
                                    struct vector *out);
 
 /* Clears the rows for which the node's value is not the wanted one. */
-MUST_CHECK int node_filter(const struct frame *frame, struct node *node, bool wanted,
+MUST_CHECK int node_filter(const struct node_rows *frame, struct node *node, bool wanted,
                            uint8_t *mask);
 /* For a comparison, IN or IS NULL. */
-MUST_CHECK int node_evaluate_test(const struct frame *frame, struct node *node, struct vector *out);
+MUST_CHECK int node_evaluate_test(const struct node_rows *frame, struct node *node,
+                                  struct vector *out);
 /* The same as node_filter, for values at hand. */
-void mask_keep_truth(const struct run *run, uint8_t *mask, const struct vector *truths,
+void mask_keep_truth(const struct kernel_run *run, uint8_t *mask, const struct vector *truths,
                      bool wanted);
 
 struct entry_cache *entry_cache_create(struct arena *arena);
 /* The node's value for each entry of its column's dictionary, or each integer of its range; or NULL
  * if it is better to run on the rows. */
-const struct vector *node_entry_results(const struct frame *frame, struct node *node);
+const struct vector *node_entry_results(const struct node_rows *frame, struct node *node);
 /* After that has given results: each row's place among them. */
-MUST_CHECK int node_entry_codes(const struct frame *frame, struct node *node, struct vector *out);
+MUST_CHECK int node_entry_codes(const struct node_rows *frame, struct node *node,
+                                struct vector *out);
 /* The values for the rows, from those for the entries. */
-struct vector gather_entry_results(const struct run *run, const struct vector *results,
+struct vector gather_entry_results(const struct kernel_run *run, const struct vector *results,
                                    const struct vector *codes);

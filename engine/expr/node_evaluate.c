@@ -1,8 +1,8 @@
 /* engine/expr/node_evaluate.c: runs nodes for their values. */
 #include "engine/expr/node.h"
 
-struct frame frame_select(const struct frame *frame, const uint8_t *mask) {
-    struct frame part = *frame;
+struct node_rows frame_select(const struct node_rows *frame, const uint8_t *mask) {
+    struct node_rows part = *frame;
     uint32_t *rows = arena_take(frame->run.arena, frame->run.count * sizeof *rows), count = 0;
     for (uint32_t i = 0; i < frame->run.count; i++) {
         rows[count] = frame->rows ? frame->rows[i] : i;
@@ -14,7 +14,7 @@ struct frame frame_select(const struct frame *frame, const uint8_t *mask) {
     return part;
 }
 
-static struct vector read_column(const struct frame *frame, uint32_t id) {
+static struct vector read_column(const struct node_rows *frame, uint32_t id) {
     if (!frame->rows)
         return frame->entries ? *frame->entries : *batch_column(frame->batch, id);
     struct batch_column column =
@@ -29,7 +29,7 @@ static struct vector read_column(const struct frame *frame, uint32_t id) {
 }
 
 /* Of a call or a cast. One row stands for all if every argument is constant. */
-static int evaluate_rows(const struct frame *frame, const struct node *node,
+static int evaluate_rows(const struct node_rows *frame, const struct node *node,
                          const struct vector *arguments, bool is_constant, struct vector *out) {
     const struct expr *expr = node->expr;
     struct arena *arena = frame->run.arena;
@@ -53,7 +53,7 @@ static int evaluate_rows(const struct frame *frame, const struct node *node,
     return 0;
 }
 
-static int evaluate_call(const struct frame *frame, struct node *node, struct vector *out) {
+static int evaluate_call(const struct node_rows *frame, struct node *node, struct vector *out) {
     const struct function *function = node->expr->function;
     struct vector *arguments =
         arena_take(frame->run.arena, node->argument_count * sizeof *arguments);
@@ -70,7 +70,7 @@ static int evaluate_call(const struct frame *frame, struct node *node, struct ve
     return 0;
 }
 
-static int evaluate_cast(const struct frame *frame, struct node *node, struct vector *out) {
+static int evaluate_cast(const struct node_rows *frame, struct node *node, struct vector *out) {
     struct vector operand;
     PROPAGATE(node_evaluate(frame, node->arguments[0], &operand));
     if (!operand.is_constant && !node->expr->zone &&
@@ -79,7 +79,7 @@ static int evaluate_cast(const struct frame *frame, struct node *node, struct ve
     return evaluate_rows(frame, node, &operand, operand.is_constant, out);
 }
 
-static int evaluate_not(const struct frame *frame, struct node *node, struct vector *out) {
+static int evaluate_not(const struct node_rows *frame, struct node *node, struct vector *out) {
     struct vector operand;
     PROPAGATE(node_evaluate(frame, node->arguments[0], &operand));
     *out = mask_as_vector(mask_filled(&frame->run, true));
@@ -88,8 +88,9 @@ static int evaluate_not(const struct frame *frame, struct node *node, struct vec
     return 0;
 }
 
-static int evaluate_connective(const struct frame *frame, struct node *node, struct vector *out) {
-    const struct run *run = &frame->run;
+static int evaluate_connective(const struct node_rows *frame, struct node *node,
+                               struct vector *out) {
+    const struct kernel_run *run = &frame->run;
     bool decisive = node->expr->kind == EXPR_OR;
     uint8_t *open = mask_filled(run, true), *decided = mask_filled(run, true), *known = NULL;
     for (uint32_t i = 0; i < node->argument_count && mask_has(run, open, true); i++) {
@@ -118,16 +119,16 @@ struct choice {
     ARRAY(struct branch) branches;
 };
 
-static void add_branch(const struct run *run, struct choice *choice, struct vector values,
+static void add_branch(const struct kernel_run *run, struct choice *choice, struct vector values,
                        const uint8_t *taken) {
     ARRAY_PUSH(run->arena, &choice->branches, {values, mask_copy(run, taken)});
     mask_keep(run, choice->open, taken, false);
 }
 
 /* Tries the arm of a CASE, or the argument of a COALESCE, that starts at this argument. */
-static int try_arm(const struct frame *frame, struct node *node, uint32_t first,
+static int try_arm(const struct node_rows *frame, struct node *node, uint32_t first,
                    struct choice *choice, uint8_t *taken) {
-    const struct run *run = &frame->run;
+    const struct kernel_run *run = &frame->run;
     bool is_last = first + 1 == node->argument_count, is_case = node->expr->kind == EXPR_CASE;
     struct vector values;
     memcpy(taken, choice->open, run->count);
@@ -143,8 +144,8 @@ static int try_arm(const struct frame *frame, struct node *node, uint32_t first,
     return 0;
 }
 
-static int evaluate_choice(const struct frame *frame, struct node *node, struct vector *out) {
-    const struct run *run = &frame->run;
+static int evaluate_choice(const struct node_rows *frame, struct node *node, struct vector *out) {
+    const struct kernel_run *run = &frame->run;
     struct choice choice = {.open = mask_filled(run, true)};
     uint8_t *taken = arena_take(run->arena, run->count);
     uint32_t step = node->expr->kind == EXPR_CASE ? 2 : 1;
@@ -158,7 +159,7 @@ static int evaluate_choice(const struct frame *frame, struct node *node, struct 
     return 0;
 }
 
-static int evaluate_afresh(const struct frame *frame, struct node *node, struct vector *out) {
+static int evaluate_afresh(const struct node_rows *frame, struct node *node, struct vector *out) {
     const struct vector *entry_results = node_entry_results(frame, node);
     if (entry_results) {
         struct vector codes;
@@ -188,7 +189,7 @@ static int evaluate_afresh(const struct frame *frame, struct node *node, struct 
     }
 }
 
-int node_evaluate(const struct frame *frame, struct node *node, struct vector *out) {
+int node_evaluate(const struct node_rows *frame, struct node *node, struct vector *out) {
     if (node->expr->kind == EXPR_CONSTANT || node->frame_id == frame->id) {
         *out = node->result;
         return 0;
@@ -199,23 +200,23 @@ int node_evaluate(const struct frame *frame, struct node *node, struct vector *o
     return 0;
 }
 
-int node_evaluate_plain(const struct frame *frame, struct node *node, struct vector *out) {
+int node_evaluate_plain(const struct node_rows *frame, struct node *node, struct vector *out) {
     PROPAGATE(node_evaluate(frame, node, out));
     if (out->dictionary)
         *out = vector_flatten(out, frame->run.count, frame->run.arena);
     return 0;
 }
 
-int node_evaluate_where(const struct frame *frame, struct node *node, const uint8_t *mask,
+int node_evaluate_where(const struct node_rows *frame, struct node *node, const uint8_t *mask,
                         struct vector *out) {
-    const struct run *run = &frame->run;
+    const struct kernel_run *run = &frame->run;
     if (!mask_has(run, mask, false))
         return node_evaluate(frame, node, out);
     if (node->is_cheap && node_evaluate(frame, node, out) == 0)
         return 0;
     node->is_cheap = false;
 
-    struct frame part = frame_select(frame, mask);
+    struct node_rows part = frame_select(frame, mask);
     PROPAGATE(node_evaluate(&part, node, out));
     uint32_t *places = arena_take(run->arena, run->count * sizeof *places), place = 0;
     for (uint32_t i = 0; i < run->count; i++) {

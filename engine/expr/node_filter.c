@@ -1,13 +1,13 @@
 /* engine/expr/node_filter.c: runs boolean nodes straight into masks. */
 #include "engine/expr/node.h"
 
-void mask_keep_truth(const struct run *run, uint8_t *mask, const struct vector *truths,
+void mask_keep_truth(const struct kernel_run *run, uint8_t *mask, const struct vector *truths,
                      bool wanted) {
     test_range(run, truths, (struct range){wanted, wanted, false}, mask);
     mask_keep_nulls(run, mask, truths, false);
 }
 
-static void test_distinct(const struct run *run, enum comparison comparison,
+static void test_distinct(const struct kernel_run *run, enum comparison comparison,
                           const struct vector *sides, uint8_t *mask) {
     uint8_t *holds = mask_copy(run, mask);
     test_comparison(run, comparison, &sides[0], &sides[1], holds);
@@ -19,9 +19,9 @@ static void test_distinct(const struct run *run, enum comparison comparison,
 
 /* Runs a comparison, IN or IS NULL. Leaves the rows in which an operand is NULL to the caller, and
  * gives it the operands that matter for that. */
-static int run_test(const struct frame *frame, struct node *node, bool wanted, uint8_t *mask,
+static int run_test(const struct node_rows *frame, struct node *node, bool wanted, uint8_t *mask,
                     struct vector operands[static 2]) {
-    const struct run *run = &frame->run;
+    const struct kernel_run *run = &frame->run;
     const struct expr *expr = node->expr;
     operands[1].nulls = NULL;
     if (expr->kind == EXPR_IS_NULL) {
@@ -48,8 +48,8 @@ static int run_test(const struct frame *frame, struct node *node, bool wanted, u
     return 0;
 }
 
-int node_evaluate_test(const struct frame *frame, struct node *node, struct vector *out) {
-    const struct run *run = &frame->run;
+int node_evaluate_test(const struct node_rows *frame, struct node *node, struct vector *out) {
+    const struct kernel_run *run = &frame->run;
     struct vector operands[2];
     *out = mask_as_vector(mask_filled(run, true));
     PROPAGATE(run_test(frame, node, true, out->values, operands));
@@ -62,7 +62,7 @@ int node_evaluate_test(const struct frame *frame, struct node *node, struct vect
     return 0;
 }
 
-static int filter_all_rows(const struct frame *frame, struct node *node, bool wanted,
+static int filter_all_rows(const struct node_rows *frame, struct node *node, bool wanted,
                            uint8_t *mask) {
     enum expr_kind kind = node->expr->kind;
     struct vector operands[2];
@@ -77,7 +77,8 @@ static int filter_all_rows(const struct frame *frame, struct node *node, bool wa
     return 0;
 }
 
-static int filter_leaf(const struct frame *frame, struct node *node, bool wanted, uint8_t *mask) {
+static int filter_leaf(const struct node_rows *frame, struct node *node, bool wanted,
+                       uint8_t *mask) {
     if (node->is_cheap && filter_all_rows(frame, node, wanted, mask) == 0)
         return 0;
     node->is_cheap = false;
@@ -86,7 +87,7 @@ static int filter_leaf(const struct frame *frame, struct node *node, bool wanted
     if (!mask_has(&frame->run, mask, true))
         return 0;
 
-    struct frame part = frame_select(frame, mask);
+    struct node_rows part = frame_select(frame, mask);
     uint8_t *kept = mask_filled(&part.run, true);
     PROPAGATE(filter_all_rows(&part, node, wanted, kept));
     for (uint32_t i = 0, place = 0; place < part.run.count; i++) {
@@ -108,7 +109,7 @@ static bool is_bound(const struct node *node) {
 }
 
 /* Tests two bounds on one operand in one pass. False if that is not what the two nodes are. */
-static bool filter_between(const struct frame *frame, struct node *const *pair, uint8_t *mask) {
+static bool filter_between(const struct node_rows *frame, struct node *const *pair, uint8_t *mask) {
     struct vector operand;
     if (!is_bound(pair[0]) || !is_bound(pair[1]) ||
         pair[0]->arguments[0] != pair[1]->arguments[0] ||
@@ -127,7 +128,8 @@ static bool filter_between(const struct frame *frame, struct node *const *pair, 
     return true;
 }
 
-static int filter_by_all(const struct frame *frame, struct node *node, bool wanted, uint8_t *mask) {
+static int filter_by_all(const struct node_rows *frame, struct node *node, bool wanted,
+                         uint8_t *mask) {
     for (uint32_t i = 0; i < node->argument_count && mask_has(&frame->run, mask, true); i++) {
         if (wanted && i + 1 < node->argument_count &&
             filter_between(frame, node->arguments + i, mask))
@@ -138,8 +140,9 @@ static int filter_by_all(const struct frame *frame, struct node *node, bool want
     return 0;
 }
 
-static int filter_by_any(const struct frame *frame, struct node *node, bool wanted, uint8_t *mask) {
-    const struct run *run = &frame->run;
+static int filter_by_any(const struct node_rows *frame, struct node *node, bool wanted,
+                         uint8_t *mask) {
+    const struct kernel_run *run = &frame->run;
     uint8_t *open = mask_copy(run, mask), *passed = arena_take(run->arena, run->count);
     for (uint32_t i = 0; i < node->argument_count && mask_has(run, open, true); i++) {
         memcpy(passed, open, run->count);
@@ -150,7 +153,7 @@ static int filter_by_any(const struct frame *frame, struct node *node, bool want
     return 0;
 }
 
-static int filter_by_codes(const struct frame *frame, struct node *node,
+static int filter_by_codes(const struct node_rows *frame, struct node *node,
                            const struct vector *results, bool wanted, uint8_t *mask) {
     struct vector codes;
     PROPAGATE(node_entry_codes(frame, node, &codes));
@@ -164,7 +167,7 @@ static int filter_by_codes(const struct frame *frame, struct node *node,
     return 0;
 }
 
-int node_filter(const struct frame *frame, struct node *node, bool wanted, uint8_t *mask) {
+int node_filter(const struct node_rows *frame, struct node *node, bool wanted, uint8_t *mask) {
     enum expr_kind kind = node->expr->kind;
     const struct vector *entry_results = node_entry_results(frame, node);
     if (entry_results)

@@ -209,17 +209,17 @@ struct program *program_compile(struct expr *const *exprs, uint32_t count,
     return program;
 }
 
-static struct frame frame_of(struct program *program, struct batch *batch, struct error *err) {
-    return (struct frame){.run = {program->isa, batch->count, batch->arena},
-                          .program = program,
-                          .batch = batch,
-                          .id = ++program->last_frame_id,
-                          .err = err};
+static struct node_rows frame_of(struct program *program, struct batch *batch, struct error *err) {
+    return (struct node_rows){.run = {program->isa, batch->count, batch->arena},
+                              .program = program,
+                              .batch = batch,
+                              .id = ++program->last_frame_id,
+                              .err = err};
 }
 
 int program_run(struct program *program, struct batch *batch, struct vector *out,
                 struct error *err) {
-    struct frame frame = frame_of(program, batch, err);
+    struct node_rows frame = frame_of(program, batch, err);
     for (uint32_t i = 0; i < program->root_count; i++) {
         if (batch->count > 0)
             PROPAGATE(node_evaluate(&frame, program->roots[i], &out[i]));
@@ -230,6 +230,6 @@ int program_run(struct program *program, struct batch *batch, struct vector *out
 }
 
 int program_filter(struct program *program, struct batch *batch, uint8_t *mask, struct error *err) {
-    struct frame frame = frame_of(program, batch, err);
+    struct node_rows frame = frame_of(program, batch, err);
     return batch->count == 0 ? 0 : node_filter(&frame, program->roots[0], true, mask);
 }

@@ -21,7 +21,7 @@ struct inputs {
     /* Gives a stage's chunk at this position, or NULL after the last. If the stage is
      * repartitioned, only those of the fragment count. */
     int (*read_chunk)(struct inputs *inputs, uint32_t stage, uint32_t fragment, uint32_t position,
-                      const struct chunk **out, struct error *err);
+                      const struct row_chunk **out, struct error *err);
 };
 
 struct worker {

@@ -48,7 +48,7 @@ static int add_row(struct sliding *sliding, struct value *total, uint32_t positi
                    struct arena *arena, struct error *err) {
     struct value addend = {.integer = 1};
     if (sliding->argument != NO_WINDOW_COLUMN) {
-        struct cell cell = window_cell(sliding->rows, sliding->argument, position);
+        struct sorted_cell cell = window_cell(sliding->rows, sliding->argument, position);
         if (sliding->kind == AGGREGATE_COUNT)
             addend.is_null = vector_is_null(cell.vector, cell.row);
         else

@@ -68,7 +68,7 @@ static uint32_t list_contenders(const struct sort *sort, struct batch *batch, ui
         int128 worst = integer_at(key->vector->values, key->vector->layout, last);
         struct range range = {key->descending ? worst : INT128_MIN,
                               key->descending ? INT128_MAX : worst, false};
-        struct run run = {op_isa(&sort->op), batch->count, batch->arena};
+        struct kernel_run run = {op_isa(&sort->op), batch->count, batch->arena};
         uint8_t *mask = mask_filled(&run, true);
         test_range(&run, offered, range, mask);
         return mask_to_rows(run.isa, mask, batch->count, 0, rows);

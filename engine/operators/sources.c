@@ -4,7 +4,7 @@
 
 struct receive {
     struct op op;
-    const struct chunk *chunk;
+    const struct row_chunk *chunk;
     struct parcel *loaded; /* The chunk's rows, if they were spilled. */
     uint32_t position, row;
 };

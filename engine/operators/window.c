@@ -58,7 +58,7 @@ static int take_input(struct window *window, struct error *err) {
 
 static struct value argument_at(struct window *window, const struct call_state *state,
                                 uint32_t argument, uint32_t position) {
-    struct cell cell = window_cell(&window->rows, state->arguments[argument], position);
+    struct sorted_cell cell = window_cell(&window->rows, state->arguments[argument], position);
     struct value value = vector_get(cell.vector, cell.row);
     return value_copy(cell.vector->type, &value, &window->op.scratch);
 }

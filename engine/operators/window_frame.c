@@ -14,7 +14,7 @@ static bool is_valid_offset(enum type_id type, const struct value *offset) {
     return value_compare(type, offset, &(struct value){0}) >= 0;
 }
 
-int frame_cursor_start(struct frame_cursor *cursor, const struct frame *frame,
+int frame_cursor_start(struct frame_cursor *cursor, const struct window_frame *frame,
                        struct window_rows *rows, struct error *err) {
     *cursor = (struct frame_cursor){.frame = frame};
     for (uint32_t side = 0; side < 2; side++) {
@@ -22,7 +22,7 @@ int frame_cursor_start(struct frame_cursor *cursor, const struct frame *frame,
             continue;
         const char *name = side == FRAME_START ? "starting" : "ending";
         const struct frame_bound *bound = &frame->bounds[side];
-        struct cell cell = window_cell(rows, window_rows_column(rows, bound->offset), 0);
+        struct sorted_cell cell = window_cell(rows, window_rows_column(rows, bound->offset), 0);
         struct value offset = vector_get(cell.vector, cell.row);
         if (offset.is_null)
             return FAIL(err, SQLSTATE_NULL_NOT_ALLOWED, "frame %s offset must not be null", name);
@@ -51,8 +51,8 @@ static uint32_t find_edge(const struct frame_cursor *cursor, struct window_rows 
     uint32_t position =
         clamp(side == FRAME_START ? cursor->last.start : cursor->last.end, place->rows);
     for (; position < place->rows.end; position++) {
-        struct cell cell = window_cell(rows, keys, position);
-        struct cell edge = window_cell(rows, edges, place->position);
+        struct sorted_cell cell = window_cell(rows, keys, position);
+        struct sorted_cell edge = window_cell(rows, edges, place->position);
         struct sort_key key = {cell.vector, order->descending, order->nulls_first};
         if (sort_key_compare(&key, cell.row, edge.vector, edge.row) >= (side == FRAME_END))
             break;
@@ -71,7 +71,7 @@ static uint32_t find_group(struct group_start *start, const struct window_rows *
 
 static uint32_t find_bound(struct frame_cursor *cursor, struct window_rows *rows,
                            const struct window_place *place, uint32_t side) {
-    const struct frame *frame = cursor->frame;
+    const struct window_frame *frame = cursor->frame;
     int64_t steps = cursor->offsets[side] + (side == FRAME_END);
     if (frame->bounds[side].kind == BOUND_UNBOUNDED)
         return side == FRAME_START ? place->rows.start : place->rows.end;

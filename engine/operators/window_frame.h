@@ -10,7 +10,7 @@ struct group_start {
 
 /* One call's way through the frames, which never move back. */
 struct frame_cursor {
-    const struct frame *frame;
+    const struct window_frame *frame;
     int64_t offsets[2];
     struct group_start groups[2];
     struct span last;
@@ -20,7 +20,7 @@ struct frame_cursor {
 #define FRAME_PARTS 3
 
 /* Fails if an offset is NULL or negative. There must be a row. */
-MUST_CHECK int frame_cursor_start(struct frame_cursor *cursor, const struct frame *frame,
+MUST_CHECK int frame_cursor_start(struct frame_cursor *cursor, const struct window_frame *frame,
                                   struct window_rows *rows, struct error *err);
 /* Takes every place in turn. Gives the number of parts, of which any may be empty. */
 uint32_t frame_cursor_next(struct frame_cursor *cursor, struct window_rows *rows,

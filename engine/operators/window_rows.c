@@ -45,10 +45,10 @@ static const struct page *find_page(struct window_rows *rows, uint32_t position)
     return rows->cache.latest;
 }
 
-struct cell window_paged_cell(struct window_rows *rows, uint32_t column, uint32_t position) {
+struct sorted_cell window_paged_cell(struct window_rows *rows, uint32_t column, uint32_t position) {
     const struct page *page = find_page(rows, position);
-    return (struct cell){&page->parcel->chunk.columns[column],
-                         rows->has_failed ? 0 : (uint32_t)(position - page->start)};
+    return (struct sorted_cell){&page->parcel->chunk.columns[column],
+                                rows->has_failed ? 0 : (uint32_t)(position - page->start)};
 }
 
 uint32_t window_rows_batch_size(struct window_rows *rows, uint32_t position) {
@@ -63,7 +63,7 @@ int window_rows_show(struct window_rows *rows, uint32_t position, struct error *
         return 0;
     }
     for (uint32_t i = 0; i < rows->columns.count; i++) {
-        struct cell cell = window_paged_cell(rows, i, position);
+        struct sorted_cell cell = window_paged_cell(rows, i, position);
         batch_set(batch, rows->columns.items[i], vector_slice(cell.vector, cell.row));
     }
     if (!rows->has_failed)
@@ -111,8 +111,8 @@ out:
 static uint32_t first_difference(struct window_rows *rows, uint32_t position) {
     const struct sorted_rows *sorted = &rows->sorted;
     for (uint32_t k = 0; k < sorted->key_count; k++) {
-        struct cell before = window_cell(rows, sorted->key_positions[k], position - 1);
-        struct cell cell = window_cell(rows, sorted->key_positions[k], position);
+        struct sorted_cell before = window_cell(rows, sorted->key_positions[k], position - 1);
+        struct sorted_cell cell = window_cell(rows, sorted->key_positions[k], position);
         struct sort_key key = {.vector = cell.vector};
         if (sort_key_compare(&key, cell.row, before.vector, before.row) != 0)
             return k;

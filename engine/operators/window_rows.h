@@ -36,7 +36,7 @@ struct window_place {
     struct span rows, peers;
 };
 
-struct cell {
+struct sorted_cell {
     const struct vector *vector;
     uint32_t row;
 };
@@ -49,14 +49,15 @@ void window_rows_release(struct window_rows *rows);
 
 /* The number that window_cell knows a column of the plan by. */
 uint32_t window_rows_column(const struct window_rows *rows, uint32_t id);
-struct cell window_paged_cell(struct window_rows *rows, uint32_t column, uint32_t position);
+struct sorted_cell window_paged_cell(struct window_rows *rows, uint32_t column, uint32_t position);
 
 /* It outlasts the next call, but not the one after. */
-static inline struct cell window_cell(struct window_rows *rows, uint32_t column,
-                                      uint32_t position) {
+static inline struct sorted_cell window_cell(struct window_rows *rows, uint32_t column,
+                                             uint32_t position) {
     if (rows->pages.extents.count > 0)
         return window_paged_cell(rows, column, position);
-    return (struct cell){&rows->sorted.set.columns[column].vector, rows->sorted.order[position]};
+    return (struct sorted_cell){&rows->sorted.set.columns[column].vector,
+                                rows->sorted.order[position]};
 }
 
 /* How many rows from the position on can be shown at once, and showing them in the op's batch. */

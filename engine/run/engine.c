@@ -10,15 +10,15 @@ struct early_message {
     struct link link;
 };
 
-static struct run *find_listed_run(const struct engine *engine, struct attempt attempt) {
-    LIST_FOR_EACH (run, &engine->runs, struct run, link)
+static struct query_run *find_listed_run(const struct engine *engine, struct attempt attempt) {
+    LIST_FOR_EACH (run, &engine->runs, struct query_run, link)
         if (run->attempt.gateway == attempt.gateway && run->attempt.number == attempt.number)
             return run;
     return NULL;
 }
 
-static struct run *find_run(const struct engine *engine, struct attempt attempt) {
-    struct run *run = find_listed_run(engine, attempt);
+static struct query_run *find_run(const struct engine *engine, struct attempt attempt) {
+    struct query_run *run = find_listed_run(engine, attempt);
     return run && !run->has_ended ? run : NULL;
 }
 
@@ -28,13 +28,13 @@ static bool is_yet_to_start(const struct engine *engine, struct attempt attempt)
            attempt.number > engine->last_started[attempt.gateway];
 }
 
-static struct stage_run *decode_stage(struct run *run, uint32_t from, struct reader *in) {
+static struct stage_run *decode_stage(struct query_run *run, uint32_t from, struct reader *in) {
     struct stage_run *stage = &run->stages[reader_below(in, run->plan->stages.count)];
     in->failed |= id_list_find(&stage->members, from) < 0 || stage_has_all_rows(stage);
     return in->failed ? NULL : stage;
 }
 
-static int take_chunk(struct run *run, uint32_t from, struct reader *in, struct error *err) {
+static int take_chunk(struct query_run *run, uint32_t from, struct reader *in, struct error *err) {
     struct stage_run *stage = decode_stage(run, from, in);
     uint32_t fragment = reader_below(in, run->lineup.owners.count),
              task = reader_below(in, UINT32_MAX);
@@ -53,7 +53,7 @@ static int take_chunk(struct run *run, uint32_t from, struct reader *in, struct 
     return 0;
 }
 
-static void take_failure(struct run *run, struct reader *in) {
+static void take_failure(struct query_run *run, struct reader *in) {
     struct error failure;
     error_decode(in, &failure);
     bool may_retry = reader_u8(in);
@@ -64,7 +64,7 @@ static void take_failure(struct run *run, struct reader *in) {
         run_fail(run, &failure);
 }
 
-static void deliver(struct run *run, const struct message *message, struct reader *in) {
+static void deliver(struct query_run *run, const struct message *message, struct reader *in) {
     struct error err;
     pthread_mutex_lock(&run->lock);
     if (message->type == MESSAGE_QUERY_CREDIT) {
@@ -92,7 +92,7 @@ static void handle_news(void *context, const struct message *message) {
     struct engine *engine = context;
     struct reader in = reader_of(message->body);
     struct attempt attempt = attempt_decode(&in);
-    struct run *run = find_run(engine, attempt);
+    struct query_run *run = find_run(engine, attempt);
     if (run) {
         deliver(run, message, &in);
     } else if (is_yet_to_start(engine, attempt) && message->from != attempt.gateway) {
@@ -105,7 +105,7 @@ static void handle_news(void *context, const struct message *message) {
 
 static void handle_stop(void *context, const struct message *message) {
     struct reader in = reader_of(message->body);
-    struct run *run = find_listed_run(context, attempt_decode(&in));
+    struct query_run *run = find_listed_run(context, attempt_decode(&in));
     if (!run || message->from != run->lineup.gateway)
         return;
     pthread_mutex_lock(&run->lock);
@@ -116,7 +116,7 @@ static void handle_stop(void *context, const struct message *message) {
 
 /* Handles or drops the early messages of a gateway's attempts up to this one. */
 static void settle_early(struct engine *engine, struct attempt attempt) {
-    struct run *run = find_run(engine, attempt);
+    struct query_run *run = find_run(engine, attempt);
     LIST_FOR_EACH (early, &engine->early, struct early_message, link) {
         if (early->attempt.gateway != attempt.gateway || early->attempt.number > attempt.number)
             continue;
@@ -132,7 +132,7 @@ static void handle_start(void *context, const struct message *message) {
     struct engine *engine = context;
     struct reader in = reader_of(message->body);
     struct attempt attempt = attempt_decode(&in);
-    struct run *run = in.failed ? NULL : run_create(engine, (struct bytes){in.next, in.left});
+    struct query_run *run = in.failed ? NULL : run_create(engine, (struct bytes){in.next, in.left});
     if (!run || attempt.gateway != message->from || run->lineup.gateway != message->from) {
         log_line(LOG_WARNING, "module %u sent a malformed plan", message->from);
         if (run)
@@ -149,7 +149,7 @@ static void handle_steal(void *context, struct rpc_request *request, struct byte
     struct engine *engine = context;
     struct reader in = reader_of(body);
     struct steal_request steal = steal_request_decode(&in);
-    struct run *run = find_run(engine, steal.attempt);
+    struct query_run *run = find_run(engine, steal.attempt);
     if (!reader_done(&in) || (run && steal.stage >= run->plan->stages.count)) {
         rpc_fail_malformed(request);
     } else if (run ? !run->is_pinned : is_yet_to_start(engine, steal.attempt)) {
@@ -175,7 +175,7 @@ static void peer_changed(struct peer_watcher *watcher, uint32_t module, enum pee
     struct error err;
     error_set(&err, SQLSTATE_CONNECTION_FAILURE, "lost the connection to module %s",
               engine->parts.config->modules.items[module].name);
-    LIST_FOR_EACH (run, &engine->runs, struct run, link) {
+    LIST_FOR_EACH (run, &engine->runs, struct query_run, link) {
         if (id_list_find(&run->peers, module) < 0)
             continue;
         pthread_mutex_lock(&run->lock);
@@ -208,7 +208,7 @@ struct engine *engine_create(const struct engine_parts *parts) {
 }
 
 void engine_report_progress(struct engine *engine, progress_listener *listen, void *context) {
-    LIST_FOR_EACH (run, &engine->runs, struct run, link) {
+    LIST_FOR_EACH (run, &engine->runs, struct query_run, link) {
         pthread_mutex_lock(&run->lock);
         struct module_work own = {.module = run_module(run)};
         for (uint32_t i = 0; i < run->plan->stages.count; i++)
@@ -233,7 +233,7 @@ struct module_work engine_total_work(const struct engine *engine) {
 void engine_destroy(struct engine *engine) {
     if (!engine)
         return;
-    LIST_FOR_EACH (run, &engine->runs, struct run, link) {
+    LIST_FOR_EACH (run, &engine->runs, struct query_run, link) {
         pthread_mutex_lock(&run->lock);
         run->is_poked = true; /* The loop has stopped. */
         run_stop(run);

@@ -14,8 +14,8 @@ struct outgoing {
     struct link link;
 };
 
-void exchange_send(struct run *run, const struct id_list *to, uint32_t type, struct buffer *body,
-                   size_t credit) {
+void exchange_send(struct query_run *run, const struct id_list *to, uint32_t type,
+                   struct buffer *body, size_t credit) {
     struct error err;
     if (buffer_check(body, &err) != 0)
         run_fail(run, &err);
@@ -30,11 +30,11 @@ void exchange_send(struct run *run, const struct id_list *to, uint32_t type, str
     run_poke(run);
 }
 
-void exchange_send_to(struct run *run, uint32_t to, uint32_t type, struct buffer *body) {
+void exchange_send_to(struct query_run *run, uint32_t to, uint32_t type, struct buffer *body) {
     exchange_send(run, &(struct id_list){.items = &to, .count = 1}, type, body, 0);
 }
 
-static void free_outgoing(struct run *run, struct outgoing *message) {
+static void free_outgoing(struct query_run *run, struct outgoing *message) {
     list_remove(&run->outbox, &message->link);
     buffer_release(&message->body);
     free(message->to.items);
@@ -42,13 +42,13 @@ static void free_outgoing(struct run *run, struct outgoing *message) {
 }
 
 static void has_credit(struct credit_wait *wait) {
-    struct run *run = CONTAINER_OF(wait, struct run, credit);
+    struct query_run *run = CONTAINER_OF(wait, struct query_run, credit);
     pthread_mutex_lock(&run->lock);
     run_poke(run);
     pthread_mutex_unlock(&run->lock);
 }
 
-void exchange_flush(struct run *run) {
+void exchange_flush(struct query_run *run) {
     struct net *net = run->engine->parts.net;
     net_cancel_credit_wait(&run->credit);
     LIST_FOR_EACH (message, &run->outbox, struct outgoing, link) {
@@ -68,16 +68,16 @@ void exchange_flush(struct run *run) {
     }
 }
 
-bool exchange_is_congested(const struct run *run) {
+bool exchange_is_congested(const struct query_run *run) {
     return run->bytes_in_flight > WINDOW_SIZE || run->hold_count > 0;
 }
 
-void exchange_await_room(struct run *run) {
+void exchange_await_room(struct query_run *run) {
     while (exchange_is_congested(run) && !run->is_stopping)
         pthread_cond_wait(&run->has_drained, &run->lock);
 }
 
-static void resume_senders(struct run *run) {
+static void resume_senders(struct query_run *run) {
     if (exchange_is_congested(run))
         return;
     pthread_cond_broadcast(&run->has_drained);
@@ -85,14 +85,14 @@ static void resume_senders(struct run *run) {
         stage_wake_workers(&run->stages[number]);
 }
 
-void exchange_return_credit(struct run *run, size_t credit) {
+void exchange_return_credit(struct query_run *run, size_t credit) {
     bool was_congested = exchange_is_congested(run);
     run->bytes_in_flight -= MIN(credit, run->bytes_in_flight);
     if (was_congested)
         resume_senders(run);
 }
 
-void exchange_hold(struct run *run, bool holds) {
+void exchange_hold(struct query_run *run, bool holds) {
     run->hold_count += holds;
     run->hold_count -= !holds && run->hold_count > 0;
     resume_senders(run);
@@ -103,7 +103,7 @@ static uint32_t list_count(const struct stage_run *stage) {
 }
 
 void exchange_accept(struct stage_run *stage, uint32_t fragment, struct parcel *parcel) {
-    struct run *run = stage->run;
+    struct query_run *run = stage->run;
     if (run->lineup.streams) {
         list_append(&run->stream, &parcel->link);
         pthread_cond_signal(&run->has_changed);
@@ -123,7 +123,7 @@ void exchange_drop_rows(struct stage_run *stage) {
     }
 }
 
-void exchange_release(struct run *run) {
+void exchange_release(struct query_run *run) {
     LIST_FOR_EACH (message, &run->outbox, struct outgoing, link)
         free_outgoing(run, message);
     LIST_FOR_EACH (parcel, &run->stream, struct parcel, link)
@@ -131,8 +131,8 @@ void exchange_release(struct run *run) {
 }
 
 int exchange_read_chunk(struct inputs *inputs, uint32_t stage, uint32_t fragment, uint32_t position,
-                        const struct chunk **out, struct error *err UNUSED) {
-    const struct stage_run *source = &CONTAINER_OF(inputs, struct run, inputs)->stages[stage];
+                        const struct row_chunk **out, struct error *err UNUSED) {
+    const struct stage_run *source = &CONTAINER_OF(inputs, struct query_run, inputs)->stages[stage];
     const struct parcel_list *parcels = &source->parcels[fragment % list_count(source)];
     *out = position < parcels->count ? &parcels->items[position]->chunk : NULL;
     return 0;

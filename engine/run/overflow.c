@@ -14,18 +14,19 @@ struct overflow_job {
     struct bytes encoded;
 };
 
-bool overflow_is_needed(const struct run *run) {
+bool overflow_is_needed(const struct query_run *run) {
     return !run->lineup.streams &&
            (run->lineup.forces_spills || !workspace_has_room_for_exchange(&run->engine->workspace));
 }
 
-static struct parcel *absent_parcel(struct run *run) {
+static struct parcel *absent_parcel(struct query_run *run) {
     struct parcel *parcel = NEW(struct parcel);
     parcel->chunk.spill = &run->spill;
     return parcel;
 }
 
-int overflow_write(struct run *run, struct bytes encoded, struct parcel **out, struct error *err) {
+int overflow_write(struct query_run *run, struct bytes encoded, struct parcel **out,
+                   struct error *err) {
     struct extent extent;
     PROPAGATE(spill_write(&run->spill, encoded, &extent, err));
     *out = absent_parcel(run);
@@ -33,7 +34,7 @@ int overflow_write(struct run *run, struct bytes encoded, struct parcel **out, s
     return 0;
 }
 
-static void ask_to_hold(struct run *run, bool holds) {
+static void ask_to_hold(struct query_run *run, bool holds) {
     if (run->asks_to_hold == holds)
         return;
     run->asks_to_hold = holds;
@@ -44,7 +45,7 @@ static void ask_to_hold(struct run *run, bool holds) {
 
 static bool write_received(struct pool_job *job) {
     struct overflow_job *self = CONTAINER_OF(job, struct overflow_job, job);
-    struct run *run = self->stage->run;
+    struct query_run *run = self->stage->run;
     struct error err;
     int rc = run->is_stopping
                  ? 0
@@ -66,7 +67,7 @@ static bool write_received(struct pool_job *job) {
 
 int overflow_receive(struct stage_run *stage, uint32_t fragment, struct bytes encoded,
                      struct error *err) {
-    struct run *run = stage->run;
+    struct query_run *run = stage->run;
     struct engine *engine = run->engine;
     if (stage->stages_reading == 0)
         return 0;

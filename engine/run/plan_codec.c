@@ -133,7 +133,7 @@ static void code_order_key(struct codec *codec, struct order_key *key) {
     CODE_FLAG(codec, key->nulls_first);
 }
 
-static void code_frame(struct codec *codec, struct frame *frame) {
+static void code_frame(struct codec *codec, struct window_frame *frame) {
     CODE_BELOW(codec, frame->unit, FRAME_GROUPS + 1);
     CODE_BELOW(codec, frame->exclusion, EXCLUDE_TIES + 1);
     for (uint32_t side = 0; side < 2; side++) {

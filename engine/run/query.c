@@ -21,7 +21,7 @@ struct query {
     struct arena arena;
     struct lineup lineup;
     uint32_t attempts_left, renewals;
-    struct run *run; /* NULL if the plan is a single stage. */
+    struct query_run *run; /* NULL if the plan is a single stage. */
 
     struct inputs inputs;
     struct worker worker;
@@ -104,7 +104,7 @@ static void draw_up_lineup(struct query *query) {
 }
 
 static void close_attempt(struct query *query) {
-    struct run *run = query->run;
+    struct query_run *run = query->run;
     query->run = NULL;
     if (run && run->lineup.clusters.count == 0) {
         run_destroy(run);
@@ -118,7 +118,7 @@ static void close_attempt(struct query *query) {
 /* It takes the place of the last attempt, if there was one. */
 static int start_attempt(struct query *query, struct error *err) {
     struct buffer opening = {0};
-    struct run *run = NULL;
+    struct query_run *run = NULL;
     lineup_assign_owners(&query->lineup, query->plan->map, &query->arena);
     lineup_encode(&opening, &query->lineup);
     plan_encode(&opening, query->plan);
@@ -182,7 +182,7 @@ static int renew_snapshot(struct query *query, struct error *err) {
 
 /* After err has ended an attempt: starts another, unless the fault is the statement's own. */
 static int retry(struct query *query, struct error *err) {
-    struct run *run = query->run;
+    struct query_run *run = query->run;
     pthread_mutex_lock(&run->lock);
     bool may_retry = run->may_retry && error_is(err, run->failure.sqlstate);
     uint32_t culprit = run->culprit;
@@ -202,7 +202,7 @@ static int retry(struct query *query, struct error *err) {
 
 /* With the lock, waits until the stage has ended or has a streamed parcel to read. */
 static int await_stage(struct query *query, const struct stage_run *stage, struct error *err) {
-    struct run *run = query->run;
+    struct query_run *run = query->run;
     run->awaited_stage = stage->number;
     while (!run->has_failed && !stage_can_be_read(stage) && list_is_empty(&run->stream))
         PROPAGATE(interruptible_wait(&run->has_changed, &run->lock, query->options.interrupt, err));
@@ -213,7 +213,7 @@ static int await_stage(struct query *query, const struct stage_run *stage, struc
 
 /* A parcel that is taken counts as delivered: no later attempt does its task again. */
 static int take_streamed(struct query *query, struct error *err) {
-    struct run *run = query->run;
+    struct query_run *run = query->run;
     pthread_mutex_lock(&run->lock);
     int rc = await_stage(query, &run->stages[0], err);
     struct parcel *parcel = rc == 0 ? LIST_ITEM(list_pop(&run->stream), struct parcel, link) : NULL;
@@ -254,7 +254,7 @@ static void close_stage(struct query *query, struct op *root) {
 
 /* Waits for a stage's inputs or, before the last stage, for every report. */
 static int await_inputs(struct query *query, const struct stage_run *stage, struct error *err) {
-    struct run *run = query->run;
+    struct query_run *run = query->run;
     bool is_last = stage->number + 1 == query->plan->stages.count;
     int rc = 0;
     pthread_mutex_lock(&run->lock);
@@ -266,7 +266,7 @@ static int await_inputs(struct query *query, const struct stage_run *stage, stru
 }
 
 static int run_inner_stage(struct query *query, struct stage_run *stage, struct error *err) {
-    struct run *run = query->run;
+    struct query_run *run = query->run;
     uint64_t start_us = io_now_us(run->engine->parts.io);
     struct op *root =
         open_stage(query, &query->plan->stages.items[stage->number], query->profile.node_rows);
@@ -306,7 +306,7 @@ static int complete_earlier_stages(struct query *query, struct error *err) {
 }
 
 static int read_chunk(struct inputs *inputs, uint32_t stage, uint32_t fragment, uint32_t position,
-                      const struct chunk **out, struct error *err) {
+                      const struct row_chunk **out, struct error *err) {
     struct query *query = CONTAINER_OF(inputs, struct query, inputs);
     parcel_free(query->streamed);
     query->streamed = NULL;
@@ -385,7 +385,7 @@ int query_open(struct engine *engine, struct txn *txn, const struct plan *plan,
 /* Adds what the modules reported to what the gateway's own stages counted, and ends the attempt. */
 static void finish(struct query *query) {
     struct query_profile *profile = &query->profile;
-    struct run *run = query->run;
+    struct query_run *run = query->run;
     if (!run)
         return;
     pthread_mutex_lock(&run->lock);

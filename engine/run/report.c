@@ -72,7 +72,7 @@ static bool tasks_add_up(struct stage_run *stage) {
 }
 
 void report_receive(struct stage_run *stage, uint32_t from, struct reader *in) {
-    struct run *run = stage->run;
+    struct query_run *run = stage->run;
     bool is_last = stage->members_ended + 1 == stage->members.count;
     if (run_is_at_gateway(run)) {
         add_work(stage, from, in);

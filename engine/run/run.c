@@ -8,7 +8,7 @@
 /* A module that has not reached the read point by then is left out. */
 #define APPLY_PATIENCE_US 3000000
 
-static void link_stages(struct run *run) {
+static void link_stages(struct query_run *run) {
     struct arena *arena = &run->arena;
     for (uint32_t number = 0; number < run->plan->stages.count; number++) {
         struct stage_run *stage = &run->stages[number];
@@ -35,7 +35,7 @@ static void link_stages(struct run *run) {
     }
 }
 
-static void list_modules(struct run *run) {
+static void list_modules(struct query_run *run) {
     if (!run_is_at_gateway(run))
         ARRAY_PUSH(&run->arena, &run->peers, run->lineup.gateway);
     ARRAY_FOR_EACH (part, &run->lineup.clusters) {
@@ -47,8 +47,8 @@ static void list_modules(struct run *run) {
     }
 }
 
-struct run *run_create(struct engine *engine, struct bytes description) {
-    struct run *run = NEW(struct run);
+struct query_run *run_create(struct engine *engine, struct bytes description) {
+    struct query_run *run = NEW(struct query_run);
     struct arena *arena = &run->arena;
     struct reader in = reader_of(description);
     run->engine = engine;
@@ -88,8 +88,8 @@ struct run *run_create(struct engine *engine, struct bytes description) {
     return run;
 }
 
-static int pin_tables(struct run *run, const struct plan_node *node, const struct read_point *point,
-                      struct error *err) {
+static int pin_tables(struct query_run *run, const struct plan_node *node,
+                      const struct read_point *point, struct error *err) {
     if (node->kind == PLAN_SCAN && !run->inputs.tables[node->id])
         PROPAGATE(store_pin(run->inputs.store, node->scan.store_id, point,
                             &run->inputs.tables[node->id], err));
@@ -98,7 +98,7 @@ static int pin_tables(struct run *run, const struct plan_node *node, const struc
     return 0;
 }
 
-static void begin_work(struct run *run) {
+static void begin_work(struct query_run *run) {
     struct read_point point = {.timestamp = run->lineup.timestamp,
                                .index = lineup_cluster_of(&run->lineup, run_module(run))->index,
                                .txn_id = run->lineup.txn_id};
@@ -125,13 +125,13 @@ static void begin_work(struct run *run) {
 }
 
 static void has_applied(struct replica_wait *wait, const struct error *failure UNUSED) {
-    struct run *run = CONTAINER_OF(wait, struct run, applied);
+    struct query_run *run = CONTAINER_OF(wait, struct query_run, applied);
     io_timer_stop(run->engine->parts.io, &run->patience);
     begin_work(run);
 }
 
 static void is_too_far_behind(struct timer *timer) {
-    struct run *run = CONTAINER_OF(timer, struct run, patience);
+    struct query_run *run = CONTAINER_OF(timer, struct query_run, patience);
     struct error err;
     error_set(&err, SQLSTATE_UNAVAILABLE, "module %s is too far behind",
               run->engine->parts.config->modules.items[run_module(run)].name);
@@ -140,7 +140,7 @@ static void is_too_far_behind(struct timer *timer) {
     pthread_mutex_unlock(&run->lock);
 }
 
-void run_start(struct run *run) {
+void run_start(struct query_run *run) {
     const struct engine_parts *parts = &run->engine->parts;
     list_append(&run->engine->runs, &run->link);
     run->is_listed = true;
@@ -157,14 +157,14 @@ void run_start(struct run *run) {
 }
 
 /* Sends at once, past the outbox. */
-static void send_now(struct run *run, uint32_t to, uint32_t type, struct bytes body) {
+static void send_now(struct query_run *run, uint32_t to, uint32_t type, struct bytes body) {
     struct buffer *out = net_begin(run->engine->parts.net, to, CHANNEL_BULK, type);
     attempt_encode(out, run->attempt);
     buffer_put(out, body.data, body.size);
     net_end(run->engine->parts.net);
 }
 
-static void open_attempt(struct run *run) {
+static void open_attempt(struct query_run *run) {
     run->attempt = (struct attempt){run_module(run), net_tick(run->engine->parts.net)};
     run->engine->last_started[run_module(run)] = run->attempt.number;
     ARRAY_FOR_EACH (peer, &run->peers)
@@ -179,7 +179,7 @@ static void open_attempt(struct run *run) {
     }
 }
 
-static bool has_all_reports(const struct run *run) {
+static bool has_all_reports(const struct query_run *run) {
     for (uint32_t number = 0; number < run->plan->stages.count; number++)
         if (run->stages[number].stage->kind != STAGE_AT_GATEWAY &&
             !stage_has_all_rows(&run->stages[number]))
@@ -187,7 +187,7 @@ static bool has_all_reports(const struct run *run) {
     return true;
 }
 
-static bool is_over(const struct run *run) {
+static bool is_over(const struct query_run *run) {
     if (run->is_stopping)
         return true;
     for (uint32_t number = 0; number < run->plan->stages.count; number++)
@@ -196,12 +196,12 @@ static bool is_over(const struct run *run) {
     return !run_is_at_gateway(run) && list_is_empty(&run->outbox);
 }
 
-static void stop_peers(struct run *run, uint8_t closes) {
+static void stop_peers(struct query_run *run, uint8_t closes) {
     ARRAY_FOR_EACH (peer, &run->peers)
         send_now(run, *peer, MESSAGE_QUERY_STOP, (struct bytes){&closes, sizeof closes});
 }
 
-static void say_farewell(struct run *run) {
+static void say_farewell(struct query_run *run) {
     if (run_is_at_gateway(run) && !run->is_closed) {
         stop_peers(run, false);
     } else if (!run_is_at_gateway(run) && run->has_failed) {
@@ -214,7 +214,7 @@ static void say_farewell(struct run *run) {
     }
 }
 
-void run_detach(struct run *run) {
+void run_detach(struct query_run *run) {
     const struct engine_parts *parts = &run->engine->parts;
     run->has_ended = true;
     for (uint32_t number = 0; number < run->plan->stages.count; number++)
@@ -224,7 +224,7 @@ void run_detach(struct run *run) {
     net_cancel_credit_wait(&run->credit);
 }
 
-static void start_thieves(struct run *run) {
+static void start_thieves(struct query_run *run) {
     for (uint32_t number = 0; number < run->plan->stages.count; number++) {
         struct stage_run *stage = &run->stages[number];
         if (stage->steal == STEAL_WANTED) {
@@ -235,7 +235,7 @@ static void start_thieves(struct run *run) {
 }
 
 /* All that is large, but for the pins. */
-static void drop_rows(struct run *run) {
+static void drop_rows(struct query_run *run) {
     exchange_release(run);
     for (uint32_t number = 0; number < run->plan->stages.count; number++)
         exchange_drop_rows(&run->stages[number]);
@@ -246,7 +246,7 @@ static void drop_rows(struct run *run) {
 
 /* Does on the communication thread whatever the run has come to need. */
 static void serve(struct task *task) {
-    struct run *run = CONTAINER_OF(task, struct run, service);
+    struct query_run *run = CONTAINER_OF(task, struct query_run, service);
     if (!run->is_listed)
         open_attempt(run);
     pthread_mutex_lock(&run->lock);
@@ -270,7 +270,7 @@ static void serve(struct task *task) {
         drop_rows(run);
 }
 
-void run_poke(struct run *run) {
+void run_poke(struct query_run *run) {
     if (run->is_poked)
         return;
     run->is_poked = true;
@@ -278,7 +278,7 @@ void run_poke(struct run *run) {
     io_post(run->engine->parts.io, &run->service);
 }
 
-void run_stop(struct run *run) {
+void run_stop(struct query_run *run) {
     run->is_stopping = true;
     for (uint32_t number = 0; number < run->plan->stages.count; number++)
         stage_wake_workers(&run->stages[number]);
@@ -288,19 +288,19 @@ void run_stop(struct run *run) {
         run_poke(run);
 }
 
-void run_dismiss(struct run *run) {
+void run_dismiss(struct query_run *run) {
     run->is_closed = true;
     run_stop(run);
 }
 
-void run_drop_worker(struct run *run) {
+void run_drop_worker(struct query_run *run) {
     if (--run->worker_count == 0 && (run->is_stopping || !run_is_at_gateway(run))) {
         pthread_cond_broadcast(&run->has_changed);
         run_poke(run);
     }
 }
 
-void run_fail(struct run *run, const struct error *failure) {
+void run_fail(struct query_run *run, const struct error *failure) {
     if (run->is_stopping)
         return;
     run->has_failed = true;
@@ -308,7 +308,7 @@ void run_fail(struct run *run, const struct error *failure) {
     run_stop(run);
 }
 
-void run_fail_for_retry(struct run *run, const struct error *failure, uint32_t culprit) {
+void run_fail_for_retry(struct query_run *run, const struct error *failure, uint32_t culprit) {
     /* With every report in, the gateway needs no other module any longer. */
     if (run->is_stopping || (run_is_at_gateway(run) && has_all_reports(run)))
         return;
@@ -317,7 +317,7 @@ void run_fail_for_retry(struct run *run, const struct error *failure, uint32_t c
     run_fail(run, failure);
 }
 
-void run_destroy(struct run *run) {
+void run_destroy(struct query_run *run) {
     if (run->is_listed) {
         list_remove(&run->engine->runs, &run->link);
         ARRAY_FOR_EACH (peer, &run->peers)

@@ -43,7 +43,7 @@ struct task_ledger {
 };
 
 struct stage_run {
-    struct run *run;
+    struct query_run *run;
     const struct stage *stage;
     uint32_t number;
     struct id_list inputs, members;
@@ -69,7 +69,7 @@ struct stage_run {
     bool awaits_thief; /* Stealing is forced, and no peer has asked yet. */
 };
 
-struct run {
+struct query_run {
     struct engine *engine;
     struct link link;
     struct attempt attempt;
@@ -78,7 +78,8 @@ struct run {
     struct plan *plan;
     struct id_list peers;  /* The other modules that take part, and the gateway. */
     struct buffer opening; /* At the gateway: the start message, until it is sent. */
-    struct run *previous;  /* At the gateway: the failed attempt, until this one has started. */
+    struct query_run
+        *previous; /* At the gateway: the failed attempt, until this one has started. */
     struct inputs inputs;
     struct stage_run *stages;
     uint64_t *node_rows; /* Of this module's tasks, until they are reported. */
@@ -116,11 +117,11 @@ struct run {
     struct query_profile profile;
 };
 
-static inline uint32_t run_module(const struct run *run) {
+static inline uint32_t run_module(const struct query_run *run) {
     return run->engine->parts.module;
 }
 
-static inline bool run_is_at_gateway(const struct run *run) {
+static inline bool run_is_at_gateway(const struct query_run *run) {
     return run->lineup.gateway == run_module(run);
 }
 
@@ -132,38 +133,38 @@ static inline bool stage_can_be_read(const struct stage_run *stage) {
     return stage_has_all_rows(stage) && stage->unwritten_count == 0;
 }
 
-static inline struct budget *run_budget(const struct run *run) {
+static inline struct budget *run_budget(const struct query_run *run) {
     return &run->engine->workspace.budget;
 }
 
 /* run.c. These need no lock. */
 
 /* From a lineup and a plan; NULL if they are malformed. */
-struct run *run_create(struct engine *engine, struct bytes description);
+struct query_run *run_create(struct engine *engine, struct bytes description);
 /* On the communication thread, once the attempt is set: lists the run, and pins its tables. */
-void run_start(struct run *run);
+void run_start(struct query_run *run);
 /* Once no worker is left: on the communication thread, unless it was never started. */
-void run_destroy(struct run *run);
+void run_destroy(struct query_run *run);
 
 /* All that follow need the lock. */
 
-void run_poke(struct run *run);
+void run_poke(struct query_run *run);
 /* Keeps only the first failure. */
-void run_fail(struct run *run, const struct error *failure);
-void run_fail_for_retry(struct run *run, const struct error *failure, uint32_t culprit);
-void run_stop(struct run *run);
-void run_dismiss(struct run *run);
+void run_fail(struct query_run *run, const struct error *failure);
+void run_fail_for_retry(struct query_run *run, const struct error *failure, uint32_t culprit);
+void run_stop(struct query_run *run);
+void run_dismiss(struct query_run *run);
 /* Counts the end of a job that used the run, which may then be destroyed. */
-void run_drop_worker(struct run *run);
+void run_drop_worker(struct query_run *run);
 /* On the communication thread: gives up the run's timers, calls and waits. */
-void run_detach(struct run *run);
+void run_detach(struct query_run *run);
 
 /* stage.c: tasks on the compute threads. */
 
 /* Once the tables are pinned. */
 void stage_list_tasks(struct stage_run *stage);
 /* Starts the stages that have become ready. */
-void stages_advance(struct run *run);
+void stages_advance(struct query_run *run);
 /* The same, and wakes the client's thread, if the stage can now be read. */
 void stage_note_progress(struct stage_run *stage);
 void stage_wake_workers(struct stage_run *stage);
@@ -173,31 +174,31 @@ void stage_end(struct stage_run *stage);
 /* exchange.c: rows and news on their way between modules. */
 
 /* Takes the body, to which the attempt is prefixed. Holds credit until it has been sent. */
-void exchange_send(struct run *run, const struct id_list *to, uint32_t type, struct buffer *body,
-                   size_t credit);
-void exchange_send_to(struct run *run, uint32_t to, uint32_t type, struct buffer *body);
+void exchange_send(struct query_run *run, const struct id_list *to, uint32_t type,
+                   struct buffer *body, size_t credit);
+void exchange_send_to(struct query_run *run, uint32_t to, uint32_t type, struct buffer *body);
 /* On the communication thread. */
-void exchange_flush(struct run *run);
-void exchange_return_credit(struct run *run, size_t credit);
-void exchange_hold(struct run *run, bool holds);
-bool exchange_is_congested(const struct run *run);
+void exchange_flush(struct query_run *run);
+void exchange_return_credit(struct query_run *run, size_t credit);
+void exchange_hold(struct query_run *run, bool holds);
+bool exchange_is_congested(const struct query_run *run);
 /* For a task that gives many rows: waits until more may be sent. */
-void exchange_await_room(struct run *run);
+void exchange_await_room(struct query_run *run);
 /* Takes a parcel for this module. */
 void exchange_accept(struct stage_run *stage, uint32_t fragment, struct parcel *parcel);
 /* Frees a stage's rows, or all that is unsent and unread. */
 void exchange_drop_rows(struct stage_run *stage);
-void exchange_release(struct run *run);
+void exchange_release(struct query_run *run);
 /* The read_chunk of a run's inputs. Needs no lock, since a stage that is read has ended. */
 int exchange_read_chunk(struct inputs *inputs, uint32_t stage, uint32_t fragment, uint32_t position,
-                        const struct chunk **out, struct error *err);
+                        const struct row_chunk **out, struct error *err);
 
 /* overflow.c: rows that there is no room for. */
 
 /* These two need no lock. */
-bool overflow_is_needed(const struct run *run);
+bool overflow_is_needed(const struct query_run *run);
 /* Blocks, and gives a parcel that stands for the rows. */
-MUST_CHECK int overflow_write(struct run *run, struct bytes encoded, struct parcel **out,
+MUST_CHECK int overflow_write(struct query_run *run, struct bytes encoded, struct parcel **out,
                               struct error *err);
 /* On the communication thread. */
 MUST_CHECK int overflow_receive(struct stage_run *stage, uint32_t fragment, struct bytes encoded,

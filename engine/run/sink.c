@@ -23,7 +23,7 @@ static bool is_repartitioned(const struct sink *sink) {
 }
 
 /* Gives the rows as a parcel for this module, in memory or on disk. */
-static int keep_here(struct run *run, struct row_set *rows, struct parcel **out,
+static int keep_here(struct query_run *run, struct row_set *rows, struct parcel **out,
                      struct error *err) {
     if (!overflow_is_needed(run)) {
         *out = parcel_of(rows);
@@ -40,7 +40,7 @@ static int keep_here(struct run *run, struct row_set *rows, struct parcel **out,
 
 static int send_set(struct sink *sink, uint32_t fragment, struct error *err) {
     struct stage_run *stage = sink->stage;
-    struct run *run = stage->run;
+    struct query_run *run = stage->run;
     struct row_set *rows = &sink->sets[fragment];
     struct id_list to = stage->readers;
     if (is_repartitioned(sink)) {
@@ -83,7 +83,7 @@ static int send_set(struct sink *sink, uint32_t fragment, struct error *err) {
 
 static int append(struct sink *sink, uint32_t fragment, struct batch *batch, const uint32_t *rows,
                   uint32_t count, struct error *err) {
-    struct run *run = sink->stage->run;
+    struct query_run *run = sink->stage->run;
     struct row_set *set = &sink->sets[fragment];
     if (!set->ids)
         row_set_init(set, run->plan, &sink->stage->stage->root->outputs, run_budget(run));

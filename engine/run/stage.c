@@ -35,7 +35,7 @@ static void steal_more(struct stage_run *stage) {
 static void has_searched(struct thief *thief, const struct task_ranges *loot,
                          const struct error *failure) {
     struct stage_run *stage = CONTAINER_OF(thief, struct stage_run, thief);
-    struct run *run = stage->run;
+    struct query_run *run = stage->run;
     pthread_mutex_lock(&run->lock);
     if (failure)
         run_fail_for_retry(run, failure, thief->call.options.to);
@@ -50,7 +50,7 @@ static void has_searched(struct thief *thief, const struct task_ranges *loot,
 }
 
 void stage_list_tasks(struct stage_run *stage) {
-    struct run *run = stage->run;
+    struct query_run *run = stage->run;
     struct task_ranges own = {0};
     stage->tasks = stage_tasks(&run->lineup, run->plan, stage->stage, run_module(run),
                                run->inputs.tables, &run->arena, &own);
@@ -87,7 +87,7 @@ static int check_stop(struct interrupt *interrupt, struct error *err) {
 }
 
 static int make_operators(struct stage_worker *self, struct error *err) {
-    struct run *run = self->stage->run;
+    struct query_run *run = self->stage->run;
     self->worker = (struct worker){
         .inputs = &run->inputs,
         .stage = self->stage->stage,
@@ -132,7 +132,7 @@ static int give_held_rows(struct stage_worker *self, struct error *err) {
 }
 
 void stage_end(struct stage_run *stage) {
-    struct run *run = stage->run;
+    struct query_run *run = stage->run;
     stage->state = STAGE_ENDED;
     ARRAY_FOR_EACH (input, &stage->inputs)
         if (--run->stages[*input].stages_reading == 0)
@@ -171,7 +171,7 @@ static void count_work(struct stage_worker *self) {
 
 static void retire(struct stage_worker *self) {
     struct stage_run *stage = self->stage;
-    struct run *run = stage->run;
+    struct query_run *run = stage->run;
     if (self->root)
         op_release(self->root);
     sink_release(&self->sink);
@@ -213,7 +213,7 @@ static enum turn choose_turn(struct stage_worker *self, uint32_t *task) {
 
 static bool take_turn(struct pool_job *job) {
     struct stage_worker *self = CONTAINER_OF(job, struct stage_worker, job);
-    struct run *run = self->stage->run;
+    struct query_run *run = self->stage->run;
     uint32_t task = 0;
     pthread_mutex_lock(&run->lock);
     count_work(self);
@@ -244,7 +244,7 @@ static bool take_turn(struct pool_job *job) {
 }
 
 static void start_stage(struct stage_run *stage) {
-    struct run *run = stage->run;
+    struct query_run *run = stage->run;
     struct pool *pool = run->engine->parts.pool;
     uint32_t task_count =
         stage->steal == STEAL_NO_MORE ? stage->queue.count : MAX(stage->tasks.count, 1);
@@ -261,7 +261,7 @@ static void start_stage(struct stage_run *stage) {
         stage_end(stage);
 }
 
-void stages_advance(struct run *run) {
+void stages_advance(struct query_run *run) {
     for (uint32_t number = 0;
          run->is_pinned && !run->is_stopping && number < run->plan->stages.count; number++) {
         struct stage_run *stage = &run->stages[number];

@@ -50,7 +50,7 @@ int replay_next(struct op *child, struct error *err) {
                              op_plan(child), ids, &replay->parcel, err));
         replay->row = 0;
     }
-    const struct chunk *chunk = &replay->parcel->chunk;
+    const struct row_chunk *chunk = &replay->parcel->chunk;
     for (uint32_t i = 0; i < ids->count; i++)
         batch_set(&child->batch, ids->items[i], vector_slice(&chunk->columns[i], replay->row));
     child->batch.count = MIN(chunk->count - replay->row, VECTOR_ROWS);

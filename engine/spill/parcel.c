@@ -14,7 +14,7 @@ struct parcel *parcel_of(struct row_set *rows) {
     struct vector *columns = NEW_ARRAY(struct vector, rows->ids->count);
     for (uint32_t i = 0; i < rows->ids->count; i++)
         columns[i] = rows->columns[i].vector;
-    parcel->chunk = (struct chunk){.count = rows->count, .columns = columns};
+    parcel->chunk = (struct row_chunk){.count = rows->count, .columns = columns};
     parcel->rows = *rows;
     *rows = (struct row_set){0};
     return parcel;
@@ -141,7 +141,7 @@ int parcel_decode(struct reader *in, const struct plan *plan, const struct id_li
     struct parcel *parcel = NEW(struct parcel);
     struct vector *columns = NEW_ARRAY(struct vector, ids->count);
     parcel->arena.budget = budget;
-    parcel->chunk = (struct chunk){.count = reader_below(in, INT32_MAX), .columns = columns};
+    parcel->chunk = (struct row_chunk){.count = reader_below(in, INT32_MAX), .columns = columns};
     for (uint32_t i = 0; i < ids->count; i++) {
         columns[i].type = plan->column_types.items[ids->items[i]].id;
         TRY(decode_column(in, parcel->chunk.count, &parcel->arena, &columns[i], err));

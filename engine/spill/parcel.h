@@ -12,7 +12,7 @@ struct extent {
 };
 
 /* Rows that one stage passes to another. Never changed once it is handed on. */
-struct chunk {
+struct row_chunk {
     uint32_t count;
     const struct vector *columns; /* One for each output of the stage that made it. */
     struct spill *spill;          /* If set, the rows are in that file instead. */
@@ -20,7 +20,7 @@ struct chunk {
 };
 
 struct parcel {
-    struct chunk chunk;
+    struct row_chunk chunk;
     struct row_set rows; /* If it was made on this module. */
     struct arena arena;
     /* For a streamed parcel: who made it, from which task, and the credit that it took. */

@@ -53,8 +53,8 @@ static int extend_run(struct sorted_runs *runs, struct sorted_run *run, struct e
                         (uint32_t)MIN(runs->rows->set.count, runs->limit), runs->op, err);
 }
 
-static int compare_rows(const struct sorted_rows *rows, const struct chunk *a, uint32_t row,
-                        const struct chunk *b, uint32_t other_row) {
+static int compare_rows(const struct sorted_rows *rows, const struct row_chunk *a, uint32_t row,
+                        const struct row_chunk *b, uint32_t other_row) {
     for (uint32_t k = 0; k < rows->key_count; k++) {
         struct sort_key key = rows->keys[k];
         key.vector = &a->columns[rows->key_positions[k]];
@@ -73,7 +73,7 @@ static bool has_rows(const struct sorted_run *run) {
  * next page may hold more equal rows, so a later run's equal rows wait. */
 static int take_up_to(struct sorted_runs *runs, struct sorted_run *run,
                       const struct sorted_run *bounding, struct error *err) {
-    const struct chunk *chunk = &run->parcel->chunk, *bound = &bounding->parcel->chunk;
+    const struct row_chunk *chunk = &run->parcel->chunk, *bound = &bounding->parcel->chunk;
     struct row_set *set = &runs->rows->set;
     uint32_t low = run->row, high = chunk->count;
     while (low < high) {
@@ -92,7 +92,7 @@ static int take_up_to(struct sorted_runs *runs, struct sorted_run *run,
 
 static bool ends_sooner(const struct sorted_rows *rows, const struct sorted_run *run,
                         const struct sorted_run *other) {
-    const struct chunk *a = &run->parcel->chunk, *b = &other->parcel->chunk;
+    const struct row_chunk *a = &run->parcel->chunk, *b = &other->parcel->chunk;
     return compare_rows(rows, a, a->count - 1, b, b->count - 1) < 0;
 }
 

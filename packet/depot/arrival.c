@@ -65,8 +65,8 @@ static int admit(struct depot *depot, const struct packet *packet, struct receip
     return depot_commit(depot, &draft, err);
 }
 
-int depot_launch(struct depot *depot, struct run *caller, struct bytes image, uint64_t *family,
-                 struct error *err) {
+int depot_launch(struct depot *depot, struct sandbox_run *caller, struct bytes image,
+                 uint64_t *family, struct error *err) {
     int rc = 0;
     struct packet packet;
     bool is_admitted = false;
@@ -169,7 +169,8 @@ int depot_recall(struct depot *depot, uint64_t family, struct error *err) {
     struct dossier draft = draft_recalled(depot, family, expiry_us);
     for (uint32_t to = 0; to < host->config->modules.count; to++)
         if (to != host->module && config_has_module(host->config, to))
-            dossier_add_parcel(&draft, (struct parcel){.to = to, .number = depot_random(depot)});
+            dossier_add_parcel(&draft,
+                               (struct packet_parcel){.to = to, .number = depot_random(depot)});
     return depot_commit(depot, &draft, err);
 }
 
@@ -191,9 +192,9 @@ int depot_receive(struct depot *depot, uint32_t from, struct bytes message, stru
 int depot_take_parcel(struct depot *depot, struct ticket *ticket, struct buffer *message,
                       struct error *err) {
     const struct dossier *owner = NULL;
-    struct parcel *next = NULL;
+    struct packet_parcel *next = NULL;
     ARRAY_FOR_EACH (dossier, &depot->dossiers) {
-        struct parcel *parcel = dossier_find_parcel(*dossier, ticket->to);
+        struct packet_parcel *parcel = dossier_find_parcel(*dossier, ticket->to);
         if (parcel && (!next || parcel->last_try < next->last_try)) {
             next = parcel;
             owner = *dossier;
@@ -215,7 +216,7 @@ int depot_take_parcel(struct depot *depot, struct ticket *ticket, struct buffer 
 int depot_settle_parcel(struct depot *depot, const struct ticket *ticket,
                         const struct error *refusal, struct error *err) {
     const struct dossier *dossier = depot_find(depot, ticket->family);
-    const struct parcel *parcel = dossier ? dossier_find_parcel(dossier, ticket->to) : NULL;
+    const struct packet_parcel *parcel = dossier ? dossier_find_parcel(dossier, ticket->to) : NULL;
     if (!parcel || parcel->number != ticket->number)
         return 0;
     struct dossier draft = dossier_copy(dossier);

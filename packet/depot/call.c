@@ -6,11 +6,11 @@
 #include "packet/depot/internal.h"
 
 struct call {
-    struct run run;
+    struct sandbox_run run;
     struct depot *depot;
 };
 
-static struct depot *depot_of(struct run *run) {
+static struct depot *depot_of(struct sandbox_run *run) {
     return CONTAINER_OF(run, struct call, run)->depot;
 }
 
@@ -20,7 +20,8 @@ static void move(struct depot *depot, struct dossier *dossier, enum packet_state
     pthread_mutex_unlock(&depot->lock);
 }
 
-static void end_in_state(struct depot *depot, const struct run *run, struct dossier *draft) {
+static void end_in_state(struct depot *depot, const struct sandbox_run *run,
+                         struct dossier *draft) {
     if (!run->removes_itself) {
         dossier_move(draft, run->due_us != 0 ? PACKET_WAITING : PACKET_ASLEEP, false);
         draft->due_us = run->due_us;
@@ -35,7 +36,7 @@ static void end_in_state(struct depot *depot, const struct run *run, struct doss
     }
 }
 
-static int conclude(struct depot *depot, struct dossier *dossier, struct run *run,
+static int conclude(struct depot *depot, struct dossier *dossier, struct sandbox_run *run,
                     struct error *err) {
     struct dossier draft = dossier_copy(dossier);
     if (run->has_changed) {
@@ -47,8 +48,9 @@ static int conclude(struct depot *depot, struct dossier *dossier, struct run *ru
         }
     }
     ARRAY_FOR_EACH (to, &run->destinations)
-        dossier_add_parcel(&draft, (struct parcel){*to, depot_random(depot), draft.image, draft.id,
-                                                   draft.version, .size = draft.size});
+        dossier_add_parcel(&draft,
+                           (struct packet_parcel){*to, depot_random(depot), draft.image, draft.id,
+                                                  draft.version, .size = draft.size});
     end_in_state(depot, run, &draft);
     draft.awaits_call = false;
     if (run->has_changed || run->removes_itself || run->destinations.count > 0 ||
@@ -106,7 +108,7 @@ void depot_call(struct depot *depot, struct dossier *dossier, const struct occas
 }
 
 /* Of several with one name, it finds one that is alive if it can. */
-static bool find_neighbour(struct run *run, const char *key, uint64_t version,
+static bool find_neighbour(struct sandbox_run *run, const char *key, uint64_t version,
                            struct neighbour *out) {
     uint64_t id;
     bool is_id = packet_parse_id(key, &id);
@@ -132,7 +134,7 @@ static int check_nesting(const struct depot *depot, struct error *err) {
                 RUN_MOST_NESTING);
 }
 
-static int invoke_neighbour(struct run *run, uint64_t family, struct bytes arguments,
+static int invoke_neighbour(struct sandbox_run *run, uint64_t family, struct bytes arguments,
                             struct buffer *results, struct error *err) {
     struct depot *depot = depot_of(run);
     struct dossier *dossier = depot_find(depot, family);
@@ -151,7 +153,8 @@ static int invoke_neighbour(struct run *run, uint64_t family, struct bytes argum
     return 0;
 }
 
-static int launch_nested(struct run *run, struct bytes image, uint64_t *family, struct error *err) {
+static int launch_nested(struct sandbox_run *run, struct bytes image, uint64_t *family,
+                         struct error *err) {
     PROPAGATE(check_nesting(depot_of(run), err));
     return depot_launch(depot_of(run), run, image, family, err);
 }

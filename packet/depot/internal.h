@@ -59,7 +59,7 @@ MUST_CHECK int depot_load(struct depot *depot, const struct dossier *dossier, st
 
 struct occasion {
     const char *event, *subject;
-    struct run *caller; /* NULL unless another packet waits for this call. */
+    struct sandbox_run *caller; /* NULL unless another packet waits for this call. */
     struct bytes arguments;
     struct buffer *results;
 };
@@ -69,5 +69,5 @@ void depot_call(struct depot *depot, struct dossier *dossier, const struct occas
 /* arrival.c */
 
 /* As depot_issue. If a packet that carries it is the caller, a known family is no error. */
-MUST_CHECK int depot_launch(struct depot *depot, struct run *caller, struct bytes image,
+MUST_CHECK int depot_launch(struct depot *depot, struct sandbox_run *caller, struct bytes image,
                             uint64_t *family, struct error *err);

@@ -7,7 +7,7 @@
 #include "packet/sandbox.h"
 
 struct sandbox {
-    struct run *run;
+    struct sandbox_run *run;
     size_t memory, charged; /* In use, and charged to the module's budget. */
     bool is_module_short;   /* The last refusal of memory was the budget's. */
     uint64_t deadline_us;

@@ -78,7 +78,7 @@ static void refuse_code(lua_State *lua, const struct item *item) {
 }
 
 static void store(lua_State *lua, const char *path, enum item_kind kind, struct bytes bytes) {
-    struct run *run = sandbox_of(lua)->run;
+    struct sandbox_run *run = sandbox_of(lua)->run;
     struct error err;
     sandbox_spend(lua, own_repository(lua)->items.count + bytes.size / BYTES_PER_STEP);
     if (repository_put(own_repository(lua), path, kind, bytes,
@@ -116,7 +116,7 @@ static int put_item(lua_State *lua) {
 }
 
 static int delete_item(lua_State *lua) {
-    struct run *run = sandbox_of(lua)->run;
+    struct sandbox_run *run = sandbox_of(lua)->run;
     const char *path = check_path(lua, 1);
     const struct item *item = repository_find(own_repository(lua), path);
     refuse_code(lua, item);
@@ -130,7 +130,7 @@ static int delete_item(lua_State *lua) {
 }
 
 static int launch(lua_State *lua, const struct item *item) {
-    struct run *run = sandbox_of(lua)->run;
+    struct sandbox_run *run = sandbox_of(lua)->run;
     struct error err;
     uint64_t family;
     int rc = run->neighbourhood->launch(run, item_bytes(item), &family, &err);

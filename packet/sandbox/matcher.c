@@ -6,7 +6,7 @@
 #define DEEPEST_MATCH 200
 #define STEPS_PER_CHECK 1000
 
-static void count_steps(struct matcher *m, size_t steps) {
+static void count_steps(struct pattern_matcher *m, size_t steps) {
     if ((m->steps += steps) < STEPS_PER_CHECK)
         return;
     sandbox_spend(m->lua, m->steps);
@@ -22,7 +22,7 @@ static bool is_in_class(uint8_t c, uint8_t letter) {
 }
 
 /* The end of the character, class or set that starts at p. */
-static size_t skip_single(struct matcher *m, size_t p) {
+static size_t skip_single(struct pattern_matcher *m, size_t p) {
     const uint8_t *text = m->pattern.data;
     size_t end = p + 1 + (text[p] == '%');
     if (text[p] == '[') {
@@ -37,7 +37,7 @@ static size_t skip_single(struct matcher *m, size_t p) {
     return end;
 }
 
-static bool is_in_single(struct matcher *m, uint8_t c, size_t p, size_t end) {
+static bool is_in_single(struct pattern_matcher *m, uint8_t c, size_t p, size_t end) {
     const uint8_t *text = m->pattern.data;
     count_steps(m, end - p);
     if (text[p] != '[')
@@ -53,13 +53,13 @@ static bool is_in_single(struct matcher *m, uint8_t c, size_t p, size_t end) {
     return is_listed != is_negated;
 }
 
-static bool fits(struct matcher *m, size_t at, size_t p, size_t end) {
+static bool fits(struct pattern_matcher *m, size_t at, size_t p, size_t end) {
     return at < m->subject.size && is_in_single(m, m->subject.data[at], p, end);
 }
 
-static size_t match(struct matcher *m, size_t at, size_t p);
+static size_t match(struct pattern_matcher *m, size_t at, size_t p);
 
-static size_t match_repeated(struct matcher *m, size_t at, size_t p, size_t end) {
+static size_t match_repeated(struct pattern_matcher *m, size_t at, size_t p, size_t end) {
     uint8_t repeat = m->pattern.data[end];
     size_t found = NO_MATCH, count = 0;
     if (repeat == '-') {
@@ -74,7 +74,7 @@ static size_t match_repeated(struct matcher *m, size_t at, size_t p, size_t end)
     return found;
 }
 
-static size_t match_opening(struct matcher *m, size_t at, size_t p) {
+static size_t match_opening(struct pattern_matcher *m, size_t at, size_t p) {
     bool is_position = m->pattern.data[p + 1] == ')';
     if (m->capture_count == MOST_CAPTURES)
         luaL_error(m->lua, "a pattern has at most %d captures", MOST_CAPTURES);
@@ -85,7 +85,7 @@ static size_t match_opening(struct matcher *m, size_t at, size_t p) {
     return found;
 }
 
-static size_t match_closing(struct matcher *m, size_t at, size_t p) {
+static size_t match_closing(struct pattern_matcher *m, size_t at, size_t p) {
     for (uint32_t i = m->capture_count; i > 0; i--) {
         struct capture *capture = &m->captures[i - 1];
         if (capture->kind != CAPTURE_OPEN)
@@ -101,7 +101,7 @@ static size_t match_closing(struct matcher *m, size_t at, size_t p) {
 
 /* These three take one part of the pattern, and move *p past it. */
 
-static size_t take_balanced(struct matcher *m, size_t at, size_t *p) {
+static size_t take_balanced(struct pattern_matcher *m, size_t at, size_t *p) {
     if ((*p += 4) > m->pattern.size)
         luaL_error(m->lua, "%%b needs two characters");
     uint8_t opening = m->pattern.data[*p - 2], closing = m->pattern.data[*p - 1];
@@ -116,7 +116,7 @@ static size_t take_balanced(struct matcher *m, size_t at, size_t *p) {
     return NO_MATCH;
 }
 
-static size_t take_frontier(struct matcher *m, size_t at, size_t *p) {
+static size_t take_frontier(struct pattern_matcher *m, size_t at, size_t *p) {
     size_t set = *p + 2;
     if (m->pattern.data[set] != '[')
         luaL_error(m->lua, "%%f needs a set");
@@ -127,7 +127,7 @@ static size_t take_frontier(struct matcher *m, size_t at, size_t *p) {
                : NO_MATCH;
 }
 
-static size_t take_copy(struct matcher *m, size_t at, size_t *p) {
+static size_t take_copy(struct pattern_matcher *m, size_t at, size_t *p) {
     uint32_t number = (uint32_t)(m->pattern.data[*p + 1] - '1');
     *p += 2;
     if (number >= m->capture_count || m->captures[number].kind == CAPTURE_OPEN)
@@ -141,7 +141,7 @@ static size_t take_copy(struct matcher *m, size_t at, size_t *p) {
                : NO_MATCH;
 }
 
-static size_t match_rest(struct matcher *m, size_t at, size_t p) {
+static size_t match_rest(struct pattern_matcher *m, size_t at, size_t p) {
     const uint8_t *text = m->pattern.data;
     while (p < m->pattern.size && at != NO_MATCH) {
         uint8_t escaped = text[p] == '%' ? text[p + 1] : 0;
@@ -165,7 +165,7 @@ static size_t match_rest(struct matcher *m, size_t at, size_t p) {
     return at;
 }
 
-static size_t match(struct matcher *m, size_t at, size_t p) {
+static size_t match(struct pattern_matcher *m, size_t at, size_t p) {
     if (++m->depth > DEEPEST_MATCH)
         luaL_error(m->lua, "the pattern is too complex");
     count_steps(m, 1);
@@ -174,7 +174,7 @@ static size_t match(struct matcher *m, size_t at, size_t p) {
     return found;
 }
 
-size_t matcher_try(struct matcher *matcher, size_t start) {
+size_t matcher_try(struct pattern_matcher *matcher, size_t start) {
     matcher->depth = matcher->capture_count = 0;
     return match(matcher, start, 0);
 }

@@ -12,7 +12,7 @@ struct capture {
     size_t start, end;
 };
 
-struct matcher {
+struct pattern_matcher {
     lua_State *lua;
     struct bytes subject, pattern; /* Lua strings, so a zero follows each. */
     size_t steps;                  /* Not yet spent. */
@@ -21,4 +21,4 @@ struct matcher {
 };
 
 /* Where a match that starts just there ends, or NO_MATCH. Raises an error for a bad pattern. */
-size_t matcher_try(struct matcher *matcher, size_t start);
+size_t matcher_try(struct pattern_matcher *matcher, size_t start);

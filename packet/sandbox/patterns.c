@@ -4,7 +4,7 @@
 #include "packet/sandbox/matcher.h"
 
 struct search {
-    struct matcher matcher;
+    struct pattern_matcher matcher;
     bool is_anchored;
     size_t next;       /* Where the next try starts. */
     size_t start, end; /* Of the last match. */

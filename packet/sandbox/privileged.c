@@ -4,7 +4,7 @@
 #define MOST_PARAMETERS 100
 
 static const struct packet_host *permitted_host(lua_State *lua, enum permission permission) {
-    const struct run *run = sandbox_of(lua)->run;
+    const struct sandbox_run *run = sandbox_of(lua)->run;
     if (!(run->packet->charter.permissions & 1u << permission))
         luaL_error(lua, "the packet lacks the permission \"%s\"", permission_names[permission]);
     sandbox_spend(lua, 0);

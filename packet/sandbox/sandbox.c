@@ -198,7 +198,7 @@ static void open_libraries(lua_State *lua) {
 }
 
 static int call_packet(lua_State *lua) {
-    struct run *run = sandbox_of(lua)->run;
+    struct sandbox_run *run = sandbox_of(lua)->run;
     open_libraries(lua);
     sandbox_load(lua, START_UP_FILE, buffer_view(&run->packet->code));
     lua_call(lua, push_values(lua, run->arguments), LUA_MULTRET);
@@ -219,7 +219,7 @@ static void note_error(struct sandbox *sandbox, lua_State *lua) {
     note_fault(sandbox, &err);
 }
 
-int sandbox_run(struct run *run, struct error *err) {
+int sandbox_run(struct sandbox_run *run, struct error *err) {
     const struct packet_host *host = run->host;
     struct sandbox sandbox = {
         .run = run, .deadline_us = io_now_us(host->io) + RUN_MOST_SECONDS * UINT64_C(1000000)};

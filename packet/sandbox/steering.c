@@ -25,7 +25,7 @@ static int now(lua_State *lua) {
 }
 
 static int send_me(lua_State *lua) {
-    struct run *run = sandbox_of(lua)->run;
+    struct sandbox_run *run = sandbox_of(lua)->run;
     const char *name = check_text(lua, 1);
     int module = config_find_module(run->host->config, name);
     if (module < 0 || !config_has_module(run->host->config, (uint32_t)module))
@@ -40,7 +40,7 @@ static int remove_me(lua_State *lua) {
 }
 
 static int schedule(lua_State *lua) {
-    struct run *run = sandbox_of(lua)->run;
+    struct sandbox_run *run = sandbox_of(lua)->run;
     if (lua_isnoneornil(lua, 1)) {
         run->due_us = 0;
         return 0;
@@ -52,7 +52,7 @@ static int schedule(lua_State *lua) {
 }
 
 static int find(lua_State *lua) {
-    struct run *run = sandbox_of(lua)->run;
+    struct sandbox_run *run = sandbox_of(lua)->run;
     struct neighbour found;
     if (!run->neighbourhood->find(run, check_text(lua, 1), (uint64_t)luaL_optinteger(lua, 2, 0),
                                   &found)) {
@@ -67,7 +67,7 @@ static int find(lua_State *lua) {
 
 static int invoke(lua_State *lua) {
     struct sandbox *sandbox = sandbox_of(lua);
-    struct run *run = sandbox->run;
+    struct sandbox_run *run = sandbox->run;
     if (lua_istable(lua, 1)) {
         lua_getfield(lua, 1, "family");
         lua_replace(lua, 1);
@@ -96,7 +96,7 @@ void open_steering(lua_State *lua) {
         {"invoke", invoke},
         {0},
     };
-    const struct run *run = sandbox_of(lua)->run;
+    const struct sandbox_run *run = sandbox_of(lua)->run;
     const struct packet *packet = run->packet;
     luaL_setfuncs(lua, functions, 0);
     set_identity(lua, packet->id, packet->charter.family, packet->version, packet->charter.name);

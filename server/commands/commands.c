@@ -4,7 +4,7 @@
 
 #define KIND(name) .kind = PG_QUERY__NODE__NODE_##name##_STMT
 
-static const struct command commands[] = {
+static const struct statement_command commands[] = {
     {KIND(TRANSACTION), .run = run_transaction_control, .is_control = true},
     {KIND(SELECT), .run = run_select, .describe = describe_select},
     {KIND(INSERT), .run = run_dml, .describe = describe_dml},
@@ -53,8 +53,9 @@ static void put_statement_name(struct buffer *out, const PgQuery__Node *node) {
     }
 }
 
-int command_find(const PgQuery__Node *node, const struct command **out, struct error *err) {
-    static const struct command definition = {.run = run_ddl};
+int command_find(const PgQuery__Node *node, const struct statement_command **out,
+                 struct error *err) {
+    static const struct statement_command definition = {.run = run_ddl};
     *out = &definition;
     if (ddl_handles(node))
         return 0;

@@ -10,7 +10,7 @@ typedef int command_runner(struct execution *execution, struct error *err);
 typedef int command_describer(struct execution *execution, struct description *out,
                               struct error *err);
 
-struct command {
+struct statement_command {
     PgQuery__Node__NodeCase kind;
     const char *tag; /* Unless run sets another. */
     command_runner *run;
@@ -20,7 +20,7 @@ struct command {
 };
 
 /* Refuses, by name, a statement that has none. */
-MUST_CHECK int command_find(const PgQuery__Node *node, const struct command **out,
+MUST_CHECK int command_find(const PgQuery__Node *node, const struct statement_command **out,
                             struct error *err);
 
 MUST_CHECK command_runner run_select, run_dml, run_explain, run_copy;

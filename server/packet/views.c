@@ -24,7 +24,8 @@ static const struct view_column packets_columns[] = {
     {"note", TYPE_TEXT},
 };
 
-static void add_packet(void *context, const struct dossier *dossier, const struct parcel *parcel) {
+static void add_packet(void *context, const struct dossier *dossier,
+                       const struct packet_parcel *parcel) {
     struct answer *answer = context;
     struct arena *arena = &answer->arena;
     struct value row[] = {

@@ -36,7 +36,7 @@ MUST_CHECK int check_window_names(const PgQuery__SelectStmt *select, struct erro
 /* Fills in the window's keys, and the frame. Both start as zeros. */
 MUST_CHECK int bind_window_definition(struct binder *binder, struct scope *scope,
                                       const PgQuery__WindowDef *over, struct plan_window *window,
-                                      struct frame *frame, struct error *err);
+                                      struct window_frame *frame, struct error *err);
 /* The expression's position among the inputs, to which it is added if it is new. */
 uint32_t window_input(struct binder *binder, struct late_calls *calls, struct expr *expr);
 struct logical *apply_windows(struct binder *binder, struct late_calls *calls,

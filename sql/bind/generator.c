@@ -92,7 +92,7 @@ static struct expr *share_generator(struct binder *binder, struct late_calls *ca
 static int bind_record(struct binder *binder, struct late_calls *calls,
                        const struct generator_list *generators, struct expr **out,
                        struct error *err) {
-    struct record record = {.column = UINT32_MAX};
+    struct bound_record record = {.column = UINT32_MAX};
     struct operand_list fields = {0};
     ARRAY_FOR_EACH (generator, generators) {
         ARRAY_PUSH(binder->arena, &record.fields, generator->column);
@@ -106,7 +106,7 @@ static int bind_record(struct binder *binder, struct late_calls *calls,
 
 int bind_field(struct binder *binder, struct operand *subject, const char *name,
                struct error *err) {
-    const struct record *found = NULL;
+    const struct bound_record *found = NULL;
     ARRAY_FOR_EACH (record, &binder->records)
         if (subject->expr->kind == EXPR_COLUMN && subject->expr->column == record->column)
             found = record;

@@ -58,7 +58,7 @@ struct window_site {
     struct binder *binder;
     struct late_calls *calls;
     struct plan_window window;
-    struct frame frame;
+    struct window_frame frame;
     const char *name;
 };
 

@@ -156,7 +156,7 @@ static int bind_offset(struct binder *binder, struct scope *scope, const PgQuery
 
 static int bind_frame(struct binder *binder, struct scope *scope,
                       const PgQuery__WindowDef *definition, const struct plan_window *window,
-                      struct frame *frame, struct error *err) {
+                      struct window_frame *frame, struct error *err) {
     int32_t options = definition->frame_options;
     frame->unit = options & OPTION_ROWS     ? FRAME_ROWS
                   : options & OPTION_GROUPS ? FRAME_GROUPS
@@ -183,7 +183,7 @@ static int bind_frame(struct binder *binder, struct scope *scope,
 
 int bind_window_definition(struct binder *binder, struct scope *scope,
                            const PgQuery__WindowDef *over, struct plan_window *window,
-                           struct frame *frame, struct error *err) {
+                           struct window_frame *frame, struct error *err) {
     const PgQuery__SelectStmt *select = scope->late_calls->select;
     struct window_parts parts;
     PROPAGATE(over->name[0] != '\0' ? resolve_name(select, select->n_window_clause, over->name,

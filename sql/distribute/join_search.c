@@ -17,9 +17,10 @@ static uint32_t first_of(relation_set set) {
     return (uint32_t)__builtin_ctzll(set);
 }
 
-static const struct relation *attached_relation(const struct search *search,
-                                                const struct join_tree *tree) {
-    const struct relation *relation = &search->graph->relations.items[first_of(tree->relations)];
+static const struct join_relation *attached_relation(const struct search *search,
+                                                     const struct join_tree *tree) {
+    const struct join_relation *relation =
+        &search->graph->relations.items[first_of(tree->relations)];
     return !tree->sides[0] && relation->attachment ? relation : NULL;
 }
 
@@ -29,7 +30,8 @@ static void connect(struct search *search, relation_set set) {
 }
 
 /* The class that a column of the relation is in, or that its attachment sets it equal to. */
-static int class_of(const struct search *search, const struct relation *relation, uint32_t column) {
+static int class_of(const struct search *search, const struct join_relation *relation,
+                    uint32_t column) {
     if (!relation->attachment)
         return join_graph_class_of(search->graph, column);
     ARRAY_FOR_EACH (condition, &relation->attachment->conditions) {
@@ -40,7 +42,7 @@ static int class_of(const struct search *search, const struct relation *relation
     return -1;
 }
 
-static uint64_t placing_classes(const struct search *search, const struct relation *relation,
+static uint64_t placing_classes(const struct search *search, const struct join_relation *relation,
                                 const struct flow *flow) {
     uint64_t classes = 0;
     ARRAY_FOR_EACH (part, &flow->partitioning) {
@@ -57,7 +59,7 @@ static uint64_t placing_classes(const struct search *search, const struct relati
 static void add_leaf(struct search *search, uint32_t number, const struct flow *flow,
                      struct column_set needed) {
     struct optimizer *optimizer = search->optimizer;
-    const struct relation *relation = &search->graph->relations.items[number];
+    const struct join_relation *relation = &search->graph->relations.items[number];
     struct join_tree *leaf = &search->leaves[number];
     leaf->relations = relation_bit(number);
     leaf->side = flow_as_join_side(flow, estimate_width(optimizer, *relation->slot));
@@ -89,7 +91,7 @@ static bool is_key(const struct join_graph *graph, const struct expr *condition,
 
 static bool has_other_keys(const struct search *search, const struct join_tree *const sides[2]) {
     const struct join_graph *graph = search->graph;
-    const struct relation *attached = attached_relation(search, sides[1]);
+    const struct join_relation *attached = attached_relation(search, sides[1]);
     relation_set left = sides[0]->relations, right = sides[1]->relations;
     if (attached) {
         ARRAY_FOR_EACH (condition, &attached->attachment->conditions)
@@ -168,7 +170,7 @@ static void try_join(const struct search *search, struct join_tree *tree,
     if (left->cost + right->cost >= tree->cost)
         return;
     const struct join_tree *sides[] = {left, right};
-    const struct relation *attached = attached_relation(search, right);
+    const struct join_relation *attached = attached_relation(search, right);
     uint64_t keys = attached ? search->attached_classes[first_of(right->relations)]
                              : classes_between(search, left->relations, right->relations);
     struct join_question question = {
@@ -207,7 +209,7 @@ static bool can_join(const struct search *search, const struct join_tree *pair[2
         pair[0] = pair[1];
         pair[1] = attached;
     }
-    const struct relation *attached = attached_relation(search, pair[1]);
+    const struct join_relation *attached = attached_relation(search, pair[1]);
     if (attached)
         return !attached_relation(search, pair[0]) &&
                relations_within(attached->needs, pair[0]->relations);

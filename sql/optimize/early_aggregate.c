@@ -27,7 +27,7 @@ static relation_set suppliers(const struct join_graph *graph, const struct logic
 
 /* Unmatched rows of a left join must add nothing, as they do for a column. And rows that a join
  * would drop must not raise an error. */
-static bool arguments_suit(const struct logical *node, const struct relation *relation) {
+static bool arguments_suit(const struct logical *node, const struct join_relation *relation) {
     ARRAY_FOR_EACH (aggregate, &node->aggregate.aggregates) {
         const struct expr *argument = aggregate->argument;
         if (aggregate->kind != AGGREGATE_ANY &&
@@ -51,7 +51,7 @@ static void add_columns_read(struct arena *arena, struct logical *node,
 
 /* The relation's columns that something other than the sums reads. */
 static struct id_list early_keys(struct arena *arena, struct logical *node,
-                                 const struct relation *relation) {
+                                 const struct join_relation *relation) {
     struct column_set read = {0};
     add_columns_read(arena, logical_left(node), *relation->slot, &read);
     ARRAY_FOR_EACH (key, &node->aggregate.keys)
@@ -62,7 +62,7 @@ static struct id_list early_keys(struct arena *arena, struct logical *node,
     return column_set_list(arena, column_set_intersection(arena, read, relation->columns));
 }
 
-static bool is_worthwhile(const struct join_graph *graph, const struct relation *relation,
+static bool is_worthwhile(const struct join_graph *graph, const struct join_relation *relation,
                           double groups) {
     double rows = (*relation->slot)->rows, other_rows = 0;
     ARRAY_FOR_EACH (other, &graph->relations)
@@ -72,7 +72,7 @@ static bool is_worthwhile(const struct join_graph *graph, const struct relation 
 }
 
 static struct logical *split(struct optimizer *optimizer, struct logical *node,
-                             const struct relation *relation, struct logical *early,
+                             const struct join_relation *relation, struct logical *early,
                              const struct assignment_list *renames) {
     struct arena *arena = optimizer->arena;
     struct aggregate_list summed = {0}, upper = {0};
@@ -95,7 +95,7 @@ static struct logical *try_early(struct optimizer *optimizer, struct logical *no
     relation_set set = suppliers(&graph, node, given);
     if (__builtin_popcountll(set) != 1)
         return node;
-    const struct relation *relation = &graph.relations.items[__builtin_ctzll(set)];
+    const struct join_relation *relation = &graph.relations.items[__builtin_ctzll(set)];
     if (!arguments_suit(node, relation))
         return node;
 

@@ -48,7 +48,7 @@ static void note_tested(struct collector *collector, struct logical *node) {
 static void add_relation(struct collector *collector, struct logical **slot,
                          const struct logical_join *attachment) {
     struct arena *arena = collector->arena;
-    struct relation relation = {.slot = slot};
+    struct join_relation relation = {.slot = slot};
     if (!attachment || join_gives_right(attachment->kind))
         relation.columns = logical_columns(arena, *slot);
     if (attachment && attachment->kind == JOIN_MARK)
@@ -149,7 +149,7 @@ static bool merge_classes(struct collector *collector, struct expr *condition) {
     return true;
 }
 
-bool attachment_equates(const struct relation *relation, const struct expr *condition,
+bool attachment_equates(const struct join_relation *relation, const struct expr *condition,
                         uint32_t *own, uint32_t *other) {
     struct arena scratch = {0};
     if (!expr_equates_columns(condition))
@@ -165,7 +165,7 @@ bool attachment_equates(const struct relation *relation, const struct expr *cond
 
 static void settle_attachment(struct collector *collector, uint32_t number) {
     struct optimizer *optimizer = collector->optimizer;
-    struct relation *relation = &collector->graph.relations.items[number];
+    struct join_relation *relation = &collector->graph.relations.items[number];
     struct logical_join *join = relation->attachment;
     ARRAY_FOR_EACH (condition, &join->conditions) {
         uint32_t own, other;

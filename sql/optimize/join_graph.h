@@ -12,7 +12,7 @@
 
 typedef uint64_t relation_set;
 
-struct relation {
+struct join_relation {
     struct logical **slot;
     struct column_set columns;       /* What it adds to the rows that it joins. */
     struct logical_join *attachment; /* NULL if it is inner-joined. */
@@ -38,7 +38,7 @@ struct predicate {
 };
 
 struct join_graph {
-    ARRAY(struct relation) relations; /* The first is inner-joined. */
+    ARRAY(struct join_relation) relations; /* The first is inner-joined. */
     ARRAY(struct column_class) classes;
     ARRAY(struct predicate) predicates;
     ARRAY(struct logical *) projections; /* Lifted from between the joins, the highest first. */
@@ -55,7 +55,7 @@ relation_set join_graph_readers(const struct join_graph *graph, const struct exp
 int join_graph_class_of(const struct join_graph *graph, uint32_t column);
 /* If the condition of an attached relation equates one of its columns with another's, gives both.
  */
-bool attachment_equates(const struct relation *relation, const struct expr *condition,
+bool attachment_equates(const struct join_relation *relation, const struct expr *condition,
                         uint32_t *own, uint32_t *other);
 
 static inline relation_set relation_bit(uint32_t relation) {

@@ -10,7 +10,7 @@
 
 /* A column that every row of the nest's result has a value of. */
 struct sieve {
-    const struct relation *relation;
+    const struct join_relation *relation;
     uint32_t column;
 };
 
@@ -32,13 +32,14 @@ static struct logical *aggregate_keyed_by(struct logical *node, uint32_t *column
     return NULL;
 }
 
-static void keep_smaller(struct sieve *best, const struct relation *relation, uint32_t column) {
+static void keep_smaller(struct sieve *best, const struct join_relation *relation,
+                         uint32_t column) {
     if (!best->relation || (*relation->slot)->rows < (*best->relation->slot)->rows)
         *best = (struct sieve){relation, column};
 }
 
 static struct sieve smallest_sieve(const struct join_graph *graph, int class,
-                                   const struct relation *sifted) {
+                                   const struct join_relation *sifted) {
     struct sieve best = {0};
     ARRAY_FOR_EACH (member, &graph->classes.items[class].members)
         if (&graph->relations.items[member->relation] != sifted)
@@ -75,7 +76,7 @@ static struct logical *share(struct optimizer *optimizer, struct logical **slot,
 }
 
 static bool try_sifting(struct optimizer *optimizer, const struct join_graph *graph,
-                        const struct relation *relation, uint32_t column, int class) {
+                        const struct join_relation *relation, uint32_t column, int class) {
     struct arena *arena = optimizer->arena;
     struct logical *aggregate = class >= 0 ? aggregate_keyed_by(*relation->slot, &column) : NULL;
     if (!aggregate || logical_left(aggregate)->rows < LEAST_INPUT_ROWS)
@@ -96,7 +97,7 @@ static bool try_sifting(struct optimizer *optimizer, const struct join_graph *gr
 
 static void sift_relation(struct optimizer *optimizer, const struct join_graph *graph,
                           uint32_t number) {
-    const struct relation *relation = &graph->relations.items[number];
+    const struct join_relation *relation = &graph->relations.items[number];
     for (uint32_t i = 0; relation->attachment && i < relation->attachment->conditions.count; i++) {
         uint32_t own, other;
         if (attachment_equates(relation, relation->attachment->conditions.items[i], &own, &other) &&

@@ -9,10 +9,10 @@ static int compare_versions(const void *left, const void *right, void *delta) {
     return order != 0 ? order : COMPARE(b, a);
 }
 
-void merge_source_open(struct source *source, const struct pinned_run *input,
+void merge_source_open(struct merge_source *source, const struct pinned_run *input,
                        struct access *access) {
     const struct run *run = input->run;
-    *source = (struct source){.input = input, .cursor.access = access};
+    *source = (struct merge_source){.input = input, .cursor.access = access};
     if (run->segment) {
         cursor_move(&source->cursor, run->segment);
         source->key = run->segment->info.min_key;
@@ -25,15 +25,15 @@ void merge_source_open(struct source *source, const struct pinned_run *input,
     source->key = version_key(delta_version(run->delta, source->order[0]));
 }
 
-void merge_source_close(struct source *source) {
+void merge_source_close(struct merge_source *source) {
     cursor_release(&source->cursor);
     buffer_release(&source->key_buffer);
     delta_image_release(source->image);
     free(source->order);
-    *source = (struct source){0};
+    *source = (struct merge_source){0};
 }
 
-int source_version(struct source *source, struct moment *moment, bool *is_delete,
+int source_version(struct merge_source *source, struct moment *moment, bool *is_delete,
                    struct error *err) {
     const struct run *run = source->input->run;
     if (run->delta) {
@@ -48,8 +48,8 @@ int source_version(struct source *source, struct moment *moment, bool *is_delete
     return 0;
 }
 
-int source_column(struct source *source, uint32_t column, uint32_t unit, const struct vector **out,
-                  struct error *err) {
+int source_column(struct merge_source *source, uint32_t column, uint32_t unit,
+                  const struct vector **out, struct error *err) {
     const struct run *run = source->input->run;
     if (run->segment)
         return cursor_column(&source->cursor, column, unit, out, err);
@@ -60,7 +60,7 @@ int source_column(struct source *source, uint32_t column, uint32_t unit, const s
     return 0;
 }
 
-int source_advance(struct source *source, struct error *err) {
+int source_advance(struct merge_source *source, struct error *err) {
     if (++source->position == source->input->row_count)
         return 0;
     const struct delta *delta = source->input->run->delta;

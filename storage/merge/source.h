@@ -4,7 +4,7 @@
 
 #include "storage/rows/delete_set.h"
 
-struct source {
+struct merge_source {
     const struct pinned_run *input;
     uint32_t position; /* It is exhausted at the input's row count. */
     struct bytes key;  /* Of the version at that position. */
@@ -14,17 +14,17 @@ struct source {
     uint32_t *order;
 };
 
-void merge_source_open(struct source *source, const struct pinned_run *input,
+void merge_source_open(struct merge_source *source, const struct pinned_run *input,
                        struct access *access);
-void merge_source_close(struct source *source);
+void merge_source_close(struct merge_source *source);
 
 /* The row of the run that holds the version at the source's position. */
-static inline uint32_t source_row(const struct source *source) {
+static inline uint32_t source_row(const struct merge_source *source) {
     return source->order ? source->order[source->position] : source->position;
 }
 
-MUST_CHECK int source_version(struct source *source, struct moment *moment, bool *is_delete,
+MUST_CHECK int source_version(struct merge_source *source, struct moment *moment, bool *is_delete,
                               struct error *err);
-MUST_CHECK int source_column(struct source *source, uint32_t column, uint32_t unit,
+MUST_CHECK int source_column(struct merge_source *source, uint32_t column, uint32_t unit,
                              const struct vector **out, struct error *err);
-MUST_CHECK int source_advance(struct source *source, struct error *err);
+MUST_CHECK int source_advance(struct merge_source *source, struct error *err);

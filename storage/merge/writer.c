@@ -10,7 +10,7 @@
 
 /* Rows of one unit of one source that are on their way to the output. */
 struct pending_rows {
-    struct source *source;
+    struct merge_source *source;
     uint32_t unit, count;
     uint32_t rows[VECTOR_ROWS];
     int64_t versions[VERSION_COLUMN_COUNT][VECTOR_ROWS];
@@ -27,8 +27,8 @@ struct merger {
     const struct schema *schema;
     bool may_replace;
 
-    struct source *sources;
-    struct source **heap; /* By key, and then the newest first. */
+    struct merge_source *sources;
+    struct merge_source **heap; /* By key, and then the newest first. */
     uint32_t heap_count;
     struct buffer key;
     bool key_has_rows, key_is_finished;
@@ -42,13 +42,13 @@ struct merger {
     struct arena scratch;
 };
 
-static bool comes_before(const struct source *a, const struct source *b) {
+static bool comes_before(const struct merge_source *a, const struct merge_source *b) {
     int order = key_compare(a->key, b->key);
     return order != 0 ? order < 0 : a > b;
 }
 
 static void sift_down(struct merger *merger, uint32_t at) {
-    struct source **heap = merger->heap, *sinking = heap[at];
+    struct merge_source **heap = merger->heap, *sinking = heap[at];
     for (uint32_t child; (child = 2 * at + 1) < merger->heap_count; at = child) {
         child += child + 1 < merger->heap_count && comes_before(heap[child + 1], heap[child]);
         if (!comes_before(heap[child], sinking))
@@ -140,8 +140,8 @@ static int64_t stored_moment(struct merger *merger, struct moment moment) {
     return -1 - (int64_t)known->number;
 }
 
-static int keep(struct merger *merger, struct source *source, struct moment moment, bool is_delete,
-                struct error *err) {
+static int keep(struct merger *merger, struct merge_source *source, struct moment moment,
+                bool is_delete, struct error *err) {
     struct pending_rows *pending = &merger->pending;
     uint32_t row = source_row(source);
     if (pending->source != source || pending->unit != row / UNIT_ROWS ||
@@ -162,7 +162,7 @@ static int keep(struct merger *merger, struct source *source, struct moment mome
     return 0;
 }
 
-static int take_version(struct merger *merger, struct source *source, struct error *err) {
+static int take_version(struct merger *merger, struct merge_source *source, struct error *err) {
     if (key_compare(source->key, buffer_view(&merger->key)) != 0) {
         if (merger->is_full || merger->row_count >= OUTPUT_ROWS)
             PROPAGATE(end_output(merger, err));
@@ -188,7 +188,7 @@ static int merge_sources(struct merger *merger, struct error *err) {
     for (uint32_t at = merger->heap_count; at-- > 0;)
         sift_down(merger, at);
     while (merger->heap_count > 0) {
-        struct source *source = merger->heap[0];
+        struct merge_source *source = merger->heap[0];
         PROPAGATE(take_version(merger, source, err));
         PROPAGATE(source_advance(source, err));
         if (source->position == source->input->row_count) {
@@ -210,8 +210,8 @@ int merge_write(struct merge *merge, struct merge_tools *tools, struct error *er
     merger->merge = merge;
     merger->tools = tools;
     merger->schema = schema;
-    merger->sources = NEW_ARRAY(struct source, merge->inputs.count);
-    merger->heap = NEW_ARRAY(struct source *, merge->inputs.count);
+    merger->sources = NEW_ARRAY(struct merge_source, merge->inputs.count);
+    merger->heap = NEW_ARRAY(struct merge_source *, merge->inputs.count);
     merger->columns = NEW_ARRAY(struct builder, column_count);
     for (uint32_t column = 0; column < column_count; column++)
         builder_init(&merger->columns[column],

@@ -28,7 +28,7 @@ static const char *const accusations[FLAW_COUNT] = {
 /* A transfer commits, a scan sees it, and a second transfer gets no answer. */
 static void make_history(struct history *history, enum flaw flaw) {
     struct arena *arena = &history->arena;
-    struct transfer first = {1, 0, 1, 5}, second = {2, 1, 0, 3};
+    struct bank_transfer first = {1, 0, 1, 5}, second = {2, 1, 0, 3};
     enum outcome outcome = flaw == LOST_COMMIT  ? OUTCOME_COMMITTED
                            : flaw == KEPT_ABORT ? OUTCOME_ABORTED
                                                 : OUTCOME_UNKNOWN;
@@ -60,7 +60,7 @@ TEST_EACH(the_judge_finds_each_kind_of_violation_and_no_other, FLAW_COUNT) {
 }
 
 TEST(an_outage_is_the_longest_gap_that_touches_the_fault) {
-    struct moments commits = {.items = (uint64_t[]){100, 110, 150, 155, 300}, .count = 5};
+    struct commit_times commits = {.items = (uint64_t[]){100, 110, 150, 155, 300}, .count = 5};
     ck_assert_uint_eq(moments_longest_gap(&commits, 120, 152, 1000), 40);
     ck_assert_uint_eq(moments_longest_gap(&commits, 120, 160, 1000), 145);
     ck_assert_uint_eq(moments_longest_gap(&commits, 400, 500, 1000), 700);

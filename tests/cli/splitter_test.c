@@ -18,7 +18,7 @@ static const struct {
 
 TEST_EACH(statements_end_at_semicolons_that_nothing_hides, ARRAY_COUNT(cases)) {
     struct arena arena = {0};
-    struct splitter splitter = {0};
+    struct statement_splitter splitter = {0};
     const char *found = "";
     for (char *rest = arena_string(&arena, cases[_i].script); rest != NULL;) {
         splitter_add_line(&splitter, strsep(&rest, "\n"));

@@ -16,7 +16,7 @@
 #include "tests/support/samples.h"
 
 static void run_frame(struct bytes input, UNUSED struct arena *arena) {
-    struct frame frame;
+    struct window_frame frame;
     struct error err;
     if (input.size < FRAME_HEADER_SIZE || frame_size(input.data) != input.size ||
         frame_decode(input, &frame, &err) != 0)
@@ -32,7 +32,7 @@ static void seed_frame(UNUSED struct arena *arena) {
     size_t start = frame_begin(&input);
     error_set(&err, SQLSTATE_INTERNAL, "a message");
     error_encode(&input, &err);
-    frame_end(&input, start, &(struct frame){.type = 1});
+    frame_end(&input, start, &(struct window_frame){.type = 1});
     fuzz_seed(&input);
 }
 FUZZ_TARGET(frame)
@@ -215,7 +215,7 @@ static void seed_packet(UNUSED struct arena *arena) {
            packet_encode(&draft, &input, &err) == 0);
     packet_release(&draft);
     fuzz_seed(&input);
-    dossier_add_parcel(&dossier, (struct parcel){.to = 1});
+    dossier_add_parcel(&dossier, (struct packet_parcel){.to = 1});
     dossier_encode(&input, &dossier);
     dossier_release(&dossier);
     fuzz_seed(&input);

@@ -181,7 +181,8 @@ struct lister {
     struct buffer text;
 };
 
-static void list_row(void *context, const struct dossier *dossier, const struct parcel *parcel) {
+static void list_row(void *context, const struct dossier *dossier,
+                     const struct packet_parcel *parcel) {
     struct lister *lister = context;
     if (dossier->family != lister->family)
         return;

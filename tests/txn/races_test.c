@@ -61,7 +61,7 @@ static void slow_down(struct world *world, uint32_t cluster) {
 
 static bool has_prepared(void *module) {
     const struct ledger *ledger = ((struct module *)module)->service->ledger;
-    struct open_txn *txn = LIST_FIRST(&ledger->open, struct open_txn, link);
+    struct undecided_txn *txn = LIST_FIRST(&ledger->open, struct undecided_txn, link);
     return txn && txn->is_prepared;
 }
 

@@ -45,7 +45,7 @@ static int await_prepared(struct request *request, const struct read_order *orde
     const struct txn_service *service = request->coordinator->service;
     if (!rule_holds(service, RULE_READS_AWAIT_PREPARED))
         return 0;
-    LIST_FOR_EACH (txn, &service->ledger->open, struct open_txn, link)
+    LIST_FOR_EACH (txn, &service->ledger->open, struct undecided_txn, link)
         if (txn->is_prepared && txn->vote.timestamp <= time &&
             may_change(&txn->vote, order->tables))
             return await_outcome(request, &txn->vote, err);

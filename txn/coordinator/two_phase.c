@@ -275,7 +275,7 @@ static void inquiry_answered(struct route *route, const struct error *failure, s
 }
 
 static void inquire(struct coordinator *coordinator, struct participant *participant,
-                    const struct open_txn *txn) {
+                    const struct undecided_txn *txn) {
     participant->ticks_in_doubt = 0;
     if (was_removed(coordinator, txn->vote.decider)) {
         two_phase_append_outcome(coordinator, txn->id, 0);
@@ -292,7 +292,7 @@ void two_phase_tick(struct coordinator *coordinator) {
     LIST_FOR_EACH (decision, &ledger->decisions, struct decision, link)
         if (decision->calls_pending == 0 && decision->clusters_told < decision->clusters.count)
             announce(coordinator, decision);
-    LIST_FOR_EACH (txn, &ledger->open, struct open_txn, link) {
+    LIST_FOR_EACH (txn, &ledger->open, struct undecided_txn, link) {
         struct participant *participant = participant_find(coordinator, txn->id);
         if (txn->is_prepared && !participant->is_inquiring &&
             ++participant->ticks_in_doubt >= TICKS_BEFORE_INQUIRY)
@@ -300,7 +300,7 @@ void two_phase_tick(struct coordinator *coordinator) {
     }
 }
 
-static void recover_participant(struct coordinator *coordinator, const struct open_txn *txn) {
+static void recover_participant(struct coordinator *coordinator, const struct undecided_txn *txn) {
     /* No connection has the number 0, and prepared locks conflict with none of each other's. */
     struct participant *participant = participant_create(coordinator, txn->id, 0);
     participant->state = PARTICIPANT_PREPARED;
@@ -314,7 +314,7 @@ static void recover_participant(struct coordinator *coordinator, const struct op
 
 void two_phase_recover(struct coordinator *coordinator) {
     const struct ledger *ledger = coordinator->service->ledger;
-    LIST_FOR_EACH (txn, &ledger->open, struct open_txn, link)
+    LIST_FOR_EACH (txn, &ledger->open, struct undecided_txn, link)
         if (txn->is_prepared)
             recover_participant(coordinator, txn);
     LIST_FOR_EACH (decision, &ledger->decisions, struct decision, link)

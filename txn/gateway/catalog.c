@@ -4,7 +4,7 @@
 /* What a module reserves at a time, and loses when it stops. */
 static const uint32_t ids_per_reservation[ID_KIND_COUNT] = {[ID_TABLE] = 64, [ID_DATA] = 1 << 24};
 
-static const struct table_change *newest_change(const struct txn *txn, uint64_t table_id) {
+static const struct catalog_step *newest_change(const struct txn *txn, uint64_t table_id) {
     for (uint32_t i = txn->table_changes.count; i-- > 0;)
         if (txn->table_changes.items[i].table_id == table_id)
             return &txn->table_changes.items[i];
@@ -101,7 +101,7 @@ static int define(struct txn *txn, const struct table_def *old_table,
             PROPAGATE(check_name(txn, new_table, holder_id, err));
     }
     ARRAY_PUSH(NULL, &txn->table_changes,
-               (struct table_change){txn->step, old_table->id, new_table});
+               (struct catalog_step){txn->step, old_table->id, new_table});
     txn->catalog = NULL;
     return 0;
 }

@@ -14,12 +14,12 @@ static int check_interrupts(const struct txn *txn, struct error *err) {
     return 0;
 }
 
-static void forget_membership(struct txn *txn, struct membership *membership) {
+static void forget_membership(struct txn *txn, struct txn_membership *membership) {
     memset(membership->parts, 0, txn->cluster_count * sizeof *membership->parts);
     membership->id = 0;
 }
 
-static void end_membership(struct txn *txn, struct membership *membership) {
+static void end_membership(struct txn *txn, struct txn_membership *membership) {
     for (uint32_t cluster = 0; cluster < txn->cluster_count; cluster++)
         if (membership->parts[cluster].was_asked)
             route_send_message(txn->service, cluster, MESSAGE_ABORT, membership->id, 0);
@@ -40,7 +40,7 @@ static void fail(struct txn *txn, const struct error *err) {
     txn->has_failed = true;
 }
 
-static void report_unknown_outcome(const struct call *call, struct error *err) {
+static void report_unknown_outcome(const struct cluster_call *call, struct error *err) {
     struct error cause = *err;
     error_set(err, SQLSTATE_OUTCOME_UNKNOWN,
               "cluster %u did not say whether the transaction committed", call->route.cluster);
@@ -48,7 +48,7 @@ static void report_unknown_outcome(const struct call *call, struct error *err) {
     error_hint(err, "Look before running it again, or set omega.request_id to make that safe.");
 }
 
-static bool may_have_committed(const struct call *call) {
+static bool may_have_committed(const struct cluster_call *call) {
     const struct request_header *header = &call->route.header;
     if (!(header->flags & REQUEST_COMMITS) || !call->route.was_sent)
         return false;
@@ -58,17 +58,17 @@ static bool may_have_committed(const struct call *call) {
     return has_written;
 }
 
-static void note_loss(struct call *call, struct error *err) {
+static void note_loss(struct cluster_call *call, struct error *err) {
     if (error_is(err, SQLSTATE_UNAVAILABLE) && may_have_committed(call))
         report_unknown_outcome(call, err);
     call->membership->is_lost = true;
     call->membership->loss = *err;
 }
 
-static void note_reply(struct call *call, struct bytes reply) {
+static void note_reply(struct cluster_call *call, struct bytes reply) {
     struct reader in = reader_of(reply);
     struct reply_header header = reply_header_decode(&in);
-    struct part *part = &call->membership->parts[call->route.cluster];
+    struct txn_part *part = &call->membership->parts[call->route.cluster];
     part->epoch = header.epoch;
     part->sequence = call->route.header.sequence;
     part->first_undone = NOTHING_UNDONE;
@@ -81,7 +81,7 @@ static void note_reply(struct call *call, struct bytes reply) {
 }
 
 static void call_ended(struct route *route, const struct error *failure, struct bytes reply) {
-    struct call *call = CONTAINER_OF(route, struct call, route);
+    struct cluster_call *call = CONTAINER_OF(route, struct cluster_call, route);
     struct txn *txn = call->txn;
     struct reader body;
     struct error err;
@@ -103,7 +103,7 @@ static void call_ended(struct route *route, const struct error *failure, struct 
 }
 
 /* A transaction's request is withdrawn, not abandoned: only its reply tells what it has done. */
-static void interrupt(struct call *call, const struct error *reason) {
+static void interrupt(struct cluster_call *call, const struct error *reason) {
     struct txn *txn = call->txn;
     struct route *route = &call->route;
     if (route_is_idle(route) || route->header.kind == REQUEST_COMMIT)
@@ -137,11 +137,11 @@ static void watch_exchange(struct timer *timer) {
         start_watchdog(txn, watch_exchange);
 }
 
-static void fill_header(struct call *call) {
+static void fill_header(struct cluster_call *call) {
     struct txn *txn = call->txn;
-    struct membership *membership = call->membership;
+    struct txn_membership *membership = call->membership;
     struct request_header *header = &call->route.header;
-    struct part *part = &membership->parts[call->route.cluster];
+    struct txn_part *part = &membership->parts[call->route.cluster];
     if (membership->id == 0) {
         membership->id = txn_id_make(net_tick(txn->service->net), txn->service->parts.module);
         header->flags |= REQUEST_IS_FIRST;
@@ -174,7 +174,7 @@ static void start_exchange(void *argument, struct completion *completion) {
     if (atomic_load(&txn->floor) == UINT64_MAX)
         atomic_store(&txn->floor, txn->service->gateway->floor);
     for (uint32_t cluster = 0; cluster < txn->cluster_count; cluster++) {
-        struct call *call = &txn->calls[cluster];
+        struct cluster_call *call = &txn->calls[cluster];
         if (!call->is_staged)
             continue;
         if (call->membership)
@@ -243,7 +243,7 @@ static void call_surely(struct txn *txn, void (*start)(void *txn, struct complet
     ASSERT(rc == 0);
 }
 
-void txn_end_membership(struct txn *txn, struct membership *membership) {
+void txn_end_membership(struct txn *txn, struct txn_membership *membership) {
     if (membership->id != 0)
         call_surely(txn, membership == &txn->current ? start_ending_current : start_ending_lasting);
     membership->is_lost = false;
@@ -260,8 +260,8 @@ int txn_await_applied(struct txn *txn, uint64_t index, struct error *err) {
 }
 
 struct buffer *txn_stage(struct txn *txn, uint32_t cluster, enum request_kind kind,
-                         struct membership *membership) {
-    struct call *call = &txn->calls[cluster];
+                         struct txn_membership *membership) {
+    struct cluster_call *call = &txn->calls[cluster];
     call->membership = membership;
     call->is_staged = true;
     call->reply.size = 0;
@@ -273,7 +273,7 @@ struct buffer *txn_stage(struct txn *txn, uint32_t cluster, enum request_kind ki
 
 static int check_staged(const struct txn *txn, struct error *err) {
     for (uint32_t cluster = 0; cluster < txn->cluster_count; cluster++) {
-        const struct call *call = &txn->calls[cluster];
+        const struct cluster_call *call = &txn->calls[cluster];
         if (!call->is_staged)
             continue;
         /* Even a plain read: it would miss the transaction's own writes. */

@@ -10,7 +10,7 @@
 #include "txn/route.h"
 
 /* A transaction's part in one cluster. */
-struct part {
+struct txn_part {
     uint64_t epoch; /* 0 until it has joined. */
     uint32_t sequence;
     uint32_t first_undone; /* Goes with the next request. */
@@ -19,22 +19,22 @@ struct part {
 };
 
 /* What the coordinators know as one transaction. */
-struct membership {
+struct txn_membership {
     uint64_t id; /* 0 until its first request. Changed on the communication thread only. */
-    struct part *parts;
+    struct txn_part *parts;
     bool is_lost;
     struct error loss; /* Why. */
 };
 
-struct call {
+struct cluster_call {
     struct route route;
     struct txn *txn;
-    struct membership *membership; /* NULL if it is on no transaction's behalf. */
+    struct txn_membership *membership; /* NULL if it is on no transaction's behalf. */
     bool is_staged;
     struct buffer reply;
 };
 
-struct table_change {
+struct catalog_step {
     uint32_t step;
     uint64_t table_id;
     const struct table_def *table; /* NULL if it was dropped. */
@@ -51,17 +51,17 @@ struct txn {
     /* The connection. */
     uint32_t connection; /* 0 until its first exchange, which adds it to the gateway's list. */
     struct link link;
-    struct membership lasting; /* Holds the advisory locks that outlive transactions. */
+    struct txn_membership lasting; /* Holds the advisory locks that outlive transactions. */
     ARRAY(struct advisory_hold) holds;
 
     /* The transaction. */
     struct txn_options options;
-    struct membership current;
+    struct txn_membership current;
     bool has_read;
     bool reads_under_locks; /* It became READ ONLY too late for a snapshot. */
     uint64_t timestamp;     /* Of its one snapshot, or 0. */
     uint32_t step;
-    ARRAY(struct table_change) table_changes;
+    ARRAY(struct catalog_step) table_changes;
     struct arena arena;
     /* None of its snapshots is below this; UINT64_MAX if it has none. */
     _Atomic uint64_t floor;
@@ -80,9 +80,9 @@ struct txn {
 
     /* The exchange. */
     const struct fragment_map *map;
-    bool has_used_map;      /* The statement has, so it keeps that one until it is redone. */
-    uint32_t cluster_count; /* Of calls, and of each membership's parts. */
-    struct call *calls;     /* By cluster. */
+    bool has_used_map;          /* The statement has, so it keeps that one until it is redone. */
+    uint32_t cluster_count;     /* Of calls, and of each membership's parts. */
+    struct cluster_call *calls; /* By cluster. */
     uint32_t calls_pending;
     bool has_failed;
     struct completion *completion;
@@ -126,7 +126,7 @@ void leases_note_use(struct gateway *gateway, uint32_t cluster);
 
 /* Starts a request, and returns the buffer for its body. membership may be NULL. */
 struct buffer *txn_stage(struct txn *txn, uint32_t cluster, enum request_kind kind,
-                         struct membership *membership);
+                         struct txn_membership *membership);
 /* Sends all that is staged, at once, and waits for every answer. Requests that take locks go one
  * exchange after another, in the order of the clusters, so that a connection has only one wait and
  * two like statements never deadlock. */
@@ -139,7 +139,7 @@ MUST_CHECK int txn_await_applied(struct txn *txn, uint64_t index, struct error *
 MUST_CHECK int txn_call(struct txn *txn, void (*start)(void *txn, struct completion *completion),
                         struct error *err);
 /* Tells the coordinators to abort it, if they may know it, and makes it new. */
-void txn_end_membership(struct txn *txn, struct membership *membership);
+void txn_end_membership(struct txn *txn, struct txn_membership *membership);
 /* Ends both memberships, and takes it off the gateway's list. */
 void txn_disconnect(struct txn *txn);
 
@@ -150,7 +150,7 @@ void txn_free(struct txn *txn);
 /* Whether it keeps one snapshot from its first statement to its end. */
 bool txn_has_one_snapshot(const struct txn *txn);
 /* The transaction's membership if it has joined the cluster, else NULL. */
-struct membership *txn_if_joined(struct txn *txn, uint32_t cluster);
+struct txn_membership *txn_if_joined(struct txn *txn, uint32_t cluster);
 /* Whether the statement is its last, and it holds nothing in any other cluster. */
 bool txn_may_commit_in(const struct txn *txn, uint32_t cluster);
 

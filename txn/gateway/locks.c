@@ -53,7 +53,7 @@ static uint32_t cluster_of_lock(const struct txn *txn, uint64_t key) {
 static uint32_t stage_advisory(struct txn *txn, const struct advisory_lock *lock,
                                enum request_kind kind) {
     uint32_t cluster = cluster_of_lock(txn, lock->key);
-    struct membership *membership = lock->outlives_transaction ? &txn->lasting : &txn->current;
+    struct txn_membership *membership = lock->outlives_transaction ? &txn->lasting : &txn->current;
     struct buffer *out = txn_stage(txn, cluster, kind, membership);
     lock_name_encode(out, &(struct lock_name){LOCK_ON_ADVISORY, lock->key, lock->is_pair, {0}});
     buffer_varint(out, lock->is_shared ? LOCK_SHARED : LOCK_EXCLUSIVE);

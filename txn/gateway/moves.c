@@ -19,9 +19,9 @@ static void make_room(struct txn *txn, uint32_t cluster_count) {
     uint32_t old = txn->cluster_count;
     if (cluster_count <= old)
         return;
-    txn->current.parts = extend(txn->current.parts, old, cluster_count, sizeof(struct part));
-    txn->lasting.parts = extend(txn->lasting.parts, old, cluster_count, sizeof(struct part));
-    txn->calls = extend(txn->calls, old, cluster_count, sizeof(struct call));
+    txn->current.parts = extend(txn->current.parts, old, cluster_count, sizeof(struct txn_part));
+    txn->lasting.parts = extend(txn->lasting.parts, old, cluster_count, sizeof(struct txn_part));
+    txn->calls = extend(txn->calls, old, cluster_count, sizeof(struct cluster_call));
     for (; txn->cluster_count < cluster_count; txn->cluster_count++)
         txn->calls[txn->cluster_count].txn = txn;
 }
@@ -58,8 +58,8 @@ static uint32_t source_of(const struct txn *txn, const struct map_change *change
 }
 
 /* Leaves the rows in *out, if there is a membership. */
-static int export(struct txn *txn, const struct map_change *change, struct membership *membership,
-                  struct bytes *out, struct error *err) {
+static int export(struct txn *txn, const struct map_change *change,
+                  struct txn_membership *membership, struct bytes *out, struct error *err) {
     uint32_t source = source_of(txn, change);
     *out = (struct bytes){0};
     if (!fragment_map_has_cluster(txn->map, source)) /* It leaves without ever having joined. */

@@ -51,7 +51,7 @@ bool txn_has_one_snapshot(const struct txn *txn) {
             !txn->reads_under_locks);
 }
 
-struct membership *txn_if_joined(struct txn *txn, uint32_t cluster) {
+struct txn_membership *txn_if_joined(struct txn *txn, uint32_t cluster) {
     return txn->current.parts[cluster].epoch != 0 ? &txn->current : NULL;
 }
 
@@ -88,7 +88,7 @@ const struct txn_options *txn_options(const struct txn *txn) {
 
 static void shrink_buffers(struct txn *txn) {
     for (uint32_t cluster = 0; cluster < txn->cluster_count; cluster++) {
-        struct call *call = &txn->calls[cluster];
+        struct cluster_call *call = &txn->calls[cluster];
         if (call->route.request.capacity > KEPT_BUFFER_SIZE)
             buffer_release(&call->route.request);
         if (call->reply.capacity > KEPT_BUFFER_SIZE)
@@ -129,7 +129,7 @@ static struct buffer *stage_commit(struct txn *txn, uint32_t cluster) {
 static void stage_two_phase_commit(struct txn *txn, uint32_t decider) {
     struct buffer *out = stage_commit(txn, decider);
     for (uint32_t cluster = 0; cluster < txn->cluster_count; cluster++) {
-        const struct part *part = &txn->current.parts[cluster];
+        const struct txn_part *part = &txn->current.parts[cluster];
         if (cluster == decider || part->epoch == 0 ||
             (!part->has_written && !rule_holds(txn->service, RULE_LOCK_HOLDERS_PREPARE)))
             continue;
@@ -173,7 +173,7 @@ uint32_t txn_savepoint(struct txn *txn) {
 
 void txn_rollback_to(struct txn *txn, uint32_t savepoint) {
     for (uint32_t cluster = 0; cluster < txn->cluster_count; cluster++) {
-        struct part *part = &txn->current.parts[cluster];
+        struct txn_part *part = &txn->current.parts[cluster];
         part->first_undone = MIN(part->first_undone, savepoint);
     }
     txn_undo_table_changes(txn, savepoint);

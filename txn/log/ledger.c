@@ -17,7 +17,7 @@ void vote_encode(struct buffer *out, const struct vote *vote) {
     buffer_bytes(out, vote->locks.data, vote->locks.size);
 }
 
-static void read_vote(struct ledger *ledger, struct open_txn *txn, struct reader *in) {
+static void read_vote(struct ledger *ledger, struct undecided_txn *txn, struct reader *in) {
     struct vote *vote = &txn->vote;
     txn->is_prepared = true;
     vote->timestamp = reader_varint(in);
@@ -29,8 +29,8 @@ static void read_vote(struct ledger *ledger, struct open_txn *txn, struct reader
     net_witness(ledger->service->net, vote->timestamp);
 }
 
-struct open_txn *ledger_find_open(const struct ledger *ledger, uint64_t txn_id) {
-    LIST_FOR_EACH (txn, &ledger->open, struct open_txn, link)
+struct undecided_txn *ledger_find_open(const struct ledger *ledger, uint64_t txn_id) {
+    LIST_FOR_EACH (txn, &ledger->open, struct undecided_txn, link)
         if (txn->id == txn_id)
             return txn;
     return NULL;
@@ -47,17 +47,17 @@ struct decision *ledger_find_decision(const struct ledger *ledger, uint64_t txn_
     return NULL;
 }
 
-static struct open_txn *open_txn(struct ledger *ledger, uint64_t txn_id) {
-    struct open_txn *txn = ledger_find_open(ledger, txn_id);
+static struct undecided_txn *open_txn(struct ledger *ledger, uint64_t txn_id) {
+    struct undecided_txn *txn = ledger_find_open(ledger, txn_id);
     if (!txn) {
-        txn = NEW(struct open_txn);
+        txn = NEW(struct undecided_txn);
         txn->id = txn_id;
         list_append(&ledger->open, &txn->link);
     }
     return txn;
 }
 
-static void forget_open_txn(struct ledger *ledger, struct open_txn *txn) {
+static void forget_open_txn(struct ledger *ledger, struct undecided_txn *txn) {
     list_remove(&ledger->open, &txn->link);
     arena_release(&txn->arena);
     free(txn);
@@ -103,7 +103,7 @@ static void note_commit(struct ledger *ledger, uint64_t timestamp) {
     net_witness(ledger->service->net, timestamp);
 }
 
-static void settle(struct ledger *ledger, uint64_t index, struct open_txn *txn,
+static void settle(struct ledger *ledger, uint64_t index, struct undecided_txn *txn,
                    uint64_t timestamp) {
     struct store *store = ledger->service->parts.store;
     if (timestamp != 0) {
@@ -122,7 +122,7 @@ static void apply_changes(struct ledger *ledger, struct writer writer, struct re
 
 static void apply_uncommitted(struct ledger *ledger, const struct log_entry *entry,
                               struct reader *in) {
-    struct open_txn *txn = open_txn(ledger, reader_u64(in));
+    struct undecided_txn *txn = open_txn(ledger, reader_u64(in));
     if (entry->type == ENTRY_PREPARE)
         read_vote(ledger, txn, in);
     apply_changes(ledger, (struct writer){.index = entry->index, .txn_id = txn->id}, in);
@@ -133,7 +133,7 @@ static void apply_commit(struct ledger *ledger, uint64_t index, struct reader *i
     uint64_t timestamp = reader_varint(in);
     read_decision(ledger, txn_id, timestamp, in);
     read_outcome(ledger, txn_id, in);
-    struct open_txn *txn = ledger_find_open(ledger, txn_id);
+    struct undecided_txn *txn = ledger_find_open(ledger, txn_id);
     /* These changes must commit after the earlier ones, if there are any. */
     struct writer writer = {.index = index, .txn_id = txn_id, .timestamp = txn ? 0 : timestamp};
     apply_changes(ledger, writer, in);
@@ -147,7 +147,7 @@ static void apply_commit(struct ledger *ledger, uint64_t index, struct reader *i
 static uint64_t apply_outcome(struct ledger *ledger, uint64_t index, struct reader *in) {
     uint64_t txn_id = reader_u64(in);
     uint64_t timestamp = reader_varint(in);
-    struct open_txn *txn = ledger_find_open(ledger, txn_id);
+    struct undecided_txn *txn = ledger_find_open(ledger, txn_id);
     if (txn && !in->failed)
         settle(ledger, index, txn, timestamp);
     return txn_id;
@@ -156,7 +156,7 @@ static uint64_t apply_outcome(struct ledger *ledger, uint64_t index, struct read
 /* Later entries are stamped after time, so only a prepared transaction can still commit below. */
 static void close_up_to(struct ledger *ledger, uint64_t time) {
     net_witness(ledger->service->net, time);
-    LIST_FOR_EACH (txn, &ledger->open, struct open_txn, link)
+    LIST_FOR_EACH (txn, &ledger->open, struct undecided_txn, link)
         if (txn->is_prepared)
             time = MIN(time, txn->vote.timestamp);
     ledger->closed_timestamp = MAX(ledger->closed_timestamp, time);
@@ -202,7 +202,7 @@ static void apply_request_generation(struct ledger *ledger, uint64_t index, stru
 /* The locks and write sets of the last coordinator are gone, but for those that were prepared. */
 static void enter_epoch(struct ledger *ledger, const struct log_entry *entry) {
     ledger->epoch = entry->epoch;
-    LIST_FOR_EACH (txn, &ledger->open, struct open_txn, link)
+    LIST_FOR_EACH (txn, &ledger->open, struct undecided_txn, link)
         if (!txn->is_prepared)
             settle(ledger, entry->index, txn, 0);
 }
@@ -259,7 +259,7 @@ static void save(void *context, struct buffer *out) {
         buffer_varint(out, ledger->ids_given[kind]);
     buffer_varint(out, ledger->request_generation);
     buffer_varint(out, ledger->request_generation_wall_us);
-    LIST_FOR_EACH (txn, &ledger->open, struct open_txn, link) {
+    LIST_FOR_EACH (txn, &ledger->open, struct undecided_txn, link) {
         buffer_varint(out, txn->id);
         buffer_u8(out, txn->is_prepared);
         if (txn->is_prepared)
@@ -284,7 +284,7 @@ static void save(void *context, struct buffer *out) {
 }
 
 static void forget_all(struct ledger *ledger) {
-    LIST_FOR_EACH (txn, &ledger->open, struct open_txn, link)
+    LIST_FOR_EACH (txn, &ledger->open, struct undecided_txn, link)
         forget_open_txn(ledger, txn);
     LIST_FOR_EACH (decision, &ledger->decisions, struct decision, link)
         forget_decision(ledger, decision);
@@ -311,7 +311,7 @@ static void load(void *context, struct reader *in) {
     ledger->request_generation = reader_varint(in);
     ledger->request_generation_wall_us = reader_varint(in);
     for (uint64_t id = reader_varint(in); id != 0; id = reader_varint(in)) {
-        struct open_txn *txn = open_txn(ledger, id);
+        struct undecided_txn *txn = open_txn(ledger, id);
         if (reader_u8(in))
             read_vote(ledger, txn, in);
     }

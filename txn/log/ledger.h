@@ -30,7 +30,7 @@ struct vote {
 void vote_encode(struct buffer *out, const struct vote *vote);
 
 /* A transaction with entries in the log, but no outcome yet. */
-struct open_txn {
+struct undecided_txn {
     uint64_t id;
     bool is_prepared;
     struct vote vote;
@@ -80,7 +80,7 @@ struct ledger *ledger_create(struct txn_service *service);
 void ledger_destroy(struct ledger *ledger);
 
 /* Each gives NULL if there is none. */
-struct open_txn *ledger_find_open(const struct ledger *ledger, uint64_t txn_id);
+struct undecided_txn *ledger_find_open(const struct ledger *ledger, uint64_t txn_id);
 const struct outcome *ledger_find_outcome(const struct ledger *ledger, uint64_t txn_id);
 struct decision *ledger_find_decision(const struct ledger *ledger, uint64_t txn_id);
 

@@ -144,7 +144,7 @@ static int real_unary(const struct call *call) {
 }
 
 /* Declines if any result is one that the scalar function might refuse. */
-static bool real_unary_kernel(const struct run *run, const struct function *function,
+static bool real_unary_kernel(const struct kernel_run *run, const struct function *function,
                               const struct vector *arguments, struct vector *out) {
     double (*apply)(double) = real_functions[function->variant];
     const double *from = arguments[0].values;
@@ -195,7 +195,7 @@ static int random_real(const struct call *call) {
     return 0;
 }
 
-static bool random_kernel(const struct run *run, const struct function *function UNUSED,
+static bool random_kernel(const struct kernel_run *run, const struct function *function UNUSED,
                           const struct vector *arguments UNUSED, struct vector *out) {
     struct random random = fresh_random();
     *out = vector_allocate(TYPE_FLOAT8, LAYOUT_DOUBLE, run->count, run->arena);

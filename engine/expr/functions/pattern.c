@@ -101,7 +101,7 @@ static inline bool match_pieces(enum isa isa, const struct text *text,
     return at != NULL;
 }
 
-static bool like_kernel(const struct run *run, const struct function *function,
+static bool like_kernel(const struct kernel_run *run, const struct function *function,
                         const struct vector *arguments, struct vector *out) {
     if (!arguments[1].is_constant)
         return false;

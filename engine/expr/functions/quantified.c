@@ -41,7 +41,7 @@ static int quantify(const struct call *call) {
 }
 
 /* For = ANY and <> ALL of one array for all rows, such as a parameter. */
-static bool membership_kernel(const struct run *run, const struct function *function,
+static bool membership_kernel(const struct kernel_run *run, const struct function *function,
                               const struct vector *arguments, struct vector *out) {
     enum comparison needed = function->variant ? COMPARE_EQUAL : COMPARE_NOT_EQUAL;
     struct value list = vector_get(&arguments[1], 0);

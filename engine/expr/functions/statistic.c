@@ -18,7 +18,7 @@ static int row_moments(const struct call *call) {
     return return_text(call, arena_copy(call->arena, row, size), size);
 }
 
-static bool row_moments_kernel(const struct run *run, const struct function *function,
+static bool row_moments_kernel(const struct kernel_run *run, const struct function *function,
                                const struct vector *arguments, struct vector *out) {
     size_t width = function->argument_count;
     double *rows = arena_take(run->arena, run->count * width * sizeof *rows);

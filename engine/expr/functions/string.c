@@ -69,7 +69,7 @@ static int length(const struct call *call) {
                           text_length(call->function->arguments[0], &call->arguments[0].text));
 }
 
-static bool length_kernel(const struct run *run, const struct function *function,
+static bool length_kernel(const struct kernel_run *run, const struct function *function,
                           const struct vector *arguments, struct vector *out) {
     const struct text *texts = arguments[0].values;
     *out = vector_allocate(TYPE_INT4, LAYOUT_I32, run->count, run->arena);
@@ -123,7 +123,7 @@ static inline bool take_short_part(const struct text *text, size_t skipped, size
     return (word & NON_ASCII_BITS) == 0;
 }
 
-static bool substring_kernel(const struct run *run, const struct function *function,
+static bool substring_kernel(const struct kernel_run *run, const struct function *function,
                              const struct vector *arguments, struct vector *out) {
     bool has_count = function->argument_count == 3;
     if (!arguments[1].is_constant || (has_count && !arguments[2].is_constant))

@@ -6,7 +6,7 @@
 #include "types/datetime.h"
 #include "types/numeric.h"
 
-static bool fits_result_type(const struct run *run, const struct function *function,
+static bool fits_result_type(const struct kernel_run *run, const struct function *function,
                              struct vector *out) {
     out->type = function->result;
     if (out->type == TYPE_NUMERIC)
@@ -22,7 +22,7 @@ static uint8_t display_scale_at(const struct vector *vector, uint32_t row) {
                                   : vector->scale;
 }
 
-static uint8_t *combine_display_scales(const struct run *run, enum arithmetic operation,
+static uint8_t *combine_display_scales(const struct kernel_run *run, enum arithmetic operation,
                                        const struct vector *a, const struct vector *b) {
     if (!a->display_scales && !b->display_scales)
         return NULL;
@@ -34,7 +34,7 @@ static uint8_t *combine_display_scales(const struct run *run, enum arithmetic op
     return scales;
 }
 
-bool exact_arithmetic_kernel(const struct run *run, const struct function *function,
+bool exact_arithmetic_kernel(const struct kernel_run *run, const struct function *function,
                              const struct vector *arguments, struct vector *out) {
     enum arithmetic operation = function->variant;
     struct vector a = arguments[0], b = arguments[1];
@@ -51,7 +51,7 @@ bool exact_arithmetic_kernel(const struct run *run, const struct function *funct
     return fits_result_type(run, function, out);
 }
 
-bool exact_negate_kernel(const struct run *run, const struct function *function,
+bool exact_negate_kernel(const struct kernel_run *run, const struct function *function,
                          const struct vector *arguments, struct vector *out) {
     if (arguments->layout == LAYOUT_TEXT ||
         !combine_integers(run, SUBTRACT, vector_of_integer(run, 0), *arguments, out))
@@ -61,7 +61,7 @@ bool exact_negate_kernel(const struct run *run, const struct function *function,
     return fits_result_type(run, function, out);
 }
 
-bool exact_absolute_kernel(const struct run *run, const struct function *function,
+bool exact_absolute_kernel(const struct kernel_run *run, const struct function *function,
                            const struct vector *arguments, struct vector *out) {
     uint8_t *negatives = mask_filled(run, true);
     struct branch branches[] = {{*arguments, mask_filled(run, true)}, {.mask = negatives}};
@@ -74,7 +74,7 @@ bool exact_absolute_kernel(const struct run *run, const struct function *functio
 }
 
 /* Adds to each magnitude what makes the division, which truncates, round as asked. */
-bool numeric_round_kernel(const struct run *run, const struct function *function,
+bool numeric_round_kernel(const struct kernel_run *run, const struct function *function,
                           const struct vector *arguments, struct vector *out) {
     bool has_scale = function->argument_count == 2;
     int128 scale = has_scale ? vector_get(&arguments[1], 0).integer : 0;
@@ -100,7 +100,7 @@ bool numeric_round_kernel(const struct run *run, const struct function *function
 }
 
 /* For a constant interval with no months, which is then a fixed span. */
-bool timestamp_shift_kernel(const struct run *run, const struct function *function,
+bool timestamp_shift_kernel(const struct kernel_run *run, const struct function *function,
                             const struct vector *arguments, struct vector *out) {
     const struct interval *interval = arguments[1].values;
     struct vector from = arguments[0];
@@ -112,7 +112,7 @@ bool timestamp_shift_kernel(const struct run *run, const struct function *functi
            vector_is_within(run, out, TIMESTAMP_FIRST, TIMESTAMP_END - 1);
 }
 
-bool date_arithmetic_kernel(const struct run *run, const struct function *function,
+bool date_arithmetic_kernel(const struct kernel_run *run, const struct function *function,
                             const struct vector *arguments, struct vector *out) {
     struct vector finite[] = {arguments[0], arguments[1]};
     return vector_is_within(run, &finite[0], INT32_MIN + 1, INT32_MAX - 1) &&
@@ -143,7 +143,7 @@ FOR_EACH_ISA(void, divide,
               const void *divisors, void *out, size_t count),
              (operation, layout, dividends, divisors, out, count));
 
-static bool has_zero(const struct run *run, const struct vector *vector) {
+static bool has_zero(const struct kernel_run *run, const struct vector *vector) {
     if (vector->min > 0 || vector->max < 0)
         return false;
     uint8_t *zeros = mask_filled(run, true);
@@ -152,12 +152,13 @@ static bool has_zero(const struct run *run, const struct vector *vector) {
     return mask_has(run, zeros, true);
 }
 
-static void *spread_slots(const struct run *run, const struct vector *vector, enum layout layout) {
+static void *spread_slots(const struct kernel_run *run, const struct vector *vector,
+                          enum layout layout) {
     struct vector converted = vector_to_layout(vector, run->count, layout, run->arena);
     return vector_spread(run, &converted).values;
 }
 
-bool integer_division_kernel(const struct run *run, const struct function *function,
+bool integer_division_kernel(const struct kernel_run *run, const struct function *function,
                              const struct vector *arguments, struct vector *out) {
     struct vector a = arguments[0], b = arguments[1];
     /* Without the type's least value, no quotient can overflow. */
@@ -209,7 +210,7 @@ FOR_EACH_ISA(bool, combine_reals,
               double *out, size_t count),
              (operation, is_single, a, b, out, count));
 
-bool real_arithmetic_kernel(const struct run *run, const struct function *function,
+bool real_arithmetic_kernel(const struct kernel_run *run, const struct function *function,
                             const struct vector *arguments, struct vector *out) {
     *out = vector_allocate(function->result, LAYOUT_DOUBLE, run->count, run->arena);
     return combine_reals[run->isa](function->variant, function->result == TYPE_FLOAT4,

@@ -25,7 +25,7 @@ FOR_EACH_ISA(void, overlay,
              (void *to, const void *from, size_t slot_size, const uint8_t *mask, size_t count),
              (to, from, slot_size, mask, count));
 
-static struct vector blend_values(const struct run *run, enum type_id type,
+static struct vector blend_values(const struct kernel_run *run, enum type_id type,
                                   const struct branch *branches, uint32_t count) {
     struct value *values = arena_take(run->arena, run->count * sizeof *values);
     for (const struct branch *branch = branches; branch < branches + count; branch++)
@@ -37,7 +37,7 @@ static struct vector blend_values(const struct run *run, enum type_id type,
 
 /* Finds the scale, the bounds and the layout that hold every branch, and brings copies of the
  * branches to that scale. False if there is none. */
-static bool unify_integers(const struct run *run, struct vector *sources, uint32_t count,
+static bool unify_integers(const struct kernel_run *run, struct vector *sources, uint32_t count,
                            struct vector *out) {
     for (uint32_t i = 0; i < count; i++) {
         if (sources[i].layout == LAYOUT_TEXT)
@@ -60,7 +60,7 @@ static bool unify_integers(const struct run *run, struct vector *sources, uint32
 
 /* Lays a branch's flags, or one flag for all its rows, over an array that is made when it is first
  * needed. */
-static void overlay_flags(const struct run *run, uint8_t **to, uint8_t usual,
+static void overlay_flags(const struct kernel_run *run, uint8_t **to, uint8_t usual,
                           const struct branch *branch, const uint8_t *flags, uint8_t otherwise) {
     if (!flags || branch->values.is_constant) {
         uint8_t flag = flags ? flags[0] : otherwise;
@@ -73,8 +73,8 @@ static void overlay_flags(const struct run *run, uint8_t **to, uint8_t usual,
     overlay[run->isa](*to, flags, 1, branch->mask, run->count);
 }
 
-struct vector blend_branches(const struct run *run, enum type_id type, struct branch *branches,
-                             uint32_t count) {
+struct vector blend_branches(const struct kernel_run *run, enum type_id type,
+                             struct branch *branches, uint32_t count) {
     struct vector out = {.type = type, .layout = type_info(type)->layout};
     struct vector *sources = arena_take(run->arena, count * sizeof *sources);
     for (uint32_t i = 0; i < count; i++)

@@ -17,7 +17,7 @@ SPECIALISED void to_reals_loop(const struct vector *from, double unit, double *r
 FOR_EACH_ISA(void, to_reals, (const struct vector *from, double unit, double *out, size_t count),
              (from, unit, out, count));
 
-static bool exact_to_double(const struct run *run, struct vector *vector) {
+static bool exact_to_double(const struct kernel_run *run, struct vector *vector) {
     if (vector->scale > DOUBLE_EXACT_POWER ||
         !vector_is_within(run, vector, -DOUBLE_EXACT_LIMIT, DOUBLE_EXACT_LIMIT))
         return false;
@@ -29,7 +29,8 @@ static bool exact_to_double(const struct run *run, struct vector *vector) {
     return true;
 }
 
-static bool exact_to_numeric(const struct run *run, struct vector *vector, int32_t modifier) {
+static bool exact_to_numeric(const struct kernel_run *run, struct vector *vector,
+                             int32_t modifier) {
     if (modifier == NO_MODIFIER)
         return true;
     int scale = numeric_modifier_scale(modifier);
@@ -40,7 +41,7 @@ static bool exact_to_numeric(const struct run *run, struct vector *vector, int32
            vector_is_within(run, vector, -limit, limit);
 }
 
-static bool cast_exact(const struct run *run, struct vector *vector, struct type to) {
+static bool cast_exact(const struct kernel_run *run, struct vector *vector, struct type to) {
     if (type_is_integer(to.id))
         return vector->scale == 0 &&
                vector_is_within(run, vector, -integer_type_max(to.id) - 1, integer_type_max(to.id));
@@ -49,7 +50,7 @@ static bool cast_exact(const struct run *run, struct vector *vector, struct type
     return to.id == TYPE_FLOAT8 && exact_to_double(run, vector);
 }
 
-static void trim_padding(const struct run *run, struct vector *vector) {
+static void trim_padding(const struct kernel_run *run, struct vector *vector) {
     *vector = vector_spread(run, vector);
     const struct text *padded = vector->values;
     struct text *trimmed = arena_take(run->arena, run->count * sizeof *trimmed);
@@ -68,7 +69,7 @@ bool cast_keeps_slots(enum type_id from, struct type to) {
            (from == TYPE_FLOAT4 && to.id == TYPE_FLOAT8);
 }
 
-static bool convert(const struct run *run, struct vector *vector, struct type to) {
+static bool convert(const struct kernel_run *run, struct vector *vector, struct type to) {
     enum type_id from = vector->type;
     if (cast_keeps_slots(from, to))
         return true;
@@ -86,7 +87,7 @@ static bool convert(const struct run *run, struct vector *vector, struct type to
     return true;
 }
 
-bool cast_kernel(const struct run *run, const struct vector *from, struct type to,
+bool cast_kernel(const struct kernel_run *run, const struct vector *from, struct type to,
                  struct vector *out) {
     *out = *from;
     bool is_done = convert(run, out, to);

@@ -8,7 +8,7 @@
 #define STEP_SIZE ((size_t)MEMORY_PADDING)
 
 /* A vector's slots in this layout, one for each row. */
-static const void *slots_in(const struct run *run, const struct vector *vector,
+static const void *slots_in(const struct kernel_run *run, const struct vector *vector,
                             enum layout layout) {
     if (!vector->is_constant)
         return vector_to_layout(vector, run->count, layout, run->arena).values;
@@ -131,13 +131,13 @@ static bool result_bounds(enum arithmetic operation, const struct vector *a, con
     return numeric_is_narrow(out->min) && numeric_is_narrow(out->max);
 }
 
-static void make_narrowest(const struct run *run, struct vector *vector) {
+static void make_narrowest(const struct kernel_run *run, struct vector *vector) {
     vector_tighten(vector, run->count);
     *vector = vector_to_layout(vector, run->count, layout_for_range(vector->min, vector->max),
                                run->arena);
 }
 
-bool combine_integers(const struct run *run, enum arithmetic operation, struct vector a,
+bool combine_integers(const struct kernel_run *run, enum arithmetic operation, struct vector a,
                       struct vector b, struct vector *out) {
     *out = (struct vector){.type = a.type, .is_constant = a.is_constant && b.is_constant};
     if (!result_bounds(operation, &a, &b, out) || out->layout == LAYOUT_I128) {
@@ -150,7 +150,7 @@ bool combine_integers(const struct run *run, enum arithmetic operation, struct v
     out->layout = MAX(out->layout, MAX(a.layout, b.layout));
     if (operation == MULTIPLY)
         out->layout = MAX(out->layout, LAYOUT_I16);
-    struct run slots = {run->isa, out->is_constant ? 1 : run->count, run->arena};
+    struct kernel_run slots = {run->isa, out->is_constant ? 1 : run->count, run->arena};
     out->values = arena_take(run->arena, slots.count * layout_size(out->layout) + STEP_SIZE);
 #if HAS_LANES
     if (run->isa == ISA_AVX2 && out->layout != LAYOUT_I128) {
@@ -163,7 +163,7 @@ bool combine_integers(const struct run *run, enum arithmetic operation, struct v
     return true;
 }
 
-struct vector vector_of_integer(const struct run *run, int128 integer) {
+struct vector vector_of_integer(const struct kernel_run *run, int128 integer) {
     struct vector vector = {.values = arena_take(run->arena, sizeof integer),
                             .min = integer,
                             .max = integer,
@@ -174,7 +174,7 @@ struct vector vector_of_integer(const struct run *run, int128 integer) {
     return vector;
 }
 
-bool vector_scale_up(const struct run *run, struct vector *vector, int128 factor) {
+bool vector_scale_up(const struct kernel_run *run, struct vector *vector, int128 factor) {
     struct vector product;
     int128 integer;
     if (!vector->is_constant) {
@@ -194,7 +194,7 @@ bool vector_scale_up(const struct run *run, struct vector *vector, int128 factor
     return true;
 }
 
-bool vector_rescale(const struct run *run, struct vector *vector, uint8_t scale) {
+bool vector_rescale(const struct kernel_run *run, struct vector *vector, uint8_t scale) {
     if (scale > vector->scale &&
         !vector_scale_up(run, vector, powers_of_ten[scale - vector->scale]))
         return false;
@@ -202,13 +202,13 @@ bool vector_rescale(const struct run *run, struct vector *vector, uint8_t scale)
     return true;
 }
 
-bool vector_is_within(const struct run *run, struct vector *vector, int128 min, int128 max) {
+bool vector_is_within(const struct kernel_run *run, struct vector *vector, int128 min, int128 max) {
     if (vector->min < min || vector->max > max)
         make_narrowest(run, vector);
     return vector->min >= min && vector->max <= max;
 }
 
-struct vector vector_spread(const struct run *run, const struct vector *vector) {
+struct vector vector_spread(const struct kernel_run *run, const struct vector *vector) {
     if (!vector->is_constant || !layout_is_integer(vector->layout) || vector->nulls ||
         vector->display_scales)
         return vector_flatten(vector, run->count, run->arena);

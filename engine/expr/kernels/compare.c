@@ -31,7 +31,7 @@ static inline bool padded_equal(const struct text *a, const struct text *b) {
 }
 
 /* The same char value with this size, if padding can give it that. */
-static struct text padded_to(const struct run *run, const struct text *text, uint32_t size) {
+static struct text padded_to(const struct kernel_run *run, const struct text *text, uint32_t size) {
     struct text trimmed = text_trim_padding(text);
     if (trimmed.size >= size)
         return trimmed;
@@ -41,7 +41,7 @@ static struct text padded_to(const struct run *run, const struct text *text, uin
 }
 
 /* Only b may be constant. */
-static void test_equal_texts(const struct run *run, bool is_negated, const struct vector *a,
+static void test_equal_texts(const struct kernel_run *run, bool is_negated, const struct vector *a,
                              const struct vector *b, uint8_t *restrict mask) {
     const struct text *left = a->values, *right = b->values;
     size_t step = !b->is_constant, count = run->count;
@@ -61,8 +61,9 @@ static void test_equal_texts(const struct run *run, bool is_negated, const struc
 }
 
 /* Most pairs differ in their prefixes. */
-static void test_greater_texts(const struct run *run, bool is_negated, const struct vector *a,
-                               const struct vector *b, uint8_t *restrict mask) {
+static void test_greater_texts(const struct kernel_run *run, bool is_negated,
+                               const struct vector *a, const struct vector *b,
+                               uint8_t *restrict mask) {
     const struct text *left = a->values, *right = b->values;
     size_t left_step = !a->is_constant, right_step = !b->is_constant, count = run->count;
     for (size_t i = 0; i < count; i++, left += left_step, right += right_step) {
@@ -71,7 +72,7 @@ static void test_greater_texts(const struct run *run, bool is_negated, const str
     }
 }
 
-static void test_values(const struct run *run, enum comparison comparison,
+static void test_values(const struct kernel_run *run, enum comparison comparison,
                         const struct vector *left, const struct vector *right, uint8_t *mask) {
     enum type_id type = right->type == TYPE_NUMERIC ? TYPE_NUMERIC : left->type;
     for (uint32_t i = 0; i < run->count; i++) {
@@ -83,7 +84,7 @@ static void test_values(const struct run *run, enum comparison comparison,
 }
 
 /* False if it has no loop for them. */
-static bool test_basic(const struct run *run, enum basic_test test, bool is_negated,
+static bool test_basic(const struct kernel_run *run, enum basic_test test, bool is_negated,
                        struct vector a, struct vector b, uint8_t *mask) {
     if (layout_is_integer(a.layout) && layout_is_integer(b.layout)) {
         uint8_t scale = MAX(a.scale, b.scale);
@@ -103,8 +104,8 @@ static bool test_basic(const struct run *run, enum basic_test test, bool is_nega
     return true;
 }
 
-void test_comparison(const struct run *run, enum comparison comparison, const struct vector *left,
-                     const struct vector *right, uint8_t *mask) {
+void test_comparison(const struct kernel_run *run, enum comparison comparison,
+                     const struct vector *left, const struct vector *right, uint8_t *mask) {
     if (left->is_constant && !right->is_constant) {
         test_comparison(run, comparison_mirror(comparison), right, left, mask);
         return;
@@ -174,7 +175,7 @@ struct member_set *member_set_create(enum type_id type, const struct value *memb
     return set;
 }
 
-void test_membership(const struct run *run, const struct member_set *set,
+void test_membership(const struct kernel_run *run, const struct member_set *set,
                      const struct vector *vector, bool wanted, uint8_t *mask) {
     if (set->constants) {
         uint8_t *absent = wanted ? mask_copy(run, mask) : mask;

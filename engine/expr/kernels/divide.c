@@ -72,7 +72,7 @@ static bool bring_to_one_scale(struct vector *out, uint32_t count) {
     return true;
 }
 
-bool numeric_division_kernel(const struct run *run, const struct function *function UNUSED,
+bool numeric_division_kernel(const struct kernel_run *run, const struct function *function UNUSED,
                              const struct vector *arguments, struct vector *out) {
     struct operand operands[2];
     for (int i = 0; i < 2; i++) {

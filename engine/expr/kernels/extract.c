@@ -26,7 +26,8 @@ FOR_EACH_ISA(void, date_fields,
              (enum time_unit unit, const int32_t *dates, int16_t *out, size_t count),
              (unit, dates, out, count));
 
-static struct vector dates_of_timestamps(const struct run *run, const struct vector *timestamps) {
+static struct vector dates_of_timestamps(const struct kernel_run *run,
+                                         const struct vector *timestamps) {
     const int64_t *micros = vector_to_layout(timestamps, run->count, LAYOUT_I64, run->arena).values;
     struct vector dates = vector_allocate(TYPE_DATE, LAYOUT_I32, run->count, run->arena);
     for (uint32_t i = 0; i < run->count; i++)
@@ -34,7 +35,7 @@ static struct vector dates_of_timestamps(const struct run *run, const struct vec
     return dates;
 }
 
-bool extract_kernel(const struct run *run, const struct function *function,
+bool extract_kernel(const struct kernel_run *run, const struct function *function,
                     const struct vector *arguments, struct vector *out) {
     if (!arguments[0].is_constant)
         return false;

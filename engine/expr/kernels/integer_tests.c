@@ -122,7 +122,7 @@ TARGET_AVX2 static void lookup_avx2(const void *codes, const uint8_t *table, siz
     test_blocks(&test, wanted, mask, count);
 }
 
-static bool has_lanes(const struct run *run, enum layout layout) {
+static bool has_lanes(const struct kernel_run *run, enum layout layout) {
     return run->isa == ISA_AVX2 && run->count >= BLOCK_ROWS && layout != LAYOUT_I128;
 }
 #endif
@@ -146,7 +146,7 @@ TARGET_PORTABLE static void range_portable(const void *values, enum layout layou
     }
 }
 
-void test_range(const struct run *run, const struct vector *vector, struct range range,
+void test_range(const struct kernel_run *run, const struct vector *vector, struct range range,
                 uint8_t *mask) {
     int128 min = vector->min, max = vector->max;
     if (vector->is_constant)
@@ -216,7 +216,7 @@ TARGET_PORTABLE static void pair_portable(enum basic_test test, uint8_t negation
     }
 }
 
-void test_integers(const struct run *run, enum basic_test test, bool is_negated,
+void test_integers(const struct kernel_run *run, enum basic_test test, bool is_negated,
                    const struct vector *a, const struct vector *b, uint8_t *mask) {
     enum layout layout = MAX(a->layout, b->layout);
 #if HAS_LANES
@@ -236,7 +236,7 @@ SPECIALISED void lookup_portable(enum layout layout, const void *codes, const ui
         mask[i] &= table[(size_t)integer_at(codes, layout, i)] ^ unwanted;
 }
 
-void test_lookup(const struct run *run, const struct vector *codes, const uint8_t *table,
+void test_lookup(const struct kernel_run *run, const struct vector *codes, const uint8_t *table,
                  bool wanted, uint8_t *mask) {
 #if HAS_LANES
     if (codes->layout == LAYOUT_I8 && has_lanes(run, LAYOUT_I8)) {

@@ -7,5 +7,5 @@
 enum basic_test { TEST_EQUAL, TEST_GREATER };
 
 /* Of the slots of two vectors that are not constant, in any integer layouts. */
-void test_integers(const struct run *run, enum basic_test test, bool is_negated,
+void test_integers(const struct kernel_run *run, enum basic_test test, bool is_negated,
                    const struct vector *a, const struct vector *b, uint8_t *mask);

@@ -9,7 +9,7 @@
 #include "engine/expr/function.h"
 #include "types/vector.h"
 
-struct run {
+struct kernel_run {
     enum isa isa;
     uint32_t count;
     struct arena *arena; /* For results and scratch. */
@@ -21,8 +21,8 @@ enum arithmetic { ADD, SUBTRACT, MULTIPLY, DIVIDE, MODULO };
 
 /* Adds, subtracts or multiplies the slots of vectors in integer layouts, in the narrowest layout
  * that their bounds allow. Declines if a result might reach 10^38. */
-MUST_CHECK bool combine_integers(const struct run *run, enum arithmetic operation, struct vector a,
-                                 struct vector b, struct vector *out);
+MUST_CHECK bool combine_integers(const struct kernel_run *run, enum arithmetic operation,
+                                 struct vector a, struct vector b, struct vector *out);
 /* Of integers or numerics: adds, subtracts or multiplies. */
 kernel_fn exact_arithmetic_kernel;
 kernel_fn exact_negate_kernel;
@@ -36,14 +36,14 @@ kernel_fn real_arithmetic_kernel;
 
 /* Raises the scale of a vector in an integer layout, and leaves its display scales to the caller.
  */
-MUST_CHECK bool vector_rescale(const struct run *run, struct vector *vector, uint8_t scale);
+MUST_CHECK bool vector_rescale(const struct kernel_run *run, struct vector *vector, uint8_t scale);
 /* Multiplies the integers by a positive factor, if they then stay below 10^38. */
-MUST_CHECK bool vector_scale_up(const struct run *run, struct vector *vector, int128 factor);
+MUST_CHECK bool vector_scale_up(const struct kernel_run *run, struct vector *vector, int128 factor);
 /* Whether the integers lie within the range. Makes the bounds exact if that takes it. */
-bool vector_is_within(const struct run *run, struct vector *vector, int128 min, int128 max);
-struct vector vector_of_integer(const struct run *run, int128 integer);
+bool vector_is_within(const struct kernel_run *run, struct vector *vector, int128 min, int128 max);
+struct vector vector_of_integer(const struct kernel_run *run, int128 integer);
 /* With a slot for each row, even if it was constant or coded. */
-struct vector vector_spread(const struct run *run, const struct vector *vector);
+struct vector vector_spread(const struct kernel_run *run, const struct vector *vector);
 
 /* Tests. */
 
@@ -56,14 +56,14 @@ struct range {
 /* The slots of a vector in an integer layout that compare so with a narrow constant. */
 struct range range_of(const struct vector *vector, enum comparison comparison,
                       const struct value *constant);
-void test_range(const struct run *run, const struct vector *vector, struct range range,
+void test_range(const struct kernel_run *run, const struct vector *vector, struct range range,
                 uint8_t *mask);
 /* Compares vectors that are not coded. COMPARE_DISTINCT counts as COMPARE_NOT_EQUAL. */
-void test_comparison(const struct run *run, enum comparison comparison, const struct vector *left,
-                     const struct vector *right, uint8_t *mask);
+void test_comparison(const struct kernel_run *run, enum comparison comparison,
+                     const struct vector *left, const struct vector *right, uint8_t *mask);
 /* Holds where table[code], which is 0 or 1, is as wanted. The table is padded.
  */
-void test_lookup(const struct run *run, const struct vector *codes, const uint8_t *table,
+void test_lookup(const struct kernel_run *run, const struct vector *codes, const uint8_t *table,
                  bool wanted, uint8_t *mask);
 
 /* The constants after IN. */
@@ -72,23 +72,24 @@ struct member_set;
 struct member_set *member_set_create(enum type_id type, const struct value *members, uint32_t count,
                                      struct arena *arena);
 /* Of a vector that is not coded. */
-void test_membership(const struct run *run, const struct member_set *set,
+void test_membership(const struct kernel_run *run, const struct member_set *set,
                      const struct vector *vector, bool wanted, uint8_t *mask);
 
 /* Masks. */
 
-uint8_t *mask_filled(const struct run *run, bool value);
-uint8_t *mask_copy(const struct run *run, const uint8_t *mask);
+uint8_t *mask_filled(const struct kernel_run *run, bool value);
+uint8_t *mask_copy(const struct kernel_run *run, const uint8_t *mask);
 /* Clears the rows whose flag is not as wanted. */
-void mask_keep(const struct run *run, uint8_t *mask, const uint8_t *flags, bool wanted);
+void mask_keep(const struct kernel_run *run, uint8_t *mask, const uint8_t *flags, bool wanted);
 /* Sets the rows whose flag is set. */
-void mask_add(const struct run *run, uint8_t *mask, const uint8_t *flags);
-bool mask_has(const struct run *run, const uint8_t *mask, bool value);
+void mask_add(const struct kernel_run *run, uint8_t *mask, const uint8_t *flags);
+bool mask_has(const struct kernel_run *run, const uint8_t *mask, bool value);
 /* Clears the rows whose being NULL is not as wanted. */
-void mask_keep_nulls(const struct run *run, uint8_t *mask, const struct vector *vector,
+void mask_keep_nulls(const struct kernel_run *run, uint8_t *mask, const struct vector *vector,
                      bool wanted);
 /* Makes a row of the result, which is not constant, NULL wherever the operand's is. */
-void vector_add_nulls(const struct run *run, struct vector *result, const struct vector *operand);
+void vector_add_nulls(const struct kernel_run *run, struct vector *result,
+                      const struct vector *operand);
 /* A boolean vector that borrows the mask. */
 struct vector mask_as_vector(uint8_t *mask);
 
@@ -101,12 +102,12 @@ struct branch {
 };
 
 /* Each row is in a branch, and takes its value from the last that it is in. */
-struct vector blend_branches(const struct run *run, enum type_id type, struct branch *branches,
-                             uint32_t count);
+struct vector blend_branches(const struct kernel_run *run, enum type_id type,
+                             struct branch *branches, uint32_t count);
 /* Whether the cast only renames the type of a vector, and so keeps its dictionary. */
 bool cast_keeps_slots(enum type_id from, struct type to);
 /* Of a vector that is not constant, but may be coded. Keeps its NULLs. */
-MUST_CHECK bool cast_kernel(const struct run *run, const struct vector *from, struct type to,
+MUST_CHECK bool cast_kernel(const struct kernel_run *run, const struct vector *from, struct type to,
                             struct vector *out);
 /* The year, quarter, month or day of dates. */
 kernel_fn extract_kernel;

@@ -15,27 +15,27 @@ SPECIALISED void add_loop(uint8_t *restrict mask, const uint8_t *flags, size_t c
 }
 FOR_EACH_ISA(void, add, (uint8_t * mask, const uint8_t *flags, size_t count), (mask, flags, count));
 
-uint8_t *mask_filled(const struct run *run, bool value) {
+uint8_t *mask_filled(const struct kernel_run *run, bool value) {
     return memset(arena_take(run->arena, run->count), value, run->count);
 }
 
-uint8_t *mask_copy(const struct run *run, const uint8_t *mask) {
+uint8_t *mask_copy(const struct kernel_run *run, const uint8_t *mask) {
     return arena_copy(run->arena, mask, run->count);
 }
 
-void mask_keep(const struct run *run, uint8_t *mask, const uint8_t *flags, bool wanted) {
+void mask_keep(const struct kernel_run *run, uint8_t *mask, const uint8_t *flags, bool wanted) {
     keep[run->isa](mask, flags, !wanted, run->count);
 }
 
-void mask_add(const struct run *run, uint8_t *mask, const uint8_t *flags) {
+void mask_add(const struct kernel_run *run, uint8_t *mask, const uint8_t *flags) {
     add[run->isa](mask, flags, run->count);
 }
 
-bool mask_has(const struct run *run, const uint8_t *mask, bool value) {
+bool mask_has(const struct kernel_run *run, const uint8_t *mask, bool value) {
     return memchr(mask, value, run->count) != NULL;
 }
 
-void mask_keep_nulls(const struct run *run, uint8_t *mask, const struct vector *vector,
+void mask_keep_nulls(const struct kernel_run *run, uint8_t *mask, const struct vector *vector,
                      bool wanted) {
     if (vector->nulls && !vector->is_constant)
         mask_keep(run, mask, vector->nulls, wanted);
@@ -43,7 +43,8 @@ void mask_keep_nulls(const struct run *run, uint8_t *mask, const struct vector *
         memset(mask, 0, run->count);
 }
 
-void vector_add_nulls(const struct run *run, struct vector *result, const struct vector *operand) {
+void vector_add_nulls(const struct kernel_run *run, struct vector *result,
+                      const struct vector *operand) {
     if (!operand->nulls || operand->nulls == result->nulls)
         return;
     if (operand->is_constant) {

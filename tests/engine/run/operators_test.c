@@ -12,7 +12,7 @@ enum { SIDES = 2, COLUMNS = 3, CHUNKS = 4, MADE = SIDES * COLUMNS, NODES = 3 };
 enum { MEASURE = COLUMNS - 1 }; /* The other columns are keys. */
 
 struct side {
-    struct chunk chunks[CHUNKS];
+    struct row_chunk chunks[CHUNKS];
     ARRAY(struct value) columns[COLUMNS];
     struct plan_node node;
 };
@@ -64,13 +64,13 @@ static void fill_side(struct fixture *fixture, uint32_t number, uint32_t most_ro
             for (uint32_t row = 0; row < count; row++)
                 ARRAY_PUSH(arena, &side->columns[c], values[row]);
         }
-        side->chunks[i] = (struct chunk){.count = count, .columns = vectors};
+        side->chunks[i] = (struct row_chunk){.count = count, .columns = vectors};
     }
     ARRAY_PUSH(arena, &fixture->root.children, &side->node);
 }
 
 static int read_chunk(struct inputs *inputs, uint32_t stage, uint32_t fragment UNUSED,
-                      uint32_t position, const struct chunk **out, struct error *err UNUSED) {
+                      uint32_t position, const struct row_chunk **out, struct error *err UNUSED) {
     struct fixture *fixture = CONTAINER_OF(inputs, struct fixture, inputs);
     *out = position < CHUNKS ? &fixture->sides[stage].chunks[position] : NULL;
     return 0;
