@@ -1,7 +1,6 @@
 #include "base/io_ops.h"
 
 #include <errno.h>
-#include <semaphore.h>
 
 uint64_t io_now_us(struct io *io) {
     return io->ops->now_us(io);
@@ -111,18 +110,21 @@ void io_submit(struct io *io, struct job *job) {
     io->ops->submit(io, job);
 }
 
-struct blocking_call {
-    struct task task;
-    struct completion completion;
-    void (*start)(void *argument, struct completion *completion);
-    void *argument;
-    sem_t finished;
-    int rc;
-};
-
 static void start_call(struct task *task) {
     struct blocking_call *call = CONTAINER_OF(task, struct blocking_call, task);
     call->start(call->argument, &call->completion);
+}
+
+void blocking_call_init(struct blocking_call *call) {
+    call->task.run = start_call;
+    sem_init(&call->finished, 0, 0);
+}
+
+int blocking_call_wait(struct blocking_call *call) {
+    while (sem_wait(&call->finished) != 0)
+        ASSERT(errno == EINTR);
+    sem_destroy(&call->finished);
+    return call->rc;
 }
 
 static void finish_call(struct completion *completion, int rc) {
@@ -133,16 +135,11 @@ static void finish_call(struct completion *completion, int rc) {
 
 int io_call(struct io *io, void (*start)(void *argument, struct completion *completion),
             void *argument, struct error *err) {
-    struct blocking_call call = {.task.run = start_call,
-                                 .completion = {finish_call, err},
-                                 .start = start,
-                                 .argument = argument};
-    sem_init(&call.finished, 0, 0);
+    struct blocking_call call = {
+        .completion = {finish_call, err}, .start = start, .argument = argument};
+    blocking_call_init(&call);
     io_post(io, &call.task);
-    while (sem_wait(&call.finished) != 0)
-        ASSERT(errno == EINTR);
-    sem_destroy(&call.finished);
-    return call.rc;
+    return blocking_call_wait(&call);
 }
 
 void io_read(struct io *io, struct file *file, uint64_t offset, void *data, size_t size,

@@ -2,6 +2,8 @@
  * Only the real loop and the simulator include it. */
 #pragma once
 
+#include <semaphore.h>
+
 #include "base/io.h"
 
 enum disk_operation { DISK_READ, DISK_WRITE, DISK_WRITE_DURABLY, DISK_SYNC };
@@ -41,6 +43,20 @@ struct io {
     /* Then owners are being freed, so no timer or task may be touched on behalf of another. */
     bool has_stopped;
 };
+
+/* What another thread waits for in io_call. Its completion sets rc and posts finished. */
+struct blocking_call {
+    struct task task;
+    struct completion completion;
+    void (*start)(void *argument, struct completion *completion);
+    void *argument;
+    sem_t finished;
+    int rc;
+};
+
+/* Once its completion, start and argument are set: makes its task call start. */
+void blocking_call_init(struct blocking_call *call);
+MUST_CHECK int blocking_call_wait(struct blocking_call *call);
 
 /* When the first timer is due, or UINT64_MAX. */
 uint64_t io_next_due_us(const struct io *io);

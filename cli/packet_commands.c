@@ -73,13 +73,7 @@ static int list(struct packet_work *work, struct error *err) {
                                "SELECT name, family, module, version, state, destination, bytes, "
                                "note FROM omega.packets ORDER BY 1, 2, 3, 6 NULLS FIRST",
                                &result, err));
-    struct grid grid = {0};
-    for (int column = 0; column < PQnfields(result); column++)
-        grid_column(&grid, PQfname(result, column),
-                    result_is_number(result, column) ? ALIGN_RIGHT : ALIGN_LEFT);
-    for (int row = 0; row < PQntuples(result); row++)
-        for (int column = 0; column < PQnfields(result); column++)
-            grid_cell(&grid, PQgetvalue(result, row, column));
+    struct grid grid = result_grid(result);
     grid_finish(&grid, stdout);
     PQclear(result);
     return 0;

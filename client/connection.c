@@ -143,3 +143,14 @@ const char *quote_name(struct arena *arena, const char *name) {
 const char *quote_text(struct arena *arena, const char *text) {
     return quote(arena, text, '\'');
 }
+
+struct grid result_grid(const PGresult *result) {
+    struct grid grid = {0};
+    for (int column = 0; column < PQnfields(result); column++)
+        grid_column(&grid, PQfname(result, column),
+                    result_is_number(result, column) ? ALIGN_RIGHT : ALIGN_LEFT);
+    for (int row = 0; row < PQntuples(result); row++)
+        for (int column = 0; column < PQnfields(result); column++)
+            grid_cell(&grid, PQgetvalue(result, row, column));
+    return grid;
+}

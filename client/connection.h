@@ -4,7 +4,7 @@
 
 #include <libpq-fe.h>
 
-#include "base/arena.h"
+#include "client/grid.h"
 
 bool target_is_url(const char *target);
 
@@ -27,6 +27,7 @@ bool connection_left_doubt(const struct error *err);
 
 int64_t result_integer(const PGresult *result, int row, int column);
 bool result_is_number(const PGresult *result, int column);
+struct grid result_grid(const PGresult *result);
 /* The name in double quotes, or the text in single ones, safe to put in a statement. */
 const char *quote_name(struct arena *arena, const char *name);
 const char *quote_text(struct arena *arena, const char *text);

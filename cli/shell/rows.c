@@ -75,25 +75,14 @@ static void print_json(const PGresult *result, FILE *file) {
     yajl_gen_free(json);
 }
 
-static struct grid make_grid(const PGresult *result) {
-    struct grid grid = {0};
-    for (int column = 0; column < PQnfields(result); column++)
-        grid_column(&grid, PQfname(result, column),
-                    result_is_number(result, column) ? ALIGN_RIGHT : ALIGN_LEFT);
-    for (int row = 0; row < PQntuples(result); row++)
-        for (int column = 0; column < PQnfields(result); column++)
-            grid_cell(&grid, PQgetvalue(result, row, column));
-    return grid;
-}
-
 void print_table(const struct screen *screen, const PGresult *result, FILE *file) {
-    struct grid grid = make_grid(result);
+    struct grid grid = result_grid(result);
     grid_fit(&grid, screen_width(screen));
     grid_finish(&grid, file);
 }
 
 static void print_aligned(const struct screen *screen, const PGresult *result, FILE *file) {
-    struct grid grid = make_grid(result);
+    struct grid grid = result_grid(result);
     size_t width = screen_width(screen);
     bool expands = screen->expansion == EXPANSION_ON;
     if (!expands && width > 0 && !grid_fit(&grid, width))
