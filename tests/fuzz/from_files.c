@@ -16,7 +16,7 @@
 #include "tests/support/samples.h"
 
 static void run_frame(struct bytes input, UNUSED struct arena *arena) {
-    struct window_frame frame;
+    struct frame frame;
     struct error err;
     if (input.size < FRAME_HEADER_SIZE || frame_size(input.data) != input.size ||
         frame_decode(input, &frame, &err) != 0)
@@ -32,7 +32,7 @@ static void seed_frame(UNUSED struct arena *arena) {
     size_t start = frame_begin(&input);
     error_set(&err, SQLSTATE_INTERNAL, "a message");
     error_encode(&input, &err);
-    frame_end(&input, start, &(struct window_frame){.type = 1});
+    frame_end(&input, start, &(struct frame){.type = 1});
     fuzz_seed(&input);
 }
 FUZZ_TARGET(frame)
@@ -60,7 +60,8 @@ static void seed_plan(struct arena *arena) {
         struct buffer input = {0};
         ARRAY_PUSH(arena, &root.children, &scan);
         plan.stages.count = 0;
-        ARRAY_PUSH(arena, &plan.stages, {STAGE_BY_UNIT, kind == PLAN_SCAN ? &scan : &root});
+        ARRAY_PUSH(arena, &plan.stages,
+                   {.kind = STAGE_BY_UNIT, .root = kind == PLAN_SCAN ? &scan : &root});
         plan_encode(&input, &plan);
         fuzz_seed(&input);
     }
