@@ -173,6 +173,7 @@ int constraints_add(struct edit *edit, const PgQuery__Node *element, enum constr
     int position = table_find_column(edit->table, column->colname);
     for (size_t i = 0; i < column->n_constraints;) {
         PgQuery__Constraint constraint = *column->constraints[i++]->constraint;
+        take_attribute(&constraint, constraint.contype); /* One that follows nothing is refused. */
         while (i < column->n_constraints &&
                take_attribute(&constraint, column->constraints[i]->constraint->contype))
             i++;

@@ -121,9 +121,10 @@ static int decode_base64(const struct call *call, struct scanner in) {
         if (!is_space(*in.at))
             *end++ = *in.at;
     int size = EVP_DecodeBlock((uint8_t *)end, (const uint8_t *)packed, (int)(end - packed));
-    if (size < 0)
+    int padding = size > 0 && end[-1] == '=' ? 1 + (end[-2] == '=') : 0;
+    /* OpenSSL takes padding anywhere, for zeros. */
+    if (size < 0 || memchr(packed, '=', (size_t)(end - packed - padding)))
         return FAIL(call->err, SQLSTATE_INVALID_PARAMETER, "invalid base64 sequence");
-    int padding = size > 0 ? (end[-1] == '=') + (end[-2] == '=') : 0;
     return return_text(call, end, (size_t)(size - padding));
 }
 
