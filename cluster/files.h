@@ -16,7 +16,7 @@ struct file_host {
     void *context;
     /* Where the named file is, or would be. Its folder exists. */
     void (*locate)(void *context, const char *name, char path[PATH_MAX]);
-    /* Checks a fetched copy, which lies at path, before it is given its name. May be NULL. */
+    /* Checks a copy, which lies at path, before it counts as fetched. May be NULL. */
     int (*verify)(void *context, const char *name, const char *path, struct error *err);
 };
 

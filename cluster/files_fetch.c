@@ -30,6 +30,7 @@ struct fetch {
     int rc;
     struct error err;
     struct error cause; /* For this file: the failure of the first source that may have it. */
+    struct error own_damage;
 };
 
 static struct vfs *vfs_of(const struct fetch *fetch) {
@@ -86,6 +87,9 @@ static void start_copy(struct fetch *fetch) {
     const char *name = fetch->names.items[fetch->name_position];
     if (fetch->source_position == fetch->sources.count) {
         const struct error *cause = fetch->sources.count > 0 ? &fetch->cause : NULL;
+        if (error_is(&fetch->own_damage, SQLSTATE_DATA_CORRUPTED) &&
+            (!cause || error_is(cause, SQLSTATE_UNDEFINED_FILE)))
+            cause = &fetch->own_damage;
         error_set(&fetch->err, cause ? cause->sqlstate : SQLSTATE_DATA_CORRUPTED,
                   "could not get file \"%s\" from another module", name);
         if (cause)
@@ -192,14 +196,24 @@ out:
     return rc;
 }
 
+/* A file that is here may be what a crash left of one that was never synced. */
+static int check_present_file(struct fetch *fetch, const char *name, struct error *err) {
+    const struct file_host *host = &fetch->task.files->host;
+    locate(fetch, name);
+    if (host->verify)
+        PROPAGATE(host->verify(host->context, name, fetch->path, err));
+    return sync_file(fetch, err);
+}
+
 static void sync_present_files(struct job *job) {
     struct fetch *fetch = CONTAINER_OF(job, struct fetch, job);
     uint32_t missing = 0;
     ARRAY_FOR_EACH (name, &fetch->names) {
-        locate(fetch, *name);
-        if (!fetch->replaces && sync_file(fetch, &fetch->err) == 0)
+        if (!fetch->replaces && check_present_file(fetch, *name, &fetch->err) == 0)
             continue;
-        if (!fetch->replaces && !error_is(&fetch->err, SQLSTATE_UNDEFINED_FILE))
+        if (error_is(&fetch->err, SQLSTATE_DATA_CORRUPTED))
+            fetch->own_damage = fetch->err;
+        else if (!fetch->replaces && !error_is(&fetch->err, SQLSTATE_UNDEFINED_FILE))
             fetch->rc = -1;
         if (fetch->rc != 0)
             return;

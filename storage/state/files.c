@@ -54,7 +54,7 @@ void store_expect_file(struct store *store, const char *name) {
     uint64_t id;
     struct file_use *use = file_name_parse(name, &kind, &id) ? find(store, id) : NULL;
     if (use)
-        use->kept_until_tick = store->tick + ORPHAN_GRACE_TICKS;
+        use->expected_until_tick = store->tick + ORPHAN_GRACE_TICKS;
 }
 
 static int sweep_work(struct operation *operation) {
@@ -84,7 +84,7 @@ static void sweep_release(struct operation *operation) {
 }
 
 static bool is_garbage(const struct store *store, const struct file_use *use) {
-    if (use->users > 0 || use->kept_until_tick > store->tick ||
+    if (use->users > 0 || MAX(use->kept_until_tick, use->expected_until_tick) > store->tick ||
         use->logged_index > flushed_index(store))
         return false;
     if (!store->hooks.needs_file)

@@ -12,6 +12,8 @@ struct file_use {
     uint64_t logged_index;
     /* A file that no entry has named yet may be on its way to the log, so it gets until then. */
     uint64_t kept_until_tick;
+    /* The same for a known file that is sent again. Its earlier uses do not end this wait. */
+    uint64_t expected_until_tick;
 };
 
 struct file_use *file_use_begin(struct store *store, enum file_kind kind, uint64_t id,

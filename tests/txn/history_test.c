@@ -17,7 +17,9 @@ TEST(fragments_move_and_cuts_catch_commits_amid_faults) {
     }
 }
 
-/* A peer that lacks the file is asked before the module whose only copy is damaged. */
-TEST(a_file_that_rots_before_it_is_shipped_is_reported_as_damaged) {
-    ck_assert_uint_gt(history_run(2183).checkpoints, 0);
+/* In these a file rots before it is shipped, or goes while a move still needs it. */
+static const uint64_t hard_seeds[] = {2183, 11163, 11917, 15427, 16429, 19745};
+
+TEST_EACH(moves_and_merges_cope_with_files_that_go_bad, ARRAY_COUNT(hard_seeds)) {
+    ck_assert_uint_gt(history_run(hard_seeds[_i]).checkpoints, 0);
 }

@@ -45,6 +45,21 @@ TEST(an_older_snapshot_finds_its_versions_wherever_they_go) {
     world_destroy(world);
 }
 
+/* A gateway does not sync the files that it writes for other clusters, nor their removal. */
+TEST(what_a_crash_left_of_a_file_is_not_taken_for_it) {
+    struct world *world = world_create(4, 2, 1, NO_RULE);
+    struct client *client = connect_and_load(world, "t");
+    struct name_list names = {0};
+    struct error err;
+    EXPECT_OK(disk_list(world_module(world, 1)->parts.disk, &world->arena, &names, &err));
+    ck_assert_uint_gt(names.count, 0);
+    ARRAY_FOR_EACH (name, &names)
+        EXPECT_OK(disk_write(world_module(world, 0)->parts.disk, *name, bytes_of_text("OM"), &err));
+    move_all(client, 0);
+    expect_values(client, "t", 7, 7);
+    world_destroy(world);
+}
+
 static bool was_done(struct client *client) {
     bool is_done;
     EXPECT_RUNS(client, txn_claim_request(client->txn, "once", &is_done, &client->err));

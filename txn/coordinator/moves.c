@@ -191,6 +191,14 @@ static int read_arrivals(struct request *request, struct reader *in, struct chan
     return 0;
 }
 
+/* A cluster that joins gets the replicated tables from cluster 0. */
+static uint32_t source_cluster(const struct fragment_map *map, const struct fragment_map *next) {
+    for (uint32_t fragment = 0; fragment < map->fragment_count; fragment++)
+        if (map->places[fragment].cluster != next->places[fragment].cluster)
+            return map->places[fragment].cluster;
+    return 0;
+}
+
 int serve_remap(struct request *request, struct reader *in, struct error *err) {
     const struct txn_service *service = request->coordinator->service;
     PROPAGATE(lock_map(request, MAP_LOCK_NEXT, LOCK_EXCLUSIVE, err));
@@ -212,7 +220,9 @@ int serve_remap(struct request *request, struct reader *in, struct error *err) {
         PROPAGATE(read_arrivals(request, in, &changes, &files));
     PROPAGATE(protocol_check(in, err));
     if (files.count > 0 && request_begins(request, STEP_BEGUN)) {
-        files_fetch(service->parts.files, &files, NO_MODULE, &request->completion);
+        /* They were shipped, but go again if an earlier try at this request was aborted. */
+        uint32_t source = replica_coordinator_of(service->parts.replica, source_cluster(map, next));
+        files_fetch(service->parts.files, &files, source, &request->completion);
         return request_await_completion(request);
     }
     ARRAY_FOR_EACH (change, &changes)
