@@ -19,13 +19,19 @@ size_t allocator_budget_size(uint64_t memory_limit) {
 #ifdef OMEGA_JEMALLOC
 
 /* With one arena, what any thread frees every other can reuse. Huge blocks stay in it too, where
- * jemalloc would unmap them at once, and a freed block of any size may be split for a small one. */
+ * jemalloc would unmap them at once, and a freed block of any size may be split for a small one.
+ * Each client has a thread, so threads' caches are kept small. */
 __attribute__((visibility("default"))) const char *malloc_conf =
-    "narenas:1,oversize_threshold:0,lg_extent_max_active_fit:63,dirty_decay_ms:60000,thp:always";
+    "narenas:1,oversize_threshold:0,lg_extent_max_active_fit:63,dirty_decay_ms:60000,thp:always,"
+    "tcache_nslots_small_max:32,tcache_nslots_large:4";
 
 void allocator_start(void) {
     bool is_enabled = true;
     mallctl("background_thread", NULL, NULL, &is_enabled, sizeof is_enabled);
+}
+
+void allocator_rest_thread(void) {
+    mallctl("thread.tcache.flush", NULL, NULL, NULL, 0);
 }
 
 static uint64_t resident_size(void) {
@@ -47,6 +53,9 @@ void allocator_check(uint64_t memory_limit) {
 #else /* The sanitizers bring their own allocator. */
 
 void allocator_start(void) {
+}
+
+void allocator_rest_thread(void) {
 }
 
 void allocator_check(UNUSED uint64_t memory_limit) {

@@ -12,6 +12,8 @@ size_t allocator_budget_size(uint64_t memory_limit);
 
 /* Lets an idle module give its freed pages back. */
 void allocator_start(void);
+/* Gives back the freed memory that this thread keeps for itself, as it may now be idle for long. */
+void allocator_rest_thread(void);
 /* Called every ALLOCATOR_CHECK_MS. */
 void allocator_check(uint64_t memory_limit);
 #define ALLOCATOR_CHECK_MS 50

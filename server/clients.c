@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "server/allocator.h"
 #include "server/clock.h"
 #include "server/connection.h"
 #include "server/identity.h"
@@ -68,6 +69,7 @@ static void *run_thread(void *argument) {
         connection_serve(connection);
         unlist_connection(thread);
         connection_destroy(connection);
+        allocator_rest_thread();
         pthread_mutex_lock(&clients->mutex);
         list_insert(&clients->idle_threads, clients->idle_threads.first, &thread->idle_link);
         clients->busy_count--;

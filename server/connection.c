@@ -1,5 +1,4 @@
 #include "server/connection.h"
-#include "server/admin/functions.h"
 
 #include <stdlib.h>
 #include <sys/socket.h>
@@ -7,6 +6,8 @@
 
 #include "base/log.h"
 #include "engine/expr/effort.h"
+#include "server/admin/functions.h"
+#include "server/allocator.h"
 #include "server/clock.h"
 #include "server/extended_query.h"
 #include "server/identity.h"
@@ -243,6 +244,7 @@ void connection_serve(struct connection *connection) {
     bool is_signed_in = false;
     int rc = sign_in(connection, &is_signed_in, &err);
     if (is_signed_in) {
+        allocator_rest_thread();
         activity_join(connection);
         effort_heed(&connection->interrupt);
         rc = converse(connection, &err);

@@ -80,6 +80,7 @@ static void create_services(struct module_parts *parts) {
     parts->planner = (struct planner_context){.cluster = own_config(parts)->cluster,
                                               .module_count = parts->config->modules.count,
                                               .thread_count = parts->config->settings.threads,
+                                              .memory_size = parts->budget.limit,
                                               .store = parts->store,
                                               .get_statistics = store_statistics,
                                               .release_statistics = statistics_release};

@@ -13,6 +13,7 @@ struct planner_context {
     uint32_t cluster;               /* The one that the statistics cover. */
     uint32_t module_count;          /* Of the system. */
     uint32_t thread_count;          /* Compute threads of each module. */
+    size_t memory_size;             /* The budget of each module. */
     /* Set to store_statistics and statistics_release, except in tests. */
     struct store *store;
     int (*get_statistics)(struct store *store, const struct table_def *table,

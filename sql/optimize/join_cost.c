@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "engine/spill/workspace.h"
+
 #define STAGE_NS 100000.0
 #define STAGE_PER_MODULE_NS 60000.0
 #define SCAN_ROW_NS 3.0
@@ -19,6 +21,8 @@
 /* A match in a shared table with more rows than this misses the cache. */
 #define CACHED_ROWS 100000.0
 #define MISS_NS 6.0
+#define BUILD_ROW_BYTES 20.0
+#define VALUE_BYTES 8.0
 #define GATEWAY_GROUPS 40000.0
 /* No more modules than this are taken to work at once, since they may share their processors. */
 #define MAX_SPEEDUP 8.0
@@ -73,6 +77,12 @@ static void consider_gateway(const struct planner_context *context,
     consider(best, (struct join_choice){METHOD_AT_GATEWAY, build_side, .cost = cost});
 }
 
+/* As the engine judges it: a table must have room to double. */
+static bool fits_memory(const struct planner_context *context, const struct join_side *build) {
+    return 2 * build->rows * (BUILD_ROW_BYTES + VALUE_BYTES * build->width) <=
+           (double)context->memory_size * OPERATOR_PERCENT / 100;
+}
+
 static void consider_broadcast(const struct planner_context *context,
                                const struct join_question *question, uint32_t build_side,
                                struct join_choice *best) {
@@ -84,6 +94,8 @@ static void consider_broadcast(const struct planner_context *context,
     double threads = planner_thread_total(context);
     double cost = build_cost(build) * threads + probe_cost(question, build_side) +
                   (build->rows > CACHED_ROWS ? question->rows * MISS_NS : 0);
+    if (!fits_memory(context, build)) /* It is then divided on disk anew for each fragment. */
+        cost += build_cost(build) * context->map->fragment_count;
     double sending = build->is_broadcast ? 0 : send_cost(context, build, context->module_count - 1);
     double scanning = build->whole_rows * SCAN_ROW_NS * (threads - 1);
     bool reads_whole = build->whole_rows > 0 && scanning < sending;

@@ -115,6 +115,10 @@ class LittleMemory(BigTest):
         with ThreadPoolExecutor(len(answers)) as pool:
             self.assertEqual(dict(zip(answers, pool.map(self.system.query, answers))), answers)
 
+    def test_a_side_that_does_not_fit_is_not_given_to_every_module(self) -> None:
+        plan = self.plan("SELECT count(*) FROM wide a JOIN wide b USING (label)")
+        self.assertEqual(plan.count("Repartition"), 2, plan)
+
     def test_spill_files_go_when_a_statement_is_cut_short(self) -> None:
         endless = ("SELECT max(label), max(n) FROM (SELECT label, generate_series(1, 1000000000) n"
                    " FROM (SELECT label FROM wide ORDER BY 1 OFFSET 1) s) t")
