@@ -54,7 +54,7 @@ TEST(what_a_crash_left_of_a_file_is_not_taken_for_it) {
     EXPECT_OK(disk_list(world_module(world, 1)->parts.disk, &world->arena, &names, &err));
     ck_assert_uint_gt(names.count, 0);
     ARRAY_FOR_EACH (name, &names)
-        EXPECT_OK(disk_write(world_module(world, 0)->parts.disk, *name, bytes_of_text("OM"), &err));
+        EXPECT_OK(disk_write(world_module(world, 0)->parts.disk, *name, (struct bytes){0}, &err));
     move_all(client, 0);
     expect_values(client, "t", 7, 7);
     world_destroy(world);
