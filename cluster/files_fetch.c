@@ -79,6 +79,22 @@ static void request_chunk(struct fetch *fetch) {
     buffer_release(&request);
 }
 
+static void give_up(struct fetch *fetch, const char *name) {
+    struct error *cause = &fetch->cause;
+    if (fetch->sources.count == 0)
+        error_set(cause, fetch->replaces ? SQLSTATE_DATA_CORRUPTED : SQLSTATE_UNDEFINED_FILE,
+                  "the cluster has no other module");
+    bool is_missing = error_is(cause, SQLSTATE_UNDEFINED_FILE) && !fetch->replaces;
+    if (is_missing && error_is(&fetch->own_damage, SQLSTATE_DATA_CORRUPTED))
+        cause = &fetch->own_damage;
+    /* A merge or an abort may have taken a file that a move listed, so it is worth another try. */
+    error_set(&fetch->err,
+              is_missing && cause == &fetch->cause ? SQLSTATE_UNAVAILABLE : cause->sqlstate,
+              "could not get file \"%s\" from another module", name);
+    error_detail(&fetch->err, "The cause was: %s.", cause->message);
+    finish(fetch, -1);
+}
+
 static void start_copy(struct fetch *fetch) {
     if (fetch->name_position == fetch->names.count) {
         finish(fetch, 0);
@@ -86,17 +102,7 @@ static void start_copy(struct fetch *fetch) {
     }
     const char *name = fetch->names.items[fetch->name_position];
     if (fetch->source_position == fetch->sources.count) {
-        const struct error *cause = fetch->sources.count > 0 ? &fetch->cause : NULL;
-        if (error_is(&fetch->own_damage, SQLSTATE_DATA_CORRUPTED) &&
-            (!cause || error_is(cause, SQLSTATE_UNDEFINED_FILE)))
-            cause = &fetch->own_damage;
-        error_set(&fetch->err, cause ? cause->sqlstate : SQLSTATE_DATA_CORRUPTED,
-                  "could not get file \"%s\" from another module", name);
-        if (cause)
-            error_detail(&fetch->err, "The cause was: %s.", cause->message);
-        else
-            error_detail(&fetch->err, "The cluster has no other module.");
-        finish(fetch, -1);
+        give_up(fetch, name);
         return;
     }
     locate(fetch, name);

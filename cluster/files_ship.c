@@ -32,11 +32,9 @@ static void finish_shipment(struct timer *patience) {
     int rc = shipment->delivered >= shipment->needed ? 0 : -1;
     if (rc != 0) {
         struct error cause = *completion->err;
-        /* A merge may have taken a file that a move listed, and the next try lists its successor.
-         */
-        bool may_pass = error_is(&cause, SQLSTATE_CONNECTION_FAILURE) ||
-                        error_is(&cause, SQLSTATE_UNDEFINED_FILE);
-        error_set(completion->err, may_pass ? SQLSTATE_UNAVAILABLE : cause.sqlstate,
+        error_set(completion->err,
+                  error_is(&cause, SQLSTATE_CONNECTION_FAILURE) ? SQLSTATE_UNAVAILABLE
+                                                                : cause.sqlstate,
                   "cluster %u could not store the data on %u of its modules", shipment->cluster,
                   shipment->needed);
         error_detail(completion->err, "One attempt ended with: %s. %s", cause.message,
