@@ -243,12 +243,12 @@ int serve_outcome(struct request *request, struct reader *in, struct error *err)
     if (request->steps & STEP_LOGGED)
         return 0;
     struct participant *participant = participant_find(request->coordinator, txn_id);
-    if (!participant)
-        return request_confirm(request);
-    if (participant->state == PARTICIPANT_ACTIVE) {
+    /* A successor may have prepared a transaction that is only active here. */
+    bool is_active = participant && participant->state == PARTICIPANT_ACTIVE;
+    if (is_active)
         participant_abort(request->coordinator, participant);
-        return 0;
-    }
+    if (!participant || is_active)
+        return request_confirm(request);
     if (!rule_holds(request->coordinator->service, RULE_OUTCOMES_LOGGED_FIRST)) {
         two_phase_append_outcome(request->coordinator, txn_id, timestamp);
         return 0;
