@@ -5,10 +5,6 @@
 #include "engine/operators/pruning.h"
 #include "engine/operators/selector.h"
 
-/* Pruning that has dropped nothing in this many blocks of a unit is tried on the next unit again.
- */
-#define FRUITLESS_BLOCKS 2
-
 struct scan {
     struct op op;
     struct selector selector;
@@ -107,9 +103,8 @@ static int read_block(struct scan *scan, struct error *err) {
         op->worker->units_scanned++;
         scan->has_pruned = scan->has_passed = false;
     }
-    bool tries_pruning =
-        scan->has_pruned || !scan->has_passed || start < FRUITLESS_BLOCKS * VECTOR_ROWS;
-    if (tries_pruning && is_pruned(scan, start)) {
+    /* Where rows pass and nothing was pruned, it is not tried again until the next unit. */
+    if ((scan->has_pruned || !scan->has_passed) && is_pruned(scan, start)) {
         scan->has_pruned = true;
         return 0;
     }

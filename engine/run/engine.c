@@ -155,11 +155,11 @@ static void handle_steal(void *context, struct rpc_request *request, struct byte
     } else if (run ? !run->is_pinned : is_yet_to_start(engine, steal.attempt)) {
         steal_answer_later(request);
     } else if (!run) {
-        steal_answer(request, NULL);
+        steal_answer(request, &steal, NULL);
     } else {
         struct stage_run *stage = &run->stages[steal.stage];
         pthread_mutex_lock(&run->lock);
-        steal_answer(request, &stage->queue);
+        steal_answer(request, &steal, &stage->queue);
         if (stage->awaits_thief) {
             stage->awaits_thief = false;
             stage_wake_workers(stage);

@@ -229,7 +229,7 @@ static void start_thieves(struct query_run *run) {
         struct stage_run *stage = &run->stages[number];
         if (stage->steal == STEAL_WANTED) {
             stage->steal = STEAL_ASKING;
-            thief_search(&stage->thief);
+            thief_search(&stage->thief, stage->queue.taken_rows);
         }
     }
 }

@@ -52,6 +52,7 @@ static void ask(struct thief *thief) {
     struct buffer request = {0};
     attempt_encode(&request, thief->attempt);
     buffer_varint(&request, thief->stage);
+    buffer_varint(&request, thief->taken_rows);
     struct rpc_options options = {.to = thief->modules->items[thief->victim],
                                   .type = MESSAGE_QUERY_STEAL,
                                   .semantics = RPC_AT_MOST_ONCE};
@@ -59,9 +60,10 @@ static void ask(struct thief *thief) {
     buffer_release(&request);
 }
 
-void thief_search(struct thief *thief) {
+void thief_search(struct thief *thief, uint64_t taken_rows) {
     ASSERT(thief->modules->count > 1);
     thief->empty_count = 0;
+    thief->taken_rows = taken_rows;
     ask(thief);
 }
 
@@ -74,6 +76,7 @@ void thief_stop(struct thief *thief) {
 struct steal_request steal_request_decode(struct reader *in) {
     struct steal_request request = {.attempt = attempt_decode(in)};
     request.stage = reader_below(in, UINT32_MAX);
+    request.taken_rows = reader_varint(in);
     return request;
 }
 
@@ -86,10 +89,11 @@ static void reply(struct rpc_request *request, enum answer answer,
     buffer_release(&out);
 }
 
-void steal_answer(struct rpc_request *request, struct task_queue *queue) {
+void steal_answer(struct rpc_request *request, const struct steal_request *steal,
+                  struct task_queue *queue) {
     struct task_ranges given = {0};
     if (queue)
-        task_queue_give_half(queue, &given);
+        task_queue_give(queue, steal->taken_rows, &given);
     reply(request, ANSWER_GIVEN, &given);
     free(given.items);
 }

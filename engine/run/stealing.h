@@ -1,6 +1,6 @@
 /* engine/run/stealing.h: the stealing protocol. A module that is running out of tasks asks the
- * others of its cluster in turn, and a victim gives away half of the rows that it has not started.
- * Only task numbers travel. Runs on the communication thread.
+ * others of its cluster in turn, and a victim gives away a share of the rows that it has not
+ * started. Only task numbers travel. Runs on the communication thread.
  *
  * A victim forgets what it gives, so a reply that never arrives loses those tasks. The thief then
  * reports the failure, and whatever happens the gateway checks that the tasks add up. */
@@ -21,22 +21,26 @@ struct thief {
 
     uint32_t victim;      /* Its position in modules. */
     uint32_t empty_count; /* Victims in a row that had nothing. */
+    uint64_t taken_rows;
     uint64_t patience_us;
     struct rpc_call call;
     struct timer timer;
 };
 
-void thief_search(struct thief *thief);
+/* taken_rows is that of its own queue. */
+void thief_search(struct thief *thief, uint64_t taken_rows);
 /* done will not be called. */
 void thief_stop(struct thief *thief);
 
 struct steal_request {
     struct attempt attempt;
     uint32_t stage;
+    uint64_t taken_rows;
 };
 
 struct steal_request steal_request_decode(struct reader *in);
-/* Gives half of the queue, or nothing if it is NULL. */
-void steal_answer(struct rpc_request *request, struct task_queue *queue);
+/* Gives a share of the queue, or nothing if it is NULL. */
+void steal_answer(struct rpc_request *request, const struct steal_request *steal,
+                  struct task_queue *queue);
 /* For a victim that does not know its tasks yet. */
 void steal_answer_later(struct rpc_request *request);

@@ -2,6 +2,10 @@
 
 #include <stdlib.h>
 
+/* Both modules are credited with this share of what is left, so that a head start counts little. */
+#define DOUBT_SHARE (1.0 / 16)
+#define LEAST_SHARE (1.0 / 8)
+
 void task_ranges_add(struct task_ranges *ranges, struct task_range range) {
     if (ranges->count > 0 && ranges->items[ranges->count - 1].end == range.first)
         ranges->items[ranges->count - 1].end = range.end;
@@ -91,18 +95,28 @@ bool task_queue_take(struct task_queue *queue, uint32_t *span, uint32_t *task) {
     own->is_attended = true;
     *task = own->left.first++;
     count_out(queue, own, *task);
+    queue->taken_rows += queue->tasks->items[*task].rows;
     return true;
 }
 
-void task_queue_give_half(struct task_queue *queue, struct task_ranges *given) {
+/* A slow module also answers slowly, so one fair steal beats many halvings. */
+static double thiefs_share(const struct task_queue *queue, uint64_t thief_rows) {
+    double doubt = (double)queue->rows * DOUBT_SHARE + 1;
+    double share =
+        ((double)thief_rows + doubt) / ((double)(thief_rows + queue->taken_rows) + 2 * doubt);
+    return queue->count == 1 ? 1 : MAX(share, LEAST_SHARE);
+}
+
+void task_queue_give(struct task_queue *queue, uint64_t thief_rows, struct task_ranges *given) {
     const struct stage_task *tasks = queue->tasks->items;
     uint64_t total = queue->rows;
+    double wanted = (double)total * thiefs_share(queue, thief_rows);
     while (queue->count > 0) {
         struct task_span *span = best_span(queue);
         uint32_t end = span->left.end;
-        /* A task goes if its middle is in the half, so a last single one goes too. */
+        /* A task goes if its middle is in the share. */
         while (!is_empty(span) &&
-               2 * (total - queue->rows) + tasks[span->left.end - 1].rows <= total)
+               (double)(total - queue->rows) + (double)tasks[span->left.end - 1].rows / 2 <= wanted)
             count_out(queue, span, --span->left.end);
         if (span->left.end < end)
             task_ranges_add(given, (struct task_range){span->left.end, end});

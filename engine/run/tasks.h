@@ -49,12 +49,14 @@ struct task_queue {
     spans;
     uint64_t rows;
     uint32_t count;
+    uint64_t taken_rows; /* By this module's threads, which tells how fast it is. */
 };
 
 void task_queue_add(struct task_queue *queue, struct task_range range);
 /* Takes a task for a thread, or returns false if there is none. *span is the thread's own, at first
  * NO_SPAN: it keeps to one fragment while it can, since its hash tables are that fragment's. */
 bool task_queue_take(struct task_queue *queue, uint32_t *span, uint32_t *task);
-/* Moves half of the rows that are left to given. */
-void task_queue_give_half(struct task_queue *queue, struct task_ranges *given);
+/* Moves a share of the rows that are left to given: half, or more or less if the thief has taken
+ * more or fewer rows than this module so far. */
+void task_queue_give(struct task_queue *queue, uint64_t thief_rows, struct task_ranges *given);
 void task_queue_release(struct task_queue *queue);

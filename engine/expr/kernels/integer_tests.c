@@ -7,6 +7,7 @@
 #if HAS_LANES
 /* A block is the rows whose mask fills a register. */
 #define BLOCK_ROWS LANES_SIZE
+#define CACHE_LINE_SIZE 64
 
 enum lane_operation { LANE_EQUAL, LANE_GREATER, LANE_OUTSIDE, LANE_ABSENT };
 
@@ -57,11 +58,18 @@ SPECIALISED_AVX2 __m256i test_block(const struct lane_test *test, size_t row) {
                                        _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
 }
 
+/* A scan takes turns between columns, too briefly for the processor to see each as a stream. */
+SPECIALISED void prefetch_next_batch(const char *values, enum layout layout, size_t row) {
+    for (size_t offset = 0; offset < (size_t)BLOCK_ROWS << layout; offset += CACHE_LINE_SIZE)
+        __builtin_prefetch(values + ((row + VECTOR_ROWS) << layout) + offset, 0, 2);
+}
+
 /* The last block overlaps the one before, which does no harm, so there must be a whole one. */
 SPECIALISED_AVX2 void test_blocks(const struct lane_test *test, bool is_negated, uint8_t *mask,
                                   size_t count) {
     __m256i inversion = _mm256_set1_epi8((char)-is_negated);
     for (size_t row = 0, last = count - BLOCK_ROWS;; row = MIN(row + BLOCK_ROWS, last)) {
+        prefetch_next_batch(test->a, test->of_a, row);
         __m256i holds = _mm256_xor_si256(test_block(test, row), inversion);
         __m256i *block = (__m256i *)(mask + row);
         _mm256_storeu_si256(block, _mm256_and_si256(_mm256_loadu_si256(block), holds));

@@ -43,7 +43,7 @@ static void take_turn(struct timer *timer) {
     }
     if (member->queue.count == 0 && !member->is_asking && !member->is_out_of_luck) {
         member->is_asking = true;
-        thief_search(&member->thief);
+        thief_search(&member->thief, member->queue.taken_rows);
     }
 }
 
@@ -59,8 +59,10 @@ static void has_searched(struct thief *thief, const struct task_ranges *loot,
         take_turn(&member->timer);
 }
 
-static void handle_steal(void *context, struct rpc_request *request, struct bytes body UNUSED) {
-    steal_answer(request, &((struct member *)context)->queue);
+static void handle_steal(void *context, struct rpc_request *request, struct bytes body) {
+    struct reader in = reader_of(body);
+    struct steal_request steal = steal_request_decode(&in);
+    steal_answer(request, &steal, &((struct member *)context)->queue);
 }
 
 static void *start(void *context, struct io *io, const struct config *config, uint32_t module) {

@@ -34,9 +34,25 @@ TEST(a_victim_gives_half_of_what_it_has_not_started_and_at_last_its_only_task) {
     const struct task_range expected[] = {{5, 9}, {3, 5}, {2, 3}, {1, 2}};
     struct task_ranges given = {0};
     for (size_t i = 0; i <= ARRAY_COUNT(expected); i++)
-        task_queue_give_half(&queue, &given);
+        task_queue_give(&queue, queue.taken_rows, &given);
     ck_assert_uint_eq(given.count, ARRAY_COUNT(expected));
     ck_assert_mem_eq(given.items, expected, sizeof expected);
+    task_queue_release(&queue);
+    free(given.items);
+    free(tasks.items);
+}
+
+TEST_EACH(a_thief_gets_more_the_faster_it_has_been, 3) {
+    static const struct {
+        uint64_t thief_rows, victim_rows;
+        uint32_t tasks;
+    } cases[] = {{40000, 10000, 8}, {10000, 40000, 2}, {0, 40000, 1}};
+    struct task_list tasks = {0};
+    struct task_queue queue = queue_of("aaaaaaaaaa", &tasks);
+    struct task_ranges given = {0};
+    queue.taken_rows = cases[_i].victim_rows;
+    task_queue_give(&queue, cases[_i].thief_rows, &given);
+    ck_assert_uint_eq(given.items[0].end - given.items[0].first, cases[_i].tasks);
     task_queue_release(&queue);
     free(given.items);
     free(tasks.items);
@@ -47,7 +63,7 @@ TEST(a_module_can_steal_back_all_that_it_gave) {
     struct task_queue queue = queue_of("a", &tasks);
     struct task_ranges given = {0};
     uint32_t span = NO_SPAN, task;
-    task_queue_give_half(&queue, &given);
+    task_queue_give(&queue, queue.taken_rows, &given);
     task_queue_add(&queue, given.items[0]);
     ck_assert(task_queue_take(&queue, &span, &task));
     ck_assert_uint_eq(task, 0);
