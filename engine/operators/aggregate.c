@@ -3,7 +3,7 @@
 #include "engine/spill/division.h"
 
 /* A partial aggregate passes its groups on once they take this much. */
-#define PARTIAL_SIZE_LIMIT (16 << 20)
+#define PARTIAL_SIZE_LIMIT (64 << 20)
 /* The size of array that keys may index: less if it is emptied for each fragment. */
 #define FREE_SLOTS (1 << 18)
 #define FREE_SLOTS_PER_FRAGMENT (1 << 16)

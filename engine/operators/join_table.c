@@ -9,6 +9,8 @@
 /* A bitmap may have this many slots however few the keys are: more if it is built only once. */
 #define FREE_SLOTS_PER_FRAGMENT (1U << 18)
 #define FREE_SLOTS (1U << 23)
+/* Or this many for each row that will be looked up, whose hashing would cost more. */
+#define SLOTS_PER_PROBE 4
 #define DENSE_SLOTS_PER_ROW 256
 #define HASHED_SLOTS_PER_ROW 32
 #define MAX_SLOTS (1U << 31)
@@ -35,6 +37,7 @@ void join_table_init(struct join_table *table, const struct plan *plan,
     const struct plan_join *join = &node->join;
     *table = (struct join_table){
         .join = join,
+        .probe_rows = (uint64_t)MIN(node->children.items[0]->estimated_rows, MAX_SLOTS * 64.0),
         .keys = NEW_ARRAY(struct builder, join->keys.count),
         .filters = NEW_ARRAY(struct key_filter, join->keys.count),
         .arena = {.budget = budget},
@@ -108,6 +111,7 @@ static uint32_t shift_for(const struct vector *keys, uint32_t count, uint32_t fr
 static int build_filters(struct join_table *table, enum isa isa, uint32_t fragment_count,
                          struct error *err) {
     uint64_t free_slots = fragment_count > 1 ? FREE_SLOTS_PER_FRAGMENT : FREE_SLOTS;
+    free_slots = MAX(free_slots, table->probe_rows / fragment_count * SLOTS_PER_PROBE);
     uint64_t limit = MIN(MAX(free_slots, (uint64_t)table->count * DENSE_SLOTS_PER_ROW), MAX_SLOTS);
     for (uint32_t k = 0; k < table->join->keys.count; k++) {
         const struct vector *keys = &table->keys[k].vector;

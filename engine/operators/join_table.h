@@ -15,6 +15,7 @@
 
 struct join_table {
     const struct plan_join *join;
+    uint64_t probe_rows; /* An estimate, for all fragments. */
     struct id_list payload_ids;
     struct row_set payload;
     struct vector *columns; /* The payload as it is given out, once the table is indexed. */

@@ -2,6 +2,7 @@
 #include "engine/run/plan_codec.h"
 
 #define MAX_DEPTH 10000
+#define MAX_ESTIMATE 1e18
 #define MAX_NODES (1 << 20)
 
 struct codec {
@@ -220,6 +221,10 @@ static void code_node(struct codec *codec, struct plan_node **place, bool is_at_
     struct plan_node *node = *place;
     CODE_BELOW(codec, node->kind, PLAN_APPEND + 1);
     CODE_BELOW(codec, node->id, codec->plan->node_count);
+    uint64_t rows = (uint64_t)MIN(MAX(node->estimated_rows, 0), MAX_ESTIMATE);
+    code_u64(codec, &rows);
+    if (codec->in)
+        node->estimated_rows = (double)rows;
     code_columns(codec, &node->outputs);
     if (!is_at_gateway || node->kind == PLAN_RECEIVE)
         code_details(codec, node);

@@ -7,6 +7,7 @@
 
 #define MOST_KEPT_SHARE 0.25
 #define LEAST_INPUT_ROWS 50000
+#define INPUT_ROWS_PER_SIEVE_ROW 50
 
 /* A column that every row of the nest's result has a value of. */
 struct sieve {
@@ -84,8 +85,9 @@ static bool try_sifting(struct optimizer *optimizer, const struct join_graph *gr
     struct sieve sieve = smallest_sieve(graph, class, relation);
     struct expr *key = optimizer_column(optimizer, column);
     double most_rows = estimate_values(optimizer, key).distinct * MOST_KEPT_SHARE;
-    if (!sieve.relation ||
-        (*sieve.relation->slot)->rows > MIN(most_rows, MAX_BROADCAST_SHARED_ROWS))
+    double affordable_rows =
+        MAX(MAX_BROADCAST_SHARED_ROWS, logical_left(aggregate)->rows / INPUT_ROWS_PER_SIEVE_ROW);
+    if (!sieve.relation || (*sieve.relation->slot)->rows > MIN(most_rows, affordable_rows))
         return false;
     struct logical *reader = share(optimizer, sieve.relation->slot, sieve.column);
     struct expr *is_wanted = expr_compare(arena, COMPARE_EQUAL, key,
