@@ -16,7 +16,6 @@
 
 #define ROWS_PER_UPDATED_ROW 100
 #define DISK_SAMPLE_US 100000
-#define RESTARTS 3
 #define OPEN_FOLDERS 16
 #define STAT_BLOCK_SIZE 512
 
@@ -139,24 +138,31 @@ static int sum_quantities(struct churn *churn, int64_t *out, struct error *err) 
     return 0;
 }
 
-/* The median time from killing every module until a scan of the table has its answer. */
-static int time_restarts(struct churn *churn, double *ms, int64_t *quantity, struct error *err) {
+struct restart_times {
+    double up_ms, scanned_ms;
+};
+
+static double median_of_three(const double *times) {
+    return fmax(fmin(times[0], times[1]), fmin(fmax(times[0], times[1]), times[2]));
+}
+
+/* From starting the killed modules until they serve, and until a scan has its answer. */
+static int time_restarts(struct churn *churn, struct restart_times *out, int64_t *quantity,
+                         struct error *err) {
     struct rig_system *system = churn->system;
-    double sum = 0, least = INFINITY, most = 0;
-    for (int i = 0; i < RESTARTS; i++) {
+    double up_ms[3], scanned_ms[3];
+    for (size_t i = 0; i < ARRAY_COUNT(up_ms); i++) {
         PQfinish(system->connection);
         system->connection = NULL;
         PROPAGATE(local_stop(&system->local, NULL, SIGKILL, err));
         uint64_t start_us = monotonic_us();
         PROPAGATE(local_up(&system->local, err));
+        up_ms[i] = (double)(monotonic_us() - start_us) / 1000;
         PROPAGATE(connection_open(system->local.folder, &system->connection, err));
         PROPAGATE(sum_quantities(churn, quantity, err));
-        double elapsed_ms = (double)(monotonic_us() - start_us) / 1000;
-        sum += elapsed_ms;
-        least = MIN(least, elapsed_ms);
-        most = MAX(most, elapsed_ms);
+        scanned_ms[i] = (double)(monotonic_us() - start_us) / 1000;
     }
-    *ms = sum - least - most;
+    *out = (struct restart_times){median_of_three(up_ms), median_of_three(scanned_ms)};
     return 0;
 }
 
@@ -187,18 +193,19 @@ static int measure_scans(struct churn *churn, struct error *err) {
 
 static int measure(struct churn *churn, struct error *err) {
     uint64_t updates = churn->rig->options->updates;
-    double fresh_ms = 0, restart_ms = 0;
+    struct restart_times fresh = {0}, updated = {0};
     int64_t fresh_quantity = 0, quantity = 0;
     uint64_t fresh_size = disk_size(churn);
-    PROPAGATE(time_restarts(churn, &fresh_ms, &fresh_quantity, err));
+    PROPAGATE(time_restarts(churn, &fresh, &fresh_quantity, err));
     PROPAGATE(connection_query(churn->system->connection,
                                "SELECT l_orderkey, l_linenumber FROM lineitem", &churn->keys, err));
     PROPAGATE(measure_scans(churn, err));
     PROPAGATE(run_updates(churn, updates - MIN(updates, churn->updates_done), err));
     add_sizes(&churn->grid, "disk, after all updates", fresh_size, disk_size(churn));
     add_sizes(&churn->grid, "disk, at its fullest", fresh_size, churn->most_disk_size);
-    PROPAGATE(time_restarts(churn, &restart_ms, &quantity, err));
-    add_times(&churn->grid, "restart after a kill", fresh_ms, restart_ms);
+    PROPAGATE(time_restarts(churn, &updated, &quantity, err));
+    add_times(&churn->grid, "restart after a kill", fresh.up_ms, updated.up_ms);
+    add_times(&churn->grid, "restart and first scan", fresh.scanned_ms, updated.scanned_ms);
     if (quantity - fresh_quantity != (int64_t)churn->updates_done)
         return FAIL(err, SQLSTATE_INTERNAL, "the table holds %" PRId64 " of %" PRIu64 " updates",
                     quantity - fresh_quantity, churn->updates_done);
