@@ -111,7 +111,7 @@ static uint32_t shift_for(const struct vector *keys, uint32_t count, uint32_t fr
 static int build_filters(struct join_table *table, enum isa isa, uint32_t fragment_count,
                          struct error *err) {
     uint64_t free_slots = fragment_count > 1 ? FREE_SLOTS_PER_FRAGMENT : FREE_SLOTS;
-    free_slots = MAX(free_slots, table->probe_rows / fragment_count * SLOTS_PER_PROBE);
+    free_slots = MAX(free_slots, table->probe_rows / MAX(fragment_count, 1) * SLOTS_PER_PROBE);
     uint64_t limit = MIN(MAX(free_slots, (uint64_t)table->count * DENSE_SLOTS_PER_ROW), MAX_SLOTS);
     for (uint32_t k = 0; k < table->join->keys.count; k++) {
         const struct vector *keys = &table->keys[k].vector;
