@@ -82,8 +82,9 @@ struct membership {
 enum role { ROLE_FOLLOWER, ROLE_NOMINEE, ROLE_CANDIDATE, ROLE_LEADER };
 
 struct leading {
-    uint64_t first_index; /* Of this epoch's empty entry. */
-    bool is_ready;        /* It is applied, and the watchers were told. */
+    uint32_t leaving_ticks; /* For which its own removal has been due. */
+    uint64_t first_index;   /* Of this epoch's empty entry. */
+    bool is_ready;          /* It is applied, and the watchers were told. */
     uint64_t started_round, confirmed_round, quorums_completed;
     uint64_t recent_commits[2]; /* At the last tick and the one before. */
     bool sends_to_all;

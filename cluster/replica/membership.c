@@ -182,6 +182,14 @@ static bool could_commit_among(const struct replica *replica, uint64_t voters) {
     return count > 0 && fit >= cluster_quorums(net_config(replica->net), count).write;
 }
 
+/* A leader that removes itself ends the open transactions, while a planned stop hands over without
+ * harm. So it waits a while for one, if the others could elect a successor. */
+static bool awaits_planned_stop(struct replica *replica, uint32_t member) {
+    enum { PATIENCE_TICKS = 50 };
+    return member == replica->self && voter_count(replica) > replica->quorums.write &&
+           replica->leading.leaving_ticks++ < PATIENCE_TICKS;
+}
+
 /* Modules join before any leaves, so that a replacement never lowers the number of copies. */
 void membership_steer(struct replica *replica) {
     const struct membership *membership = &replica->membership;
@@ -205,7 +213,8 @@ void membership_steer(struct replica *replica) {
     for (uint32_t member = 0; member < replica->member_count; member++) {
         bool is_due = joining ? (joining & member_bit(member)) && is_fit_to_vote(replica, member)
                               : (leaving & member_bit(member)) != 0;
-        if (is_due && could_commit_among(replica, membership->latest.voters ^ member_bit(member))) {
+        if (is_due && could_commit_among(replica, membership->latest.voters ^ member_bit(member)) &&
+            !awaits_planned_stop(replica, member)) {
             change_voters(replica, member);
             return;
         }
