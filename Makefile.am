@@ -24,7 +24,7 @@ check_PROGRAMS =
 EXTRA_PROGRAMS =
 TESTS = $(check_PROGRAMS)
 
-EXTRA_DIST = README.md docs scripts
+EXTRA_DIST = README.md docs scripts tests/README.md
 
 include base/sources.am
 include types/sources.am
