@@ -2,12 +2,16 @@
 
 #include <stdlib.h>
 
-#define PAGE_BYTES (128 << 10)
+#define LARGEST_PAGE_SIZE (128 << 10)
+/* A merge holds a page of each of its runs twice, and several merges may run at once. */
+#define LEAST_PAGES_IN_MEMORY 2048
 
 int pages_append(struct pages *pages, struct spill *spill, const struct sorted_rows *rows,
                  uint32_t count, struct op *op, struct error *err) {
     int rc = 0;
-    size_t step = MAX(1, (size_t)PAGE_BYTES * rows->set.count / (row_set_size(&rows->set) + 1));
+    size_t page_size =
+        MIN(spill->workspace->budget.parent->limit / LEAST_PAGES_IN_MEMORY, LARGEST_PAGE_SIZE);
+    size_t step = MAX(1, page_size * rows->set.count / (row_set_size(&rows->set) + 1));
     struct row_set page;
     row_set_init(&page, op_plan(op), rows->set.ids, op->scratch.budget);
     for (uint32_t start = 0, part; (part = (uint32_t)MIN(count - start, step)) > 0; start += part) {
