@@ -14,10 +14,10 @@ struct admission {
 };
 
 void admission_init(struct admission *admission);
-/* Waits until all who came earlier are in, and fewer than capacity run. */
-MUST_CHECK int admission_enter(struct admission *admission, uint32_t capacity,
+/* Waits until all who came earlier are in, and so many of the capacity's turns are free. */
+MUST_CHECK int admission_enter(struct admission *admission, uint32_t turns, uint32_t capacity,
                                struct interrupt *interrupt, struct error *err);
-void admission_leave(struct admission *admission);
+void admission_leave(struct admission *admission, uint32_t turns);
 
 /* Waits on the condition, but no longer than a cancel may go unheeded. Then checks for one. */
 MUST_CHECK int interruptible_wait(pthread_cond_t *condition, pthread_mutex_t *lock,

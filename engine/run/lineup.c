@@ -81,6 +81,13 @@ void lineup_decode(struct reader *in, const struct config *config, struct arena 
         in->failed |= *owner != NO_MODULE && !lineup_cluster_of(lineup, *owner);
 }
 
+bool lineup_has_delivered(const struct lineup *lineup) {
+    ARRAY_FOR_EACH (part, &lineup->clusters)
+        if (part->delivered.count > 0)
+            return true;
+    return false;
+}
+
 void lineup_release(struct lineup *lineup) {
     ARRAY_FOR_EACH (part, &lineup->clusters)
         free(part->delivered.items);

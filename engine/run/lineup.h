@@ -36,6 +36,7 @@ void lineup_encode(struct buffer *out, const struct lineup *lineup);
 void lineup_decode(struct reader *in, const struct config *config, struct arena *arena,
                    struct lineup *lineup);
 void lineup_release(struct lineup *lineup);
+bool lineup_has_delivered(const struct lineup *lineup);
 /* NULL if the module does no tasks. */
 struct lineup_cluster *lineup_cluster_of(const struct lineup *lineup, uint32_t module);
 

@@ -62,6 +62,8 @@ static bool is_plain_scan(const struct plan_node *node) {
 static bool is_one_pass(const struct plan_node *node) {
     if (node->kind == PLAN_AGGREGATE && node->aggregate.keys.count > 0)
         return false; /* It reads again if it must spill. */
+    if (node->kind == PLAN_SORT || node->kind == PLAN_WINDOW)
+        return false; /* It holds every row, so it must wait its turn. */
     return node->children.count == 1 ? is_one_pass(node->children.items[0])
                                      : node->kind == PLAN_RECEIVE;
 }
@@ -162,10 +164,7 @@ static int leave_out(struct query *query, uint32_t module, struct error *err) {
 /* Tasks are numbered by the files at the snapshot's index, and rows that were given out may have
  * been written back. */
 static bool may_renew_snapshot(const struct query *query) {
-    ARRAY_FOR_EACH (part, &query->lineup.clusters)
-        if (part->delivered.count > 0)
-            return false;
-    return query->renewals < MOST_RENEWALS;
+    return !lineup_has_delivered(&query->lineup) && query->renewals < MOST_RENEWALS;
 }
 
 /* Merges took the snapshot's files before they were pinned, as when it waited for its turn. */
@@ -330,16 +329,34 @@ static uint32_t admission_capacity(const struct engine_parts *parts) {
     return (uint32_t)MAX(2, MIN(parts->budget->limit / size, UINT32_MAX));
 }
 
-/* Its turn ends with these, so a client that reads slowly keeps nobody waiting. */
-static int run_earlier_stages_in_turn(struct query *query, struct error *err) {
-    struct engine *engine = query->engine;
-    PROPAGATE(admission_enter(&engine->admission, admission_capacity(&engine->parts),
-                              query->options.interrupt, err));
+static int next_batch(struct query *query, struct error *err) {
+    uint32_t last = query->plan->stages.count - 1;
+    if (!query->root)
+        query->root = open_stage(query, &query->plan->stages.items[last], query->profile.node_rows);
+    uint64_t start_us = io_now_us(query->engine->parts.io);
+    PROPAGATE(op_next(query->root, err));
+    query->profile.stage_us[last] += io_now_us(query->engine->parts.io) - start_us;
+    return 0;
+}
+
+/* Its turn ends with its first rows: after a final sort, but before a client that reads slowly
+ * could keep anyone waiting. If it runs out of memory until then, it gets one try alone. */
+static int first_batch_in_turn(struct query *query, bool is_alone, struct error *err) {
+    struct admission *admission = &query->engine->admission;
+    uint32_t capacity = admission_capacity(&query->engine->parts), turns = is_alone ? capacity : 1;
+    PROPAGATE(admission_enter(admission, turns, capacity, query->options.interrupt, err));
     int rc = start_attempt(query, err);
     if (rc == 0)
         rc = complete_earlier_stages(query, err);
-    admission_leave(&engine->admission);
-    return rc;
+    if (rc == 0)
+        rc = next_batch(query, err);
+    bool tries_alone = rc != 0 && !is_alone && error_is(err, SQLSTATE_OUT_OF_MEMORY);
+    if (tries_alone && query->root) {
+        close_stage(query, query->root);
+        query->root = NULL;
+    }
+    admission_leave(admission, turns);
+    return tries_alone ? first_batch_in_turn(query, true, err) : rc;
 }
 
 /* Every operator has a slot for every column of the plan, and takes that memory without asking. */
@@ -403,18 +420,11 @@ static void finish(struct query *query) {
 
 int query_next(struct query *query, struct result_rows *out, struct error *err) {
     const struct plan *plan = query->plan;
-    uint32_t last = plan->stages.count - 1;
     *out = (struct result_rows){.columns = query->results};
     if (query->is_done)
         return 0;
-    if (!query->root) {
-        if (last > 0 && !query->lineup.streams)
-            PROPAGATE(run_earlier_stages_in_turn(query, err));
-        query->root = open_stage(query, &plan->stages.items[last], query->profile.node_rows);
-    }
-    uint64_t start_us = io_now_us(query->engine->parts.io);
-    PROPAGATE(op_next(query->root, err));
-    query->profile.stage_us[last] += io_now_us(query->engine->parts.io) - start_us;
+    bool takes_turn = !query->root && plan->stages.count > 1 && !query->lineup.streams;
+    PROPAGATE(takes_turn ? first_batch_in_turn(query, false, err) : next_batch(query, err));
     out->count = query->root->batch.count;
     query->is_done = out->count == 0;
     if (query->is_done)

@@ -15,7 +15,9 @@ static void link_stages(struct query_run *run) {
         stage->run = run;
         stage->number = number;
         stage->stage = &run->plan->stages.items[number];
-        if (run->lineup.is_frugal && stage->stage->kind == STAGE_BY_UNIT)
+        /* Streamed tasks are known by their numbers, so they must stay units. */
+        if (run->lineup.is_frugal && stage->stage->kind == STAGE_BY_UNIT &&
+            !lineup_has_delivered(&run->lineup))
             run->plan->stages.items[number].kind = STAGE_BY_FRAGMENT;
         stage->inputs = stage_inputs(stage->stage, arena);
         stage->members = stage_members(&run->lineup, run->plan, stage->stage, arena);

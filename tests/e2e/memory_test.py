@@ -35,8 +35,10 @@ SUMMARY = "SELECT count(*), sum(price) FROM items"
 class ShortOfMemory(unittest.TestCase):
     def setUp(self):
         file = self.enterContext(tempfile.NamedTemporaryFile())
-        file.truncate(ctypes.sizeof(ctypes.c_int64))
-        self.countdown = ctypes.c_int64.from_buffer(mmap.mmap(file.fileno(), 0))
+        file.truncate(16)
+        shared = mmap.mmap(file.fileno(), 0)
+        self.countdown, self.second_failure = (ctypes.c_int64.from_buffer(shared, offset)
+                                               for offset in (0, 8))
         program = Path(harness.OMEGA).parent / "tests/omega_short_of_memory"
         self.enterContext(mock.patch.dict(os.environ, OMEGA_COUNTDOWN=file.name))
         self.enterContext(mock.patch("harness.OMEGA", str(program)))
@@ -82,6 +84,21 @@ class ShortOfMemory(unittest.TestCase):
                 answer = self.run_sql(sql)
                 for result in self.attempts(lambda _: self.run_sql(sql)):
                     self.assertIn(result, (answer, None))
+
+    def test_a_streamed_scan_that_runs_out_twice_gives_each_row_once(self):
+        self.run_sql("CREATE TABLE runs (id int PRIMARY KEY)")
+        self.run_sql("INSERT INTO runs SELECT generate_series(1, 64)")
+        self.run_sql("VACUUM runs")
+        self.run_sql("INSERT INTO runs SELECT generate_series(65, 128)")
+        for first in range(1, 400):
+            self.countdown.value, self.second_failure.value = first, 40
+            try:
+                rows = self.run_sql("SELECT id FROM runs")
+            except psycopg2.errors.OutOfMemory:
+                continue
+            finally:
+                self.second_failure.value = self.countdown.value = 0
+            self.assertEqual(sorted(rows), [(number,) for number in range(1, 129)])
 
     def copy(self, number):
         rows = "".join(f"{100 * number + n}\t1\tcopied {number} {n}\t1\n" for n in range(2))

@@ -21,19 +21,21 @@ void *short_data_alloc(struct budget *budget, size_t size,
 void *short_arena_alloc(struct arena *arena, size_t size,
                         struct error *err) __asm__("__wrap_arena_alloc");
 
+/* A second number, unless it is 0, makes the allocation that much later fail too. */
 static _Atomic int64_t *countdown;
 
 __attribute__((constructor)) static void map_countdown(void) {
     const char *path = getenv("OMEGA_COUNTDOWN");
     ASSERT(path);
     int file = open(path, O_RDWR | O_CLOEXEC);
-    countdown = mmap(NULL, sizeof *countdown, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    countdown = mmap(NULL, 2 * sizeof *countdown, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     ASSERT(countdown != MAP_FAILED);
     close(file);
 }
 
 static bool fails(const struct budget *budget, struct error *err) {
-    if (!budget || --*countdown != 0)
+    int64_t left = budget ? --countdown[0] : 1;
+    if (left != 0 && left != -countdown[1])
         return false;
     error_set(err, SQLSTATE_OUT_OF_MEMORY, "the test refused this memory");
     return true;
