@@ -67,7 +67,7 @@ static inline struct run *run_retain(struct run *run) {
 /* The settled moment of a row, and its enum version_flag bits. */
 MUST_CHECK int run_read_version(const struct run *run, struct cursor *cursor, uint32_t row,
                                 struct moment *moment, uint32_t *flags, struct error *err);
-/* As delta_hide_unseen, for one unit. If all its rows are visible it sets *is_whole instead. */
+/* As delta_find_visible, for one unit. If all its rows are visible it sets *is_whole instead. */
 MUST_CHECK int run_hide_unseen(const struct run *run, struct cursor *cursor, uint32_t unit,
                                const struct read_point *point, uint8_t *visible, bool *is_whole,
                                struct error *err);
