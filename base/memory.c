@@ -10,18 +10,23 @@
 #define DATA_MAX_SIZE (SIZE_MAX / 4)
 
 static bool try_charge(struct budget *budget, size_t size) {
-    size_t used = atomic_load(&budget->used);
+    size_t used = atomic_load(&budget->used), limit = atomic_load(&budget->limit);
     for (;;) {
-        if (used <= budget->limit && size <= budget->limit - used) {
+        if (used <= limit && size <= limit - used) {
             if (atomic_compare_exchange_weak(&budget->used, &used, used + size))
                 return true;
             continue;
         }
-        if (size > budget->limit || !budget->reclaim ||
-            budget->reclaim(budget->reclaim_context, used - (budget->limit - size)) == 0)
+        if (size > limit || !budget->reclaim ||
+            budget->reclaim(budget->reclaim_context, used - (limit - size)) == 0)
             return false;
         used = atomic_load(&budget->used);
     }
+}
+
+static void spend_credit(struct budget *budget, size_t size) {
+    if (budget->audit && atomic_fetch_sub(&budget->credit, (int64_t)size) < (int64_t)size)
+        budget->audit(budget, size);
 }
 
 int budget_charge(struct budget *budget, size_t size, struct error *err) {
@@ -37,12 +42,16 @@ int budget_charge(struct budget *budget, size_t size, struct error *err) {
     int rc = budget_charge(budget->parent, size, err);
     if (rc != 0)
         atomic_fetch_sub(&budget->used, size);
+    else
+        spend_credit(budget, size);
     return rc;
 }
 
 void budget_overdraw(struct budget *budget, size_t size) {
-    for (; budget; budget = budget->parent)
+    for (; budget; budget = budget->parent) {
         atomic_fetch_add(&budget->used, size);
+        spend_credit(budget, size);
+    }
 }
 
 void budget_refund(struct budget *budget, size_t size) {
@@ -53,8 +62,8 @@ void budget_refund(struct budget *budget, size_t size) {
 size_t budget_left(const struct budget *budget) {
     size_t left = SIZE_MAX;
     for (; budget; budget = budget->parent) {
-        size_t used = atomic_load(&budget->used);
-        left = MIN(left, used < budget->limit ? budget->limit - used : 0);
+        size_t used = atomic_load(&budget->used), limit = atomic_load(&budget->limit);
+        left = MIN(left, used < limit ? limit - used : 0);
     }
     return left;
 }

@@ -15,11 +15,15 @@
 /* A limit on bytes in use, shared by any number of threads. A charge counts in every ancestor. */
 struct budget {
     struct budget *parent;
-    size_t limit; /* SIZE_MAX for none but the parent's. */
+    atomic_size_t limit; /* SIZE_MAX for none but the parent's. */
     atomic_size_t used;
     /* Asked to give back at least size bytes before a charge fails. Returns how many it did. */
     size_t (*reclaim)(void *context, size_t size);
     void *reclaim_context;
+    /* Called after a charge of size bytes uses up the credit, and before they are allocated. It may
+     * change the limit, and grants new credit. Refunds add none. */
+    void (*audit)(struct budget *budget, size_t size);
+    _Atomic int64_t credit;
 };
 
 /* All four accept a NULL budget, which has no limit. */

@@ -1,19 +1,28 @@
-/* server/allocator.h: how a module's memory relates to memory_limit.
+/* server/allocator.h: keeps a module's resident memory within memory_limit.
  *
- * Freed pages are kept for a while, so that a query reuses the last one's memory instead of
- * faulting it in anew. They count as resident, so they are given back whenever the module is over
- * its limit. */
+ *   | the budget's charges | uncounted | freed pages | margin |
+ *
+ * Uncounted are code, stacks, bookkeeping and the allocator's rounding. They are measured, and the
+ * budget shrinks to leave them room. Freed pages are kept, so that a query reuses the last one's
+ * memory instead of faulting it in anew, and go back to the kernel before they would overflow. */
 #pragma once
 
-#include "base/common.h"
+#include <pthread.h>
 
-/* What budgets may hold. The rest is for code, stacks and bookkeeping. */
-size_t allocator_budget_size(uint64_t memory_limit);
+#include "base/memory.h"
+
+struct module_memory {
+    struct budget budget;
+    size_t limit;
+    pthread_mutex_t audit_lock;
+};
 
 /* Lets an idle module give its freed pages back. */
 void allocator_start(void);
 /* Gives back the freed memory that this thread keeps for itself, as it may now be idle for long. */
 void allocator_rest_thread(void);
-/* Called every ALLOCATOR_CHECK_MS. */
-void allocator_check(uint64_t memory_limit);
-#define ALLOCATOR_CHECK_MS 50
+
+void module_memory_init(struct module_memory *memory, uint64_t limit);
+/* Called every MEMORY_CHECK_MS, for what grows without a charge. */
+void module_memory_check(struct module_memory *memory);
+#define MEMORY_CHECK_MS 50

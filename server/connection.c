@@ -57,12 +57,11 @@ struct connection *connection_create(struct module_parts *parts, struct clients 
     struct connection *connection = NEW(struct connection);
     connection->parts = parts;
     connection->clients = clients;
-    wire_init(&connection->wire, socket, &parts->budget, MAX_MESSAGE_SIZE);
+    wire_init(&connection->wire, socket, &parts->memory.budget, MAX_MESSAGE_SIZE);
     connection_settings_init(&connection->settings);
     connection->txn = txn_create(parts->txn_service);
     connection->keyed_cache = keyed_cache_create(&parts->system);
-    connection->arena.budget = &parts->budget;
-    connection->last_work = NEW_ARRAY(struct module_work, parts->config->modules.capacity);
+    connection->arena.budget = &parts->memory.budget;
     connection->interrupt.check = check_interrupt;
     connection->statement_deadline_ms = NO_DEADLINE;
     connection->is_idle = true;
@@ -73,7 +72,7 @@ struct connection *connection_create(struct module_parts *parts, struct clients 
                   .txn_service = parts->txn_service,
                   .engine = parts->engine,
                   .pool = parts->pool,
-                  .budget = &parts->budget,
+                  .budget = &parts->memory.budget,
                   .map = &parts->map,
                   .query_options = {.interrupt = &connection->interrupt, .connection = connection}},
         .planner = &connection->planner,
@@ -92,7 +91,7 @@ void connection_destroy(struct connection *connection) {
     keyed_cache_destroy(connection->keyed_cache);
     connection_settings_release(&connection->settings);
     arena_release(&connection->arena);
-    free(connection->last_work);
+    free(connection->last_work.items);
     close(connection->wire.socket);
     wire_release(&connection->wire);
     free(connection);

@@ -35,11 +35,11 @@ struct connection {
     struct own_objects own;
     struct keyed_cache *keyed_cache;
     struct name_table statements, portals;
-    struct portal *spare_portal;   /* The last one closed, so that the next allocates nothing. */
-    struct arena arena;            /* For one message. */
-    const char *running_text;      /* What the position of an error is in, or NULL. */
-    bool skips_to_sync;            /* An extended-protocol message has failed. */
-    struct module_work *last_work; /* For each module: omega.last_query_work. */
+    struct portal *spare_portal; /* The last one closed, so that the next allocates nothing. */
+    struct arena arena;          /* For one message. */
+    const char *running_text;    /* What the position of an error is in, or NULL. */
+    bool skips_to_sync;          /* An extended-protocol message has failed. */
+    ARRAY(struct module_work) last_work; /* Of the modules that took part in the last query. */
     struct activity_entry activity;
     uint64_t synced_query, synced_statement; /* The last to call connection_fresh_catalog. */
 

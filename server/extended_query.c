@@ -38,7 +38,7 @@ int extended_parse(struct connection *connection, struct reader *body, struct er
 
     int rc = 0;
     connection->running_text = text;
-    struct statement *statement = statement_create(&connection->parts->budget);
+    struct statement *statement = statement_create(&connection->parts->memory.budget);
     statement->text = copy_bytes(&statement->arena, text, strlen(text), err);
     TRY(statement->text ? 0 : -1);
     TRY(read_parameter_types(body, statement, err));

@@ -154,9 +154,9 @@ static void *run_doorkeeper(void *argument) {
         if (poll(waits, ARRAY_COUNT(waits), ms_until(check_ms)) > 0 && waits[1].revents != 0)
             accept_client(module, clients);
         if (monotonic_ms() >= check_ms) {
-            allocator_check(module->parts.config->settings.memory_limit);
+            module_memory_check(&module->parts.memory);
             space_watch_check(module->space_watch);
-            check_ms = monotonic_ms() + ALLOCATOR_CHECK_MS;
+            check_ms = monotonic_ms() + MEMORY_CHECK_MS;
         }
     }
     stop_in_order(module, clients);

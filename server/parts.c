@@ -8,7 +8,6 @@
 #include "cluster/replica.h"
 #include "engine/write/keyed_program.h"
 #include "engine/write/sequence.h"
-#include "server/allocator.h"
 #include "server/system/catalog.h"
 #include "storage/store.h"
 
@@ -29,7 +28,7 @@ static int open_store(struct module_parts *parts, struct arena *arena, struct sa
                       struct error *err) {
     struct store_options options = {.io = parts->io,
                                     .disk = parts->disk,
-                                    .budget = &parts->budget,
+                                    .budget = &parts->memory.budget,
                                     .fragment_count = parts->map.fragment_count};
     if (store_open(&options, arena, saved, &parts->store, err) == 0)
         return 0;
@@ -52,12 +51,12 @@ static void create_services(struct module_parts *parts) {
                                                                 .files = parts->files,
                                                                 .replica = parts->replica,
                                                                 .store = parts->store,
-                                                                .budget = &parts->budget,
+                                                                .budget = &parts->memory.budget,
                                                                 .config = parts->config,
                                                                 .map = &parts->map,
                                                                 .module = parts->number,
                                                                 .call = loop_call});
-    txn_service_set_keyed_runner(parts->txn_service, keyed_program_run, &parts->budget);
+    txn_service_set_keyed_runner(parts->txn_service, keyed_program_run, &parts->memory.budget);
     parts->admin = admin_create(&(struct admin_parts){.io = parts->io,
                                                       .net = parts->net,
                                                       .rpc = parts->rpc,
@@ -74,13 +73,13 @@ static void create_services(struct module_parts *parts) {
                                                          .store = parts->store,
                                                          .disk = parts->disk,
                                                          .pool = parts->pool,
-                                                         .budget = &parts->budget,
+                                                         .budget = &parts->memory.budget,
                                                          .config = parts->config,
                                                          .module = parts->number});
     parts->planner = (struct planner_context){.cluster = own_config(parts)->cluster,
                                               .module_count = parts->config->modules.count,
                                               .thread_count = parts->config->settings.threads,
-                                              .memory_size = parts->budget.limit,
+                                              .memory_size = parts->memory.budget.limit,
                                               .store = parts->store,
                                               .get_statistics = store_statistics,
                                               .release_statistics = statistics_release};
@@ -97,7 +96,7 @@ static void create_services(struct module_parts *parts) {
 int parts_open(struct module_parts *parts, const struct config *config, uint32_t number,
                struct error *err) {
     *parts = (struct module_parts){.config = config, .number = number};
-    parts->budget.limit = allocator_budget_size(config->settings.memory_limit);
+    module_memory_init(&parts->memory, config->settings.memory_limit);
     parts->map = fragment_map_initial(config, &parts->arena);
     const struct module_config *module = own_config(parts);
 

@@ -2,6 +2,7 @@
  * outlive its last, and no field changes meanwhile, so any thread may read them. */
 #pragma once
 
+#include "server/allocator.h"
 #include "server/protocol/scram.h"
 #include "sql/bind.h"
 #include "sql/planner.h"
@@ -10,7 +11,7 @@ struct module_parts {
     const struct config *config;
     uint32_t number; /* This module's position in config->modules. */
     struct arena arena;
-    struct budget budget;
+    struct module_memory memory;
     struct fragment_map map; /* The first: txn_map says where fragments are now. */
     struct io *io;
     struct disk *disk;

@@ -9,7 +9,7 @@ struct portal *portal_create(struct connection *connection, const char *name,
     portal_close(connection, portal_find(connection, name));
     struct portal *portal = connection->spare_portal ?: NEW(struct portal);
     connection->spare_portal = NULL;
-    portal->arena.budget = &connection->parts->budget;
+    portal->arena.budget = &connection->parts->memory.budget;
     portal->statement = statement;
     portal->references = 1;
     portal->statement_count = connection->transaction.statement_count;

@@ -5,7 +5,7 @@
 /* With no node, it tries the keyed path, and leaves *has_run false if that does not apply. */
 static int run_statement(struct connection *connection, const PgQuery__Node *node, bool is_last,
                          bool *has_run, struct error *err) {
-    struct arena arena = {.budget = &connection->parts->budget};
+    struct arena arena = {.budget = &connection->parts->memory.budget};
     struct result result = {.connection = connection, .row_limit = NO_LIMIT};
     struct execution execution = {.connection = connection,
                                   /* The message's arena is warm, but would keep growing. */

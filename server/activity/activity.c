@@ -106,10 +106,9 @@ static void remember(struct activity *activity, const struct connection *connect
         &activity->recent[activity->remembered_count++ % ACTIVITY_RECENT_COUNT];
     recent->query = connection->activity.query;
     recent->work.count = 0;
-    uint32_t module_count = connection->parts->config->modules.count;
-    for (uint32_t i = 0; connection->activity.has_scanned && i < module_count; i++)
-        if (connection->last_work[i].module == i)
-            ARRAY_PUSH(NULL, &recent->work, connection->last_work[i]);
+    if (connection->activity.has_scanned)
+        ARRAY_FOR_EACH (work, &connection->last_work)
+            ARRAY_PUSH(NULL, &recent->work, *work);
 }
 
 void activity_end(struct connection *connection, const struct error *failure) {

@@ -22,7 +22,7 @@ int run_prepare(struct execution *execution, struct error *err) {
     PROPAGATE(statement_check_name(connection, prepare->name, err));
 
     int rc = 0;
-    struct statement *statement = statement_create(&connection->parts->budget);
+    struct statement *statement = statement_create(&connection->parts->memory.budget);
     TRY(read_declared_types(prepare, statement, err));
     TRY(deparse_statement(prepare->query, &statement->arena, &statement->text, err));
     /* The tree at hand has the client's positions, but ends with its message. */

@@ -33,10 +33,9 @@ int select_plan(struct execution *execution, const struct bound_select *select, 
 
 static void record_work(struct connection *connection, const struct query_profile *profile) {
     connection->activity.has_scanned = true;
-    memset(connection->last_work, 0,
-           connection->parts->config->modules.count * sizeof(struct module_work));
+    connection->last_work.count = 0;
     ARRAY_FOR_EACH (work, &profile->modules)
-        connection->last_work[work->module] = *work;
+        ARRAY_PUSH(NULL, &connection->last_work, *work);
 }
 
 int select_run_plan(struct execution *execution, const struct plan *plan, rows_consumer *consume,

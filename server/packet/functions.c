@@ -117,7 +117,7 @@ int call_packet_sign(void *context, const struct value *arguments, struct arena 
     struct buffer image = {0};
     struct packet packet = {0};
     TRY(image_argument(&arguments[0], &image, err));
-    TRY(packet_decode(buffer_view(&image), &parts->budget, &packet, err));
+    TRY(packet_decode(buffer_view(&image), &parts->memory.budget, &packet, err));
     TRY(packet_sign(&packet, parts->config, own_config(parts)->name,
                     host_now_us(&parts->station->host), err));
     image.size = 0;

@@ -82,7 +82,7 @@ static void report_statistics(struct module_parts *parts, struct buffer *out) {
         {"epoch", status.epoch},
         {"applied_index", status.applied_index},
         {"cpu_us", processor_time_us()},
-        {"memory_used_bytes", parts->budget.used},
+        {"memory_used_bytes", parts->memory.budget.used},
         {"disk_free_bytes", least_free_bytes(parts)},
         {"connections", totals.connection_count},
         {"queries_running", totals.running_count},

@@ -94,7 +94,7 @@ int station_open(struct module_parts *parts, struct overrides *overrides, struct
                                 .host = {.io = parts->io,
                                          .config = parts->config,
                                          .module = parts->number,
-                                         .budget = &parts->budget,
+                                         .budget = &parts->memory.budget,
                                          .context = station,
                                          .now_us = now_us,
                                          .submit = submit,

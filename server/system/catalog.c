@@ -21,7 +21,7 @@ static int add_view_row(void *rows, const struct value *cells, struct error *err
 
 static int fill_listing(struct connection *connection, const struct listing *listing,
                         struct view_rows *rows, struct error *err) {
-    struct arena arena = {.budget = &connection->parts->budget};
+    struct arena arena = {.budget = &connection->parts->memory.budget};
     struct lister lister;
     PROPAGATE(start_lister(connection, &arena, &lister, err));
     lister.add_row = add_view_row;

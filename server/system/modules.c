@@ -95,7 +95,9 @@ static int fill_last_query_work(void *context, struct view_rows *rows, struct er
     for (uint32_t i = 0; i < connection->parts->config->modules.count; i++) {
         if (!config_has_module(connection->parts->config, i))
             continue;
-        const struct module_work *work = &connection->last_work[i];
+        const struct module_work idle = {0}, *work = &idle;
+        ARRAY_FOR_EACH (candidate, &connection->last_work)
+            work = candidate->module == i ? candidate : work;
         struct value row[] = {
             text_cell(module_name(connection->parts, i), &connection->arena),
             integer_cell(work->rows_scanned),

@@ -29,6 +29,25 @@ TEST(a_full_budget_reclaims_just_what_is_missing) {
     ck_assert_uint_eq(budget.used, 100);
 }
 
+static void halve_limit(struct budget *budget, size_t size) {
+    budget->limit = budget->limit / 2;
+    budget->credit = (int64_t)size;
+}
+
+TEST(a_budget_is_audited_whenever_charges_have_used_up_its_credit) {
+    struct error err;
+    struct budget module = {.limit = 800, .audit = halve_limit, .credit = 50};
+    struct budget query = {.parent = &module, .limit = SIZE_MAX};
+    EXPECT_OK(budget_charge(&query, 50, &err));
+    budget_refund(&query, 50);
+    ck_assert_uint_eq(module.limit, 800);
+    EXPECT_OK(budget_charge(&query, 10, &err));
+    ck_assert_uint_eq(module.limit, 400);
+    budget_overdraw(&query, 11);
+    ck_assert_uint_eq(module.limit, 200);
+    EXPECT_ERROR(budget_charge(&query, 180, &err), SQLSTATE_OUT_OF_MEMORY);
+}
+
 TEST(an_arena_refuses_data_past_its_budget_and_refunds_all) {
     struct error err;
     struct budget budget = {.limit = 1 << 20};

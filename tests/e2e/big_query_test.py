@@ -1,6 +1,7 @@
 """Queries over tables large enough to be planned, spread and spilled as real ones are."""
 
 import os
+import unittest
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -8,7 +9,7 @@ from pathlib import Path
 
 from psycopg2.errors import QueryCanceled
 
-from harness import Row, SystemTest, connect, execute, wait_until
+from harness import IS_SANITIZED, Row, SystemTest, connect, execute, wait_until
 
 
 class BigTest(SystemTest):
@@ -68,6 +69,28 @@ class Plans(BigTest):
                 for tables in ("buyers b, items i, sales s", "sales s, items i, buyers b")]
         self.assertEqual(self.plan(sqls[0]).count("join on"), 2)
         self.assertEqual([self.system.query(sql) for sql in sqls], [[(self.ROWS // 1000,)]] * 2)
+
+
+@unittest.skipIf(IS_SANITIZED, "a sanitizer's own memory is resident too")
+class ResidentMemory(BigTest):
+    shape = "1x1x2"
+    LIMIT_MB = 192
+    settings = (f"memory_limit={LIMIT_MB}MB",)
+    ROWS = 2_000_000
+
+    def test_connections_the_cache_and_spilling_queries_together_keep_the_limit(self) -> None:
+        for _ in range(150):
+            execute(self.enterContext(closing(connect(self.system.url))), "SELECT 1")
+        self.system.query("CREATE TABLE wide AS SELECT lpad(n::text, 60, '0') label"
+                          f" FROM generate_series(1, {self.ROWS}) n")
+        for rows in ("(SELECT DISTINCT label FROM wide) s", "wide a JOIN wide b USING (label)",
+                     "(SELECT rank() OVER (ORDER BY label) r FROM wide) s WHERE r > 0"):
+            self.assertEqual(self.system.query(f"SELECT count(*) FROM {rows}"), [(self.ROWS,)])
+        [module] = self.system.modules()
+        status = Path(f"/proc/{module.pid}/status").read_text()
+        peak_mb = int(status.split("VmHWM:")[1].split()[0]) / 1024
+        # The kernel's counts lag, and it may fill a huge page at any time.
+        self.assertLess(peak_mb, self.LIMIT_MB * 1.05)
 
 
 class LittleMemory(BigTest):
