@@ -225,3 +225,25 @@ void vector_tighten(struct vector *vector, uint32_t count) {
         integers_bounds(vector->values, vector->layout, vector->is_constant ? 1 : count,
                         &vector->min, &vector->max);
 }
+
+static bool bytes_are_within(const uint8_t *bytes, uint32_t count, uint8_t most) {
+    int128 min = 0, max = 0;
+    if (bytes && count > 0)
+        integers_bounds(bytes, LAYOUT_I8, count, &min, &max);
+    return min >= 0 && max <= most;
+}
+
+static bool has_suitable_slots(const struct vector *vector) {
+    enum layout usual = type_info(vector->type)->layout;
+    if (vector->dictionary)
+        return usual == LAYOUT_TEXT && vector->layout <= LAYOUT_I32 && vector->min >= 0 &&
+               vector->max < vector->dictionary->count;
+    return vector->layout == usual ||
+           (layout_is_integer(usual) && layout_is_integer(vector->layout)) ||
+           (vector->type == TYPE_NUMERIC && vector->layout == LAYOUT_TEXT);
+}
+
+bool vector_is_sound(const struct vector *vector, uint32_t count) {
+    return has_suitable_slots(vector) && bytes_are_within(vector->nulls, count, 1) &&
+           bytes_are_within(vector->display_scales, count, vector->scale);
+}

@@ -59,6 +59,10 @@ struct vector vector_to_layout(const struct vector *vector, uint32_t count, enum
 /* Makes the bounds of an integer vector exact. */
 void vector_tighten(struct vector *vector, uint32_t count);
 
+/* Whether a vector from a disk or a peer keeps the rules of struct vector. It has been tightened.
+ */
+bool vector_is_sound(const struct vector *vector, uint32_t count);
+
 /* For those who fill vectors. to[i] = from[rows[i]], or from[i] if rows is NULL. */
 void slots_copy(void *to, const void *from, enum layout layout, const uint32_t *rows, size_t count);
 /* Stores a value, or a stand-in for NULL, in a vector whose layout is not an integer one. */

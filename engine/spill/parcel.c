@@ -94,20 +94,12 @@ static int decode_texts(struct reader *in, uint32_t count, struct arena *arena,
     return 0;
 }
 
-static bool layout_suits(enum type_id type, enum layout layout) {
-    enum layout usual = type_info(type)->layout;
-    return layout == usual || (layout_is_integer(usual) && layout_is_integer(layout)) ||
-           (type == TYPE_NUMERIC && layout == LAYOUT_TEXT);
-}
-
 static int decode_dictionary(struct reader *in, struct arena *arena, struct vector *codes,
                              struct error *err) {
     struct dictionary *dictionary = ARENA_NEW(arena, struct dictionary);
     *dictionary = (struct dictionary){
         {.type = codes->type, .layout = LAYOUT_TEXT}, reader_count(in), dictionary_new_id()};
     codes->dictionary = dictionary;
-    if (codes->min < 0 || codes->max >= dictionary->count)
-        return malformed(err);
     return decode_texts(in, dictionary->count, arena, &dictionary->entries, err);
 }
 
@@ -116,23 +108,19 @@ static int decode_column(struct reader *in, uint32_t count, struct arena *arena,
     column->layout = reader_below(in, LAYOUT_COUNT);
     column->scale = (uint8_t)reader_below(in, NUMERIC_MAX_DIGITS + 1);
     uint8_t flags = reader_u8(in);
-    if (flags & HAS_DICTIONARY
-            ? type_info(column->type)->layout != LAYOUT_TEXT || column->layout > LAYOUT_I32
-            : !layout_suits(column->type, column->layout))
-        return malformed(err);
     if ((flags & HAS_NULLS) && !(column->nulls = take_copy(in, count, arena, err)))
         return -1;
     if ((flags & HAS_DISPLAY_SCALES) &&
         !(column->display_scales = take_copy(in, count, arena, err)))
         return -1;
-    for (uint32_t i = 0; column->display_scales && i < count; i++)
-        in->failed |= column->display_scales[i] > column->scale;
     if (column->layout == LAYOUT_TEXT)
-        return decode_texts(in, count, arena, column, err);
-    if (!(column->values = take_copy(in, count * layout_size(column->layout), arena, err)))
+        PROPAGATE(decode_texts(in, count, arena, column, err));
+    else if (!(column->values = take_copy(in, count * layout_size(column->layout), arena, err)))
         return -1;
     vector_tighten(column, count);
-    return flags & HAS_DICTIONARY ? decode_dictionary(in, arena, column, err) : 0;
+    if (flags & HAS_DICTIONARY)
+        PROPAGATE(decode_dictionary(in, arena, column, err));
+    return vector_is_sound(column, count) ? 0 : malformed(err);
 }
 
 int parcel_decode(struct reader *in, const struct plan *plan, const struct id_list *ids,

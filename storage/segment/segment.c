@@ -68,6 +68,7 @@ static void bounds_decode(struct reader *in, struct footer *footer) {
     struct block_bounds *bounds = footer->bounds;
     for (uint32_t column = 0; column < footer->column_count; column++) {
         footer->scales[column] = reader_u8(in);
+        in->failed |= footer->scales[column] > NUMERIC_MAX_DIGITS;
         for (uint32_t block = 0; block < footer->block_count; block++, bounds++) {
             bounds->null_count = (uint16_t)reader_below(in, VECTOR_ROWS + 1);
             bounds->is_known = reader_u8(in);
@@ -144,14 +145,11 @@ static bool decode_chunk(const struct load *load, struct bytes encoded, struct c
     uint32_t count = chunk_decode(encoded, load->type, chunk);
     if (load->form == LOAD_DICTIONARY) {
         chunk->dictionary = (struct dictionary){chunk->vector, count, dictionary_new_id()};
-        return count > 0 && chunk->vector.layout == LAYOUT_TEXT;
+        return count > 0 && chunk->vector.layout == LAYOUT_TEXT && !chunk->vector.nulls;
     }
-    if (load->dictionary) {
+    if (load->dictionary)
         chunk->vector.dictionary = &((const struct chunk *)load->dictionary->item)->dictionary;
-        if (chunk->vector.min < 0 || chunk->vector.max >= chunk->vector.dictionary->count)
-            return false;
-    }
-    return count == load->row_count;
+    return count == load->row_count && vector_is_sound(&chunk->vector, count);
 }
 
 static int fill_slot(struct cache *cache, const struct load *load, struct bytes encoded,
@@ -219,7 +217,10 @@ int segment_chunk(struct segment *segment, uint32_t column, uint32_t unit, struc
                   struct cache_slot **out, struct error *err) {
     const struct footer *footer;
     PROPAGATE(segment_footer(segment, access, &footer, err));
-    ASSERT(column < footer->column_count && unit < footer->unit_count);
+    ASSERT(unit < footer->unit_count);
+    if (UNLIKELY(column >= footer->column_count))
+        return FAIL(err, SQLSTATE_DATA_CORRUPTED, "a segment of table \"%s\" lacks its versions",
+                    segment->table->name);
     uint32_t part = footer_chunk_part(footer, column, unit);
     struct cache_slot *slot = &footer->cached[part].decoded;
     if (UNLIKELY(!cache_pin(slot))) {

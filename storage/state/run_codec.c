@@ -121,14 +121,21 @@ static struct run *decode_segment(struct run_decoder *decoder, struct reader *in
     return run;
 }
 
+static bool ids_are_below(const struct id_list *ids, uint32_t limit) {
+    ARRAY_FOR_EACH (id, ids)
+        if (*id >= limit)
+            return false;
+    return true;
+}
+
 /* The run has its table's schema so far. With no added column, its own is the start of that. */
 static void decode_schema(struct reader *in, struct run *run) {
     struct arena arena = {0};
     struct table_def start = *run->schema->table;
-    start.columns.count = reader_below(in, UINT32_MAX);
+    uint32_t width = start.columns.count = reader_below(in, UINT32_MAX);
     const struct table_def *own = reader_u8(in) ? table_def_decode(in, &arena) : &start;
-    in->failed |=
-        start.columns.count == 0 || (own == &start && start.columns.count > run->schema->width);
+    in->failed |= width == 0 || (own == &start && width > run->schema->width) ||
+                  !ids_are_below(&start.key, width) || !ids_are_below(&start.fragment_key, width);
     if (own && !in->failed && !have_same_columns(own, run->schema->table)) {
         start.indexes.count = start.foreign_keys.count = 0; /* They may name later columns. */
         struct schema *schema = schema_create(own);

@@ -283,3 +283,35 @@ TEST(a_change_to_any_byte_is_noticed_and_never_served) {
     EXPECT_ERROR(read_back(written, &err), SQLSTATE_DATA_CORRUPTED);
     written_destroy(written);
 }
+
+TEST(versions_that_a_segment_lacks_are_an_error) {
+    struct error err;
+    struct written *written = write_sample(4, 12, SIZE_MAX);
+    struct cache_slot *slot;
+    struct segment *segment =
+        segment_create(&written->info, &written->table, written->disk, &written->cache);
+    EXPECT_ERROR(segment_chunk(segment, WIDTH + VERSION_MOMENT, 0,
+                               &(struct access){.may_block = true}, &slot, &err),
+                 SQLSTATE_DATA_CORRUPTED);
+    segment_destroy(segment);
+    written_destroy(written);
+}
+
+TEST_EACH(a_column_with_good_checksums_that_breaks_the_rules_is_an_error, 2) {
+    struct error err;
+    struct written *written = write_sample(0, 1, SIZE_MAX);
+    struct vector columns[WIDTH];
+    for (uint32_t column = 0; column < WIDTH; column++)
+        columns[column] = vector_from_values(written->table.columns.items[column].type.id,
+                                             written->values[column], 1, &written->arena);
+    if (_i == 0)
+        columns[0].display_scales = memset(arena_take(&written->arena, 1), 1, 1);
+    written->file.size = 0;
+    EXPECT_OK(segment_encode(&written->table, columns, WIDTH, 1, &written->arena, &written->file,
+                             &written->info, &err));
+    save_file(written, written->file.size);
+    if (_i == 1)
+        written->table.columns.items[0].type.id = TYPE_TEXT;
+    EXPECT_ERROR(read_back(written, &err), SQLSTATE_DATA_CORRUPTED);
+    written_destroy(written);
+}

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "storage/internal.h"
+#include "storage/state/run_codec.h"
 #include "tests/storage/model.h"
 
 #define SECOND_US 1000000
@@ -301,5 +302,26 @@ TEST(a_damaged_catalog_is_refused_or_harmless) {
             ck_assert_str_eq(model->open_error.sqlstate, SQLSTATE_DATA_CORRUPTED);
     }
     ck_assert_uint_gt(refusals, 0);
+    model_destroy(model);
+}
+
+static struct bytes no_versions(UNUSED struct run_decoder *decoder) {
+    return (struct bytes){0};
+}
+
+TEST(a_stored_run_too_narrow_for_its_key_is_malformed) {
+    struct model *model = model_create(1, 1, SIZE_MAX);
+    struct table_def definition = model->table;
+    definition.store_id++;
+    definition.key = (struct id_list){.items = (uint32_t[]){1}, .count = 1};
+    struct table *table = table_create(model->store, &definition, 1);
+    for (uint8_t width = 1; width <= 2; width++) {
+        uint8_t empty_delta[] = {true, false, 1, 1, width, false};
+        struct reader in = reader_of((struct bytes){empty_delta, sizeof empty_delta});
+        struct run_decoder decoder = {model->store, 1, .next_versions = no_versions};
+        run_decode(&decoder, &in, table, 0);
+        run_decoder_release(&decoder);
+        ck_assert_int_eq(reader_done(&in), width == 2);
+    }
     model_destroy(model);
 }
