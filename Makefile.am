@@ -22,6 +22,7 @@ libtesting_a_SOURCES = \
 TEST_LIBS = libtesting.a $(LDADD) $(CHECK_LIBS)
 check_PROGRAMS =
 EXTRA_PROGRAMS =
+CLEANFILES = $(EXTRA_PROGRAMS)
 TESTS = $(check_PROGRAMS)
 
 EXTRA_DIST = README.md docs scripts tests/README.md
