@@ -12,6 +12,7 @@ enum rule {
     RULE_LOCAL_READS_AGREE,      /* A local read is at the lowest closed timestamp. */
     RULE_OUTCOMES_ARE_KEPT,      /* A commit that is sent again learns what became of the first. */
     RULE_OUTCOMES_LOGGED_FIRST,  /* A participant acknowledges only an outcome that is logged. */
+    RULE_OUTCOMES_CONFIRM_EPOCH, /* Or one that no successor can have prepared. */
     RULE_REQUESTS_CARRY_EPOCH,   /* Only a transaction's first request to a cluster joins it. */
     RULE_LOCK_HOLDERS_PREPARE,   /* A cluster that holds only locks takes part in the commit. */
     RULE_REQUEST_IDS_ARE_LOCKED, /* A second try of a request waits for the first. */

@@ -23,9 +23,3 @@ static const uint64_t hard_seeds[] = {2183, 11163, 11917, 15427, 16429, 19745};
 TEST_EACH(moves_and_merges_cope_with_files_that_go_bad, ARRAY_COUNT(hard_seeds)) {
     ck_assert_uint_gt(history_run(hard_seeds[_i]).checkpoints, 0);
 }
-
-/* A deposed coordinator is told the outcome of a transaction that its successor has prepared. The
- * run's judge fails the test if the commit is then lost. */
-TEST(a_decision_is_kept_until_the_real_coordinator_has_heard_it) {
-    history_run(58274);
-}

@@ -165,6 +165,37 @@ RACE(a_decision_is_kept_until_every_participant_has_logged_it, RULE_OUTCOMES_LOG
     return committed_value(stage->client, "t", stage->q) == 1;
 }
 
+/* Only the decider hears of Q's new coordinator. Its successor tells the outcome to the old one. */
+RACE(a_deposed_coordinator_cannot_take_a_decision, RULE_OUTCOMES_CONFIRM_EPOCH) {
+    struct world *world = stage->world;
+    uint32_t decider = world_coordinator(world, P), old = world_coordinator(world, Q);
+    struct client *writer = client_connect(world, decider);
+    for (uint32_t module = 0; module < world->module_count; module++) {
+        if (world_cluster_of(world, module) == Q && module != old) {
+            world_block(world, module, P, true);
+            sim_block(world->sim, module, decider, false);
+            sim_block(world->sim, module, old, true);
+        }
+    }
+    world_block(world, old, Q, true);
+    sim_block(world->sim, old, decider, true);
+    client_start(writer, commit_increments, &stage->in_both);
+    world_sleep(world, 20 * MILLISECOND_US);
+    world_pause(world, old, true);
+    uint32_t successor = world_coordinator(world, Q);
+    ck_assert(world_await(world, has_prepared, world_module(world, successor), 4 * SECOND_US));
+    world_block(world, decider, Q, true);
+    EXPECT_RUNS(writer, client_finish(writer));
+    client_disconnect(writer);
+    sim_crash(world->sim, decider);
+    world_coordinator(world, P);
+    world_sleep(world, 20 * MILLISECOND_US);
+    world_pause(world, old, false);
+    world_sleep(world, 2 * SECOND_US);
+    world_heal(world);
+    return committed_value(stage->client, "t", stage->q) == 1;
+}
+
 RACE(a_transaction_does_not_continue_in_a_new_epoch, RULE_REQUESTS_CARRY_EPOCH) {
     struct client *client = stage->client;
     EXPECT_RUNS(client, table_set(client, "t", stage->p, 1));

@@ -248,7 +248,9 @@ int serve_outcome(struct request *request, struct reader *in, struct error *err)
     if (is_active)
         participant_abort(request->coordinator, participant);
     if (!participant || is_active)
-        return request_confirm(request);
+        return rule_holds(request->coordinator->service, RULE_OUTCOMES_CONFIRM_EPOCH)
+                   ? request_confirm(request)
+                   : 0;
     if (!rule_holds(request->coordinator->service, RULE_OUTCOMES_LOGGED_FIRST)) {
         two_phase_append_outcome(request->coordinator, txn_id, timestamp);
         return 0;
