@@ -297,21 +297,21 @@ TEST(versions_that_a_segment_lacks_are_an_error) {
     written_destroy(written);
 }
 
-TEST_EACH(a_column_with_good_checksums_that_breaks_the_rules_is_an_error, 2) {
+TEST(a_column_with_good_checksums_but_another_form_is_an_error) {
     struct error err;
-    struct written *written = write_sample(0, 1, SIZE_MAX);
-    struct vector columns[WIDTH];
-    for (uint32_t column = 0; column < WIDTH; column++)
-        columns[column] = vector_from_values(written->table.columns.items[column].type.id,
-                                             written->values[column], 1, &written->arena);
-    if (_i == 0)
-        columns[0].display_scales = memset(arena_take(&written->arena, 1), 1, 1);
-    written->file.size = 0;
-    EXPECT_OK(segment_encode(&written->table, columns, WIDTH, 1, &written->arena, &written->file,
-                             &written->info, &err));
-    save_file(written, written->file.size);
-    if (_i == 1)
-        written->table.columns.items[0].type.id = TYPE_TEXT;
+    struct written *written = write_sample(0, 12, SIZE_MAX);
+    written->table.columns.items[0].type.id = TYPE_TEXT;
     EXPECT_ERROR(read_back(written, &err), SQLSTATE_DATA_CORRUPTED);
     written_destroy(written);
+}
+
+TEST(flags_and_scales_out_of_range_make_a_vector_unsound) {
+    uint8_t bytes[MEMORY_PADDING] = {0, 1, 2, 200};
+    struct vector vector = {.values = bytes, .type = TYPE_NUMERIC, .scale = 2, .nulls = bytes};
+    ck_assert(vector_is_sound(&vector, 2) && !vector_is_sound(&vector, 3));
+    vector.nulls = NULL;
+    vector.display_scales = bytes;
+    ck_assert(vector_is_sound(&vector, 3) && !vector_is_sound(&vector, 4));
+    vector.scale = 1;
+    ck_assert(!vector_is_sound(&vector, 3));
 }
