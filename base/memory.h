@@ -11,6 +11,7 @@
 
 /* Every block of data may be read and written this far past its end, for vector instructions. */
 #define MEMORY_PADDING 64
+#define CACHE_LINE_SIZE 64
 
 /* A limit on bytes in use, shared by any number of threads. A charge counts in every ancestor. */
 struct budget {

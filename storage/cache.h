@@ -13,7 +13,7 @@
 struct cache_slot {
     atomic_uint holds; /* 0 if it is empty; else one more than the number of pins. */
     atomic_bool was_used;
-    void *item;
+    void *_Atomic item;
     size_t size;
     struct cache_slot *needs; /* Pinned for as long as this item is cached; or NULL. */
     struct link link;
@@ -45,6 +45,13 @@ void cache_evict(struct cache *cache, struct cache_slot *slot);
 
 static inline bool cache_is_filled(const struct cache_slot *slot) {
     return atomic_load_explicit(&slot->holds, memory_order_relaxed) > 0;
+}
+
+/* Without a pin the item may be gone, so this only asks the processor for its first bytes. */
+static inline void cache_prefetch(const struct cache_slot *slot, size_t size) {
+    const char *item = atomic_load_explicit(&slot->item, memory_order_relaxed);
+    for (size_t offset = 0; item && offset < size; offset += CACHE_LINE_SIZE)
+        __builtin_prefetch(item + offset, 0, 2);
 }
 
 /* False if the slot is empty. */

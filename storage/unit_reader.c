@@ -78,6 +78,7 @@ int unit_reader_column(struct unit_reader *reader, uint32_t column, struct vecto
     if (run->segment) {
         const struct vector *vector;
         PROPAGATE(cursor_column(&reader->cursor, column, reader->unit, &vector, err));
+        segment_prefetch(run->segment, column, reader->unit);
         *out = *vector;
         return 0;
     }

@@ -118,8 +118,8 @@ static bool filter_between(const struct node_rows *frame, struct node *const *pa
         return false;
     struct range both = {INT128_MIN, INT128_MAX, false};
     for (int i = 0; i < 2; i++) {
-        struct range range =
-            range_of(&operand, pair[i]->expr->comparison, &pair[i]->arguments[1]->expr->constant);
+        struct range range = range_of(operand.scale, pair[i]->expr->comparison,
+                                      &pair[i]->arguments[1]->expr->constant);
         both.low = MAX(both.low, range.low);
         both.high = MIN(both.high, range.high);
     }

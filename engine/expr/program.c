@@ -209,6 +209,36 @@ struct program *program_compile(struct expr *const *exprs, uint32_t count,
     return program;
 }
 
+static bool narrow_bounds(const struct node *node, uint8_t scale, struct range *range) {
+    const struct expr *expr = node->expr;
+    if (expr->kind == EXPR_AND) {
+        for (uint32_t i = 0; i < node->argument_count; i++)
+            if (!narrow_bounds(node->arguments[i], scale, range))
+                return false;
+        return true;
+    }
+    if (expr->kind != EXPR_COMPARE || expr->comparison >= COMPARE_DISTINCT ||
+        expr->comparison == COMPARE_NOT_EQUAL)
+        return false;
+    const struct node *right = node->arguments[1];
+    if (node->arguments[0]->expr->kind != EXPR_COLUMN || right->expr->kind != EXPR_CONSTANT ||
+        right->result.nulls || !layout_is_integer(right->result.layout))
+        return false;
+    struct range own = range_of(scale, expr->comparison, &right->expr->constant);
+    range->low = MAX(range->low, own.low);
+    range->high = MIN(range->high, own.high);
+    return true;
+}
+
+bool program_bounds(const struct program *program, uint8_t scale, int128 *low, int128 *high) {
+    struct range range = {INT128_MIN, INT128_MAX, false};
+    bool is_range =
+        !program->roots[0]->reads_many_columns && narrow_bounds(program->roots[0], scale, &range);
+    *low = range.low;
+    *high = range.high;
+    return is_range;
+}
+
 static struct node_rows frame_of(struct program *program, struct batch *batch, struct error *err) {
     return (struct node_rows){.run = {program->isa, batch->count, batch->arena},
                               .program = program,

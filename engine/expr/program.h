@@ -29,6 +29,10 @@ MUST_CHECK int program_run(struct program *program, struct batch *batch, struct 
 MUST_CHECK int program_filter(struct program *program, struct batch *batch, uint8_t *mask,
                               struct error *err);
 
+/* For a program that only holds one column between constants: the least and the greatest integer
+ * that pass, in a vector of that column with this scale. False for any other program. */
+bool program_bounds(const struct program *program, uint8_t scale, int128 *low, int128 *high);
+
 /* One row, without vectors: for folding constants and for the keyed path. columns is indexed by
  * column id. Either array may be NULL if the expression reads none. */
 MUST_CHECK int expr_evaluate(const struct expr *expr, const struct value *columns,

@@ -1,5 +1,6 @@
 /* GROUP BY and aggregates. */
 #include "engine/operators/accumulator.h"
+#include "engine/operators/listing.h"
 #include "engine/spill/division.h"
 
 /* A partial aggregate passes its groups on once they take this much. */

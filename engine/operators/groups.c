@@ -1,4 +1,5 @@
 #include "engine/operators/groups.h"
+#include "engine/operators/listing.h"
 
 #include <stdlib.h>
 

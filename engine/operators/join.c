@@ -2,6 +2,7 @@
  * at a time; those that really match are given, or noted on either side. The probe rows that a
  * kind gives by themselves follow each probe batch, and its build rows follow the last. */
 #include "engine/operators/join_build.h"
+#include "engine/operators/listing.h"
 #include "engine/operators/match.h"
 
 enum verdict { UNMATCHED, MATCHED, UNKNOWN };

@@ -29,16 +29,6 @@ static uint32_t mask_count_portable(const uint8_t *mask, uint32_t count) {
     return total;
 }
 
-static uint32_t mask_to_rows_portable(const uint8_t *mask, uint32_t count, uint32_t first,
-                                      uint32_t *rows) {
-    uint32_t found = 0;
-    for (uint32_t i = 0; i < count; i++) {
-        rows[found] = first + i;
-        found += mask[i];
-    }
-    return found;
-}
-
 static void test_bits_portable(const uint32_t *bits, const uint32_t *slots, uint32_t count,
                                uint8_t *mask) {
     for (uint32_t i = 0; i < count; i++)
@@ -67,41 +57,6 @@ TARGET_AVX2 static uint32_t mask_count_avx2(const uint8_t *mask, uint32_t count)
     __m256i sums = _mm256_sad_epu8(bytes, _mm256_setzero_si256());
     return (uint32_t)(sums[0] + sums[1] + sums[2] + sums[3]) +
            mask_count_portable(mask + i, count - i);
-}
-
-/* Writes the positions of a byte's set bits, and some junk after them. */
-TARGET_AVX2 static inline uint32_t list_eight(uint8_t bits, uint32_t first, uint32_t *rows) {
-    uint64_t chosen = _pdep_u64(bits, 0x0101010101010101) * 0xFF;
-    uint64_t positions = _pext_u64(0x0706050403020100, chosen);
-    __m256i wide = _mm256_cvtepu8_epi32(_mm_cvtsi64_si128((int64_t)positions));
-    STORE(rows, _mm256_add_epi32(wide, _mm256_set1_epi32((int)first)));
-    return (uint32_t)__builtin_popcount(bits);
-}
-
-TARGET_AVX2 static inline uint64_t mask_bits(const uint8_t *mask) {
-    uint64_t low = (uint32_t)_mm256_movemask_epi8(_mm256_slli_epi16(LOAD(mask), 7));
-    uint64_t high = (uint32_t)_mm256_movemask_epi8(_mm256_slli_epi16(LOAD(mask + 32), 7));
-    return low | high << 32;
-}
-
-TARGET_AVX2 static uint32_t mask_to_rows_avx2(const uint8_t *mask, uint32_t count, uint32_t first,
-                                              uint32_t *rows) {
-    enum { FEW = 4 };
-    uint32_t found = 0, i = 0;
-    for (; i + 64 <= count; i += 64) {
-        uint64_t bits = mask_bits(mask + i);
-        uint32_t set = (uint32_t)__builtin_popcountll(bits);
-        if (set <=
-            FEW) { /* Always FEW steps, since a loop to the last bit would be mispredicted. */
-            for (uint32_t k = 0; k < FEW; k++, bits = _blsr_u64(bits))
-                rows[found + k] = first + i + (uint32_t)_tzcnt_u64(bits);
-            found += set;
-        } else {
-            for (uint32_t k = 0; k < 64; k += 8)
-                found += list_eight((uint8_t)(bits >> k), first + i + k, rows + found);
-        }
-    }
-    return found + mask_to_rows_portable(mask + i, count - i, first + i, rows + found);
 }
 
 TARGET_AVX2 static inline __m256i eight_bits(const uint32_t *bits, const uint32_t *slots) {
@@ -145,11 +100,6 @@ TARGET_AVX2 static bool look_up_avx2(const uint32_t *table, const uint32_t *slot
 
 uint32_t mask_count(enum isa isa, const uint8_t *mask, uint32_t count) {
     return PICK(mask_count)(mask, count);
-}
-
-uint32_t mask_to_rows(enum isa isa, const uint8_t *mask, uint32_t count, uint32_t first,
-                      uint32_t *rows) {
-    return PICK(mask_to_rows)(mask, count, first, rows);
 }
 
 void test_bits(enum isa isa, const uint32_t *bits, const uint32_t *slots, uint32_t count,

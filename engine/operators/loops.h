@@ -5,13 +5,7 @@
 #include "base/isa.h"
 #include "types/vector.h"
 
-/* mask_to_rows may write this many numbers past those that it counts. */
-#define ROWS_SLACK 8
-
 uint32_t mask_count(enum isa isa, const uint8_t *mask, uint32_t count);
-/* Lists first + i for each i that is set, and returns how many there are. */
-uint32_t mask_to_rows(enum isa isa, const uint8_t *mask, uint32_t count, uint32_t first,
-                      uint32_t *rows);
 
 /* Lists rows by their places, each at most place_count, and gives where each place's rows end.
  * ends has place_count + 2 items. */

@@ -60,6 +60,7 @@ void selector_init(struct selector *selector, struct op *op, const struct expr_l
         left[i] = take_filter(left + i, filters->count - i, arena);
         struct selector_test test = {.program = op_compile(op, left + i, 1),
                                      .is_simple = only_compares(left[i])};
+        test.is_range = program_bounds(test.program, test.scale, &test.low, &test.high);
         expr_columns(left[i], arena, &test.columns);
         add_test(selector, test);
     }
@@ -112,6 +113,19 @@ static void reorder(struct selector *selector, const struct batch *batch) {
     }
 }
 
+/* Whether the rows that pass all ranges would be listed next anyway. */
+static bool ranges_leave_few(const struct selector *selector) {
+    float left = 1, next_cost = 0;
+    for (uint32_t i = selector->tests.count; i-- > 0;) {
+        const struct selector_test *test = &selector->tests.items[selector->order[i]];
+        if (test->is_range)
+            left *= pass_rate(test);
+        else
+            next_cost = test->cost;
+    }
+    return next_cost == 0 ? left < 0.4F : left * (GATHER_COST + next_cost) < next_cost;
+}
+
 static bool is_worth_running(const struct selector *selector, const struct selector_test *test) {
     return test->program || (test->keys->bits && (pass_rate(test) < USEFUL_PASS_RATE ||
                                                   selector->batch_count % REORDER_PERIOD == 1));
@@ -119,7 +133,7 @@ static bool is_worth_running(const struct selector *selector, const struct selec
 
 /* The state of one run: the rows of the batch that are still in play, and a mask over them. */
 struct pass {
-    struct batch *input, *current;
+    struct batch *input, *current; /* NULL while the rows are only listed. */
     const uint32_t *rows;
     uint8_t *mask;
     uint32_t count;
@@ -134,8 +148,7 @@ static void list_survivors(struct selector *selector, struct pass *pass) {
     pass->rows = rows;
 }
 
-static void narrow(struct selector *selector, struct pass *pass) {
-    list_survivors(selector, pass);
+static void show_survivors(struct selector *selector, struct pass *pass) {
     batch_select(&selector->survivors, pass->input, &selector->columns, pass->rows, pass->count);
     pass->current = &selector->survivors;
     memset(pass->mask, 1, pass->count);
@@ -144,10 +157,14 @@ static void narrow(struct selector *selector, struct pass *pass) {
 static int run_test(struct selector *selector, struct selector_test *test, struct pass *pass,
                     struct error *err) {
     struct op *op = selector->op;
+    if (!pass->current)
+        show_survivors(selector, pass);
     float all = (float)pass->current->count, left = (float)pass->count;
     if (left < all && (selector->is_strict ||
-                       all * LISTING_COST + left * (GATHER_COST + test->cost) < all * test->cost))
-        narrow(selector, pass);
+                       all * LISTING_COST + left * (GATHER_COST + test->cost) < all * test->cost)) {
+        list_survivors(selector, pass);
+        show_survivors(selector, pass);
+    }
 
     if (test->program) {
         PROPAGATE(program_filter(test->program, pass->current, pass->mask, err));
@@ -162,24 +179,73 @@ static int run_test(struct selector *selector, struct selector_test *test, struc
     return 0;
 }
 
+/* A band for each range that drops rows here, and for each array of flags. False if a column is
+ * in no form for that, no row can pass, or there may be too many. */
+static bool make_bands(struct selector *selector, struct batch *batch, const uint8_t *visible,
+                       struct band *bands, uint32_t *count) {
+    *count = 0;
+    if (visible)
+        bands[(*count)++] = (struct band){visible, LAYOUT_I8, true, true};
+    ARRAY_FOR_EACH (test, &selector->tests) {
+        if (!test->is_range)
+            continue;
+        const struct vector *column = batch_column(batch, test->columns.items[0]);
+        if (column->layout > LAYOUT_I64 || column->is_constant || *count + 2 > MOST_BANDS)
+            return false;
+        if (column->scale != test->scale)
+            program_bounds(test->program, test->scale = column->scale, &test->low, &test->high);
+        int128 low = MAX(test->low, column->min), high = MIN(test->high, column->max);
+        if (low > high)
+            return false;
+        if (low > column->min || high < column->max)
+            bands[(*count)++] =
+                (struct band){column->values, column->layout, (int64_t)low, (int64_t)high};
+        if (column->nulls)
+            bands[(*count)++] = (struct band){column->nulls, LAYOUT_I8, false, false};
+    }
+    return *count > 0;
+}
+
+/* False if the ranges must be tested one by one. Their rates are measured only then. */
+static bool start_with_ranges(struct selector *selector, const uint8_t *visible,
+                              struct pass *pass) {
+    struct op *op = selector->op;
+    struct band bands[MOST_BANDS];
+    uint32_t band_count;
+    if (!selector->starts_with_ranges || selector->batch_count % REORDER_PERIOD == 0 ||
+        !make_bands(selector, pass->input, visible, bands, &band_count))
+        return false;
+    uint32_t *rows = arena_take(&op->scratch, (pass->count + ROWS_SLACK) * sizeof *rows);
+    pass->count = bands_to_rows(op_isa(op), bands, band_count, pass->count, rows);
+    pass->rows = rows;
+    pass->current = NULL;
+    return true;
+}
+
+static void start_with_mask(struct selector *selector, const uint8_t *visible, struct pass *pass) {
+    if (visible) {
+        memcpy(pass->mask, visible, pass->count);
+        pass->count = mask_count(op_isa(selector->op), visible, pass->count);
+    } else {
+        memset(pass->mask, 1, pass->count);
+    }
+}
+
 static int run_tests(struct selector *selector, struct batch *batch, const uint8_t *visible,
                      struct selection *out, struct error *err) {
     struct op *op = selector->op;
     struct pass pass = {batch, batch, NULL, arena_take(&op->scratch, batch->count), batch->count};
-    if (visible) {
-        memcpy(pass.mask, visible, batch->count);
-        pass.count = mask_count(op_isa(op), visible, batch->count);
-    } else {
-        memset(pass.mask, 1, batch->count);
-    }
+    bool has_run_ranges = start_with_ranges(selector, visible, &pass);
+    if (!has_run_ranges)
+        start_with_mask(selector, visible, &pass);
     for (uint32_t i = 0; i < selector->tests.count && pass.count > 0; i++) {
         struct selector_test *test = &selector->tests.items[selector->order[i]];
-        if (is_worth_running(selector, test))
+        if (!(has_run_ranges && test->is_range) && is_worth_running(selector, test))
             PROPAGATE(run_test(selector, test, &pass, err));
     }
 
     *out = (struct selection){.count = pass.count};
-    if (pass.rows && pass.count < pass.current->count)
+    if (pass.rows && pass.current && pass.count < pass.current->count)
         list_survivors(selector, &pass);
     if (pass.rows)
         out->rows = pass.rows;
@@ -197,8 +263,10 @@ int selector_run(struct selector *selector, struct batch *batch, const uint8_t *
         return 0;
     }
     uint32_t number = selector->batch_count++;
-    if (number % REORDER_PERIOD == 0 || number == 2)
+    if (number % REORDER_PERIOD == 0 || number == 2) {
         reorder(selector, batch);
+        selector->starts_with_ranges = number > 0 && ranges_leave_few(selector);
+    }
     int rc = run_tests(selector, batch, visible, out, err);
     if (rc == 0 || selector->is_strict)
         return rc;
@@ -207,14 +275,18 @@ int selector_run(struct selector *selector, struct batch *batch, const uint8_t *
     return run_tests(selector, batch, visible, out, err);
 }
 
-void selection_list(const struct selection *selection, enum isa isa, uint32_t batch_count,
-                    uint32_t first, uint32_t *rows) {
+TARGET_PORTABLE void selection_list(const struct selection *selection, enum isa isa,
+                                    uint32_t batch_count, uint32_t first, uint32_t *rows) {
     if (selection->mask) {
         mask_to_rows(isa, selection->mask, batch_count, first, rows);
         return;
     }
-    for (uint32_t i = 0; i < selection->count; i++)
-        rows[i] = first + (selection->rows ? selection->rows[i] : i);
+    const uint32_t *listed = selection->rows;
+    uint32_t count = selection->count;
+    for (uint32_t i = 0; listed && i < count; i++)
+        rows[i] = first + listed[i];
+    for (uint32_t i = 0; !listed && i < count; i++)
+        rows[i] = first + i;
 }
 
 bool selection_is_dense(const struct selection *selection, uint32_t batch_count) {

@@ -1,11 +1,14 @@
 /* engine/operators/selector.h: finds the rows of a batch that pass several tests.
  *
  * Cheap tests run over all rows into a mask. The survivors are listed before a costly test, or once
- * few are left. The tests are reordered by what they cost and drop; if one then fails on a row that
- * an earlier one would have dropped, the batch is done again strictly in the order written. */
+ * few are left. Where ranges of integers alone leave few, one loop tests them all and lists the
+ * survivors, with no mask. The tests are reordered by what they cost and drop; if one then fails on
+ * a row that an earlier one would have dropped, the batch is done again strictly in the order
+ * written. */
 #pragma once
 
 #include "engine/operators/key_filter.h"
+#include "engine/operators/listing.h"
 #include "engine/operators/operator.h"
 
 struct selector_test {
@@ -13,6 +16,9 @@ struct selector_test {
     const struct key_filter *keys;
     struct id_list columns;
     bool is_simple; /* It only compares, and so is cheap on integers and codes. */
+    bool is_range;  /* It passes the integers from low to high, in vectors of this scale. */
+    uint8_t scale;
+    int128 low, high;
     float cost;
     uint64_t rows_in, rows_out;
 };
@@ -24,7 +30,7 @@ struct selector {
     struct id_list columns; /* All that the tests read. */
     struct batch survivors;
     uint32_t batch_count;
-    bool is_strict;
+    bool is_strict, starts_with_ranges;
 };
 
 /* If both are NULL, all rows pass. Both live in the op's scratch arena. */

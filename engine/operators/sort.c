@@ -2,6 +2,7 @@
  * first key is worse than that of the last of them. What does not fit goes to disk in sorted runs.
  */
 #include "engine/expr/kernels/kernels.h"
+#include "engine/operators/listing.h"
 #include "engine/operators/loops.h"
 #include "engine/spill/sorted_runs.h"
 

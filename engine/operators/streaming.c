@@ -1,4 +1,5 @@
 /* The operators that hold no rows: filter, project, limit and append. */
+#include "engine/operators/listing.h"
 #include "engine/operators/selector.h"
 
 struct filter {

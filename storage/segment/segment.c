@@ -245,6 +245,18 @@ int segment_chunk(struct segment *segment, uint32_t column, uint32_t unit, struc
     return 0;
 }
 
+void segment_prefetch(const struct segment *segment, uint32_t column, uint32_t unit) {
+    const struct footer *footer = segment->footer;
+    if (unit + 1 >= footer->unit_count)
+        return;
+    const struct cached_part *next = &footer->cached[footer_chunk_part(footer, column, unit + 1)];
+    cache_prefetch(&next->decoded, sizeof(struct chunk) + 2 * CACHE_LINE_SIZE);
+    __builtin_prefetch(next + 1, 1, 2);
+    __builtin_prefetch(
+        &footer->bounds[column * footer->block_count + (unit + 1) * (UNIT_ROWS / VECTOR_ROWS)], 0,
+        2);
+}
+
 static int pin_from_end(struct segment *segment, uint32_t from_end, struct access *access,
                         struct cache_slot **out, struct error *err) {
     const struct footer *footer;

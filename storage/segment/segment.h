@@ -69,6 +69,10 @@ MUST_CHECK int segment_filter(struct segment *segment, struct access *access,
 MUST_CHECK int segment_digest(struct segment *segment, struct access *access,
                               struct cache_slot **out, struct error *err);
 
+/* Readies what a scan of the column looks at first in the units after this one: each is otherwise a
+ * chain of cache misses, from its slot to its chunk's header. The footer has been read. */
+void segment_prefetch(const struct segment *segment, uint32_t column, uint32_t unit);
+
 /* Of the block that starts at this row. It knows nothing until the footer has been read. */
 struct column_summary segment_summary(const struct segment *segment, uint32_t column, uint32_t row);
 

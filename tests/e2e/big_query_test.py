@@ -1,10 +1,14 @@
 """Queries over tables large enough to be planned, spread and spilled as real ones are."""
 
+import io
+import operator
 import os
+import random
 import unittest
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from decimal import Decimal
 from pathlib import Path
 
 from psycopg2.errors import QueryCanceled
@@ -69,6 +73,48 @@ class Plans(BigTest):
                 for tables in ("buyers b, items i, sales s", "sales s, items i, buyers b")]
         self.assertEqual(self.plan(sqls[0]).count("join on"), 2)
         self.assertEqual([self.system.query(sql) for sql in sqls], [[(self.ROWS // 1000,)]] * 2)
+
+
+class Ranges(BigTest):
+    """A scan changes how it tests ranges after its first batches."""
+    shape = "1x1x1"
+    SPANS = {"tiny": 100, "small": 30_000, "plain": 2 * 10**9, "big": 9 * 10**18, "price": 500}
+    COMPARISONS = {"<": operator.lt, "<=": operator.le, "=": operator.eq, ">": operator.gt,
+                   ">=": operator.ge, "<>": operator.ne}
+
+    def draw(self, rng: random.Random, column: str, digits: int) -> int | Decimal:
+        value = rng.randint(-self.SPANS[column], self.SPANS[column])
+        return Decimal(value).scaleb(-digits) if column == "price" else value
+
+    def test_conjunctions_over_every_width_with_nulls_and_deleted_rows(self) -> None:
+        rng, rows = random.Random(1), []
+        self.create_table("points", "id int PRIMARY KEY, tiny int, small int, plain int,"
+                          " big bigint, price numeric")
+        for digits in range(3):  # Each load has another scale.
+            loaded = [{"id": len(rows) + n} | {
+                column: None if digits and rng.random() < 0.05 else self.draw(rng, column, digits)
+                for column in self.SPANS} for n in range(20_000)]
+            text = "".join(",".join("" if value is None else str(value) for value in row.values())
+                           + "\n" for row in loaded)
+            with closing(connect(self.system.url)) as connection:
+                connection.cursor().copy_expert("COPY points FROM STDIN CSV", io.StringIO(text))
+            rows += loaded
+        self.system.query("DELETE FROM points WHERE id % 17 = 0 AND id > 30000")
+        rows = [row for row in rows if row["id"] % 17 or row["id"] <= 30000]
+        for _ in range(60):
+            terms, passed = [], rows
+            for column in rng.choices(list(self.SPANS), k=rng.randint(1, 6)):
+                sign = rng.choices(list(self.COMPARISONS), weights=(4, 4, 1, 4, 4, 1))[0]
+                bound = rng.choice(passed or rows)[column] or self.draw(rng, column, 3)
+                terms.append(f"{column} {sign} {bound}")
+                passed = [row for row in passed
+                          if row[column] is not None and self.COMPARISONS[sign](row[column], bound)]
+            if rng.random() < 0.3:
+                terms.append("id % 3 = 0")
+                passed = [row for row in passed if row["id"] % 3 == 0]
+            sql = "SELECT count(*), coalesce(sum(id), 0) FROM points WHERE " + " AND ".join(terms)
+            self.assertEqual(self.system.query(sql),
+                             [(len(passed), sum(row["id"] for row in passed))], sql)
 
 
 @unittest.skipIf(IS_SANITIZED, "a sanitizer's own memory is resident too")

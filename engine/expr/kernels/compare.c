@@ -113,7 +113,7 @@ void test_comparison(const struct kernel_run *run, enum comparison comparison,
     if (right->is_constant && layout_is_integer(left->layout) && layout_is_integer(right->layout)) {
         struct value constant = {.integer = integer_at(right->values, right->layout, 0),
                                  .scale = right->scale};
-        test_range(run, left, range_of(left, comparison, &constant), mask);
+        test_range(run, left, range_of(left->scale, comparison, &constant), mask);
         return;
     }
     bool if_less = comparison_holds(comparison, -1), if_equal = comparison_holds(comparison, 0);

@@ -7,7 +7,6 @@
 #if HAS_LANES
 /* A block is the rows whose mask fills a register. */
 #define BLOCK_ROWS LANES_SIZE
-#define CACHE_LINE_SIZE 64
 
 enum lane_operation { LANE_EQUAL, LANE_GREATER, LANE_OUTSIDE, LANE_ABSENT };
 
@@ -36,9 +35,6 @@ SPECIALISED_AVX2 __m256i test_lanes(const struct lane_test *test, size_t row) {
     return test->operation == LANE_EQUAL ? LANES_OF(cmpeq, layout, a, b)
                                          : LANES_OF(cmpgt, layout, a, b);
 }
-
-/* Packing works on each half of a register alone, so a permutation must follow it. */
-#define UNPACK_HALVES(packed) _mm256_permute4x64_epi64(packed, _MM_SHUFFLE(3, 1, 2, 0))
 
 SPECIALISED_AVX2 __m256i test_eight(const struct lane_test *test, size_t row) {
     if (MAX(test->of_a, test->of_b) == LAYOUT_I32)
@@ -176,16 +172,15 @@ void test_range(const struct kernel_run *run, const struct vector *vector, struc
     range_portable(vector->values, vector->layout, range, mask, run->count);
 }
 
-struct range range_of(const struct vector *vector, enum comparison comparison,
-                      const struct value *constant) {
+struct range range_of(uint8_t scale, enum comparison comparison, const struct value *constant) {
     /* The nearest slots at or below the constant, and at or above it. */
     int128 below = constant->integer, above = below;
-    if (constant->scale < vector->scale) {
-        if (__builtin_mul_overflow(below, powers_of_ten[vector->scale - constant->scale], &below))
+    if (constant->scale < scale) {
+        if (__builtin_mul_overflow(below, powers_of_ten[scale - constant->scale], &below))
             below = constant->integer < 0 ? INT128_MIN + 1 : INT128_MAX - 1;
         above = below;
-    } else if (constant->scale > vector->scale) {
-        int128 unit = powers_of_ten[constant->scale - vector->scale], rest = below % unit;
+    } else if (constant->scale > scale) {
+        int128 unit = powers_of_ten[constant->scale - scale], rest = below % unit;
         below = below / unit - (rest < 0);
         above = below + (rest != 0);
     }

@@ -53,9 +53,8 @@ struct range {
     bool is_negated;
 };
 
-/* The slots of a vector in an integer layout that compare so with a narrow constant. */
-struct range range_of(const struct vector *vector, enum comparison comparison,
-                      const struct value *constant);
+/* The slots of an integer vector of this scale that compare so with a narrow constant. */
+struct range range_of(uint8_t scale, enum comparison comparison, const struct value *constant);
 void test_range(const struct kernel_run *run, const struct vector *vector, struct range range,
                 uint8_t *mask);
 /* Compares vectors that are not coded. COMPARE_DISTINCT counts as COMPARE_NOT_EQUAL. */

@@ -37,6 +37,9 @@
      : (layout) == LAYOUT_I32 ? _mm256_##operation##_epi32(__VA_ARGS__) \
                               : _mm256_##operation##_epi64(__VA_ARGS__))
 
+/* Packing works on each half of a register alone, so a permutation must follow it. */
+#define UNPACK_HALVES(packed) _mm256_permute4x64_epi64(packed, _MM_SHUFFLE(3, 1, 2, 0))
+
 /* A register of integers in one layout, from an array in that or a narrower one. */
 SPECIALISED_AVX2 __m256i lanes_load(const void *at, enum layout from, enum layout to) {
     if (from >= to)

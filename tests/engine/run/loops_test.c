@@ -1,4 +1,5 @@
 #include "base/hash.h"
+#include "engine/operators/listing.h"
 #include "engine/operators/loops.h"
 #include "tests/support/unit.h"
 #include "types/integers.h"
@@ -55,5 +56,34 @@ TEST_EACH(sums_of_the_largest_32_bit_integers_are_exact, 6) {
     integers_fill(values.values, LAYOUT_I32, value, VECTOR_ROWS);
     ck_assert_int_eq(sum_integers(isa, &values, NULL, VECTOR_ROWS), value * VECTOR_ROWS);
     ck_assert_int_eq(sum_integers(isa, &values, mask, VECTOR_ROWS), value * (VECTOR_ROWS - 1));
+    arena_release(&arena);
+}
+
+TEST_EACH(bands_of_any_layout_and_extent_list_the_rows_that_are_in_all, 200) {
+    struct random random = {hash_mix((uint64_t)_i)};
+    struct arena arena = {0};
+    uint32_t count = 1 + (uint32_t)random_below(&random, VECTOR_ROWS),
+             band_count = 1 + (uint32_t)_i % 3;
+    uint8_t *is_in_all = memset(arena_take(&arena, count), 1, count);
+    struct band bands[MOST_BANDS];
+    for (struct band *band = bands; band < bands + band_count; band++) {
+        enum layout layout = (enum layout)random_below(&random, LAYOUT_I64 + 1);
+        int64_t most = INT64_MAX >> (64 - 8 * layout_size(layout));
+        int64_t points[] = {-most - 1, -most, -1, 0, 1, most - 1, most};
+        void *values = vector_allocate(TYPE_INT8, layout, count, &arena).values;
+        size_t low = random_below(&random, ARRAY_COUNT(points));
+        size_t high = low + random_below(&random, ARRAY_COUNT(points) - low);
+        *band = (struct band){values, layout, points[low], points[high]};
+        for (uint32_t i = 0; i < count; i++) {
+            size_t point = random_below(&random, ARRAY_COUNT(points));
+            integer_set(values, layout, i, points[point]);
+            is_in_all[i] &= point >= low && point <= high;
+        }
+    }
+    uint32_t rows[VECTOR_ROWS + ROWS_SLACK], expected[VECTOR_ROWS + ROWS_SLACK];
+    uint32_t found = mask_to_rows(ISA_PORTABLE, is_in_all, count, 0, expected);
+    enum isa isa = _i % 4 ? isa_detect() : ISA_PORTABLE;
+    ck_assert_uint_eq(bands_to_rows(isa, bands, band_count, count, rows), found);
+    ck_assert_mem_eq(rows, expected, found * sizeof *rows);
     arena_release(&arena);
 }
