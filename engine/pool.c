@@ -3,11 +3,15 @@
 #include <pthread.h>
 #include <sched.h>
 #include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "base/memory.h"
 
 /* Expressions and plans are walked by recursion, as deep as the parser's guard allows. */
 #define STACK_SIZE (16 << 20)
+#define SLICE_NS 3000000
 
 struct pool {
     pthread_mutex_t lock;
@@ -18,11 +22,24 @@ struct pool {
     pthread_t threads[];
 };
 
+/* A batch thread never takes the core from the thread that woke it, which has more to wake. From
+ * Linux 6.12 on, a long slice also lets every other thread take the core as soon as it wakes. */
+static void yield_to_others(void) {
+    struct { /* The C library has neither this struct sched_attr nor the call. */
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t slice_ns, deadline_ns, period_ns;
+    } attributes = {sizeof attributes, SCHED_BATCH, .nice = getpriority(PRIO_PROCESS, 0),
+                    .slice_ns = SLICE_NS};
+    syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
 static void *run_jobs(void *argument) {
     struct pool *pool = argument;
     pthread_setname_np(pthread_self(), "compute");
-    /* A batch thread never takes the core from the thread that woke it, which has more to wake. */
-    pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){0});
+    yield_to_others();
     pthread_mutex_lock(&pool->lock);
     for (;;) {
         struct pool_job *job = LIST_ITEM(list_pop(&pool->jobs), struct pool_job, link);

@@ -155,11 +155,13 @@ static void handle_steal(void *context, struct rpc_request *request, struct byte
     } else if (run ? !run->is_pinned : is_yet_to_start(engine, steal.attempt)) {
         steal_answer_later(request);
     } else if (!run) {
-        steal_answer(request, &steal, NULL);
+        steal_answer(request, &steal, NULL, 0);
     } else {
         struct stage_run *stage = &run->stages[steal.stage];
+        /* A slow thief is awake whenever it asks, so only others know how long it sleeps. */
+        steal.pace.delay_us = MAX(steal.pace.delay_us, engine->steal_delay_us);
         pthread_mutex_lock(&run->lock);
-        steal_answer(request, &steal, &stage->queue);
+        steal_answer(request, &steal, &stage->queue, io_now_us(engine->parts.io));
         if (stage->awaits_thief) {
             stage->awaits_thief = false;
             stage_wake_workers(stage);

@@ -231,7 +231,10 @@ static void start_thieves(struct query_run *run) {
         struct stage_run *stage = &run->stages[number];
         if (stage->steal == STEAL_WANTED) {
             stage->steal = STEAL_ASKING;
-            thief_search(&stage->thief, stage->queue.taken_rows);
+            /* Forced, it asks as if it had nothing left. */
+            thief_search(&stage->thief, run->lineup.stealing == STEALING_FORCED
+                                            ? &(struct task_queue){0}
+                                            : &stage->queue);
         }
     }
 }

@@ -28,6 +28,7 @@ struct engine {
     struct admission admission;
     struct pool *spiller;                               /* Made when rows first overflow. */
     _Atomic uint64_t rows_scanned, units, units_stolen; /* Since the module started. */
+    _Atomic uint64_t steal_delay_us;
 };
 
 struct parcel_list {

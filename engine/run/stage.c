@@ -17,7 +17,7 @@ struct stage_worker {
     struct op *root; /* Made for the first task. */
     struct sink sink;
     uint32_t span;
-    uint64_t busy_us, units_stolen;
+    uint64_t busy_us, units_stolen, done_rows;
 };
 
 void stage_wake_workers(struct stage_run *stage) {
@@ -39,12 +39,11 @@ static void has_searched(struct thief *thief, const struct task_ranges *loot,
     pthread_mutex_lock(&run->lock);
     if (failure)
         run_fail_for_retry(run, failure, thief->call.options.to);
-    stage->steal = loot->count > 0 ? STEAL_IDLE : STEAL_NO_MORE;
-    ARRAY_FOR_EACH (range, loot) {
-        task_queue_add(&stage->queue, *range);
+    stage->steal = thief->may_ask_again && !failure ? STEAL_IDLE : STEAL_NO_MORE;
+    task_queue_add_loot(&stage->queue, loot);
+    ARRAY_FOR_EACH (range, loot)
         for (uint32_t task = range->first; task < range->end; task++)
             stage->tasks.items[task].is_stolen = true;
-    }
     stage_wake_workers(stage);
     pthread_mutex_unlock(&run->lock);
 }
@@ -75,6 +74,7 @@ void stage_list_tasks(struct stage_run *stage) {
         .stage = stage->number,
         .task_count = stage->tasks.count,
         .modules = modules,
+        .delay_us = &run->engine->steal_delay_us,
         .done = has_searched,
         .victim = (uint32_t)id_list_find(modules, run_module(run)),
     };
@@ -116,6 +116,7 @@ static int do_task(struct stage_worker *self, uint32_t number, struct error *err
     PROPAGATE(sink_drain(&self->sink, self->root, err));
     if (self->stage->run->lineup.streams)
         PROPAGATE(sink_flush(&self->sink, err));
+    self->done_rows += task->rows;
     if (task->is_stolen)
         self->units_stolen +=
             stage->kind == STAGE_BY_UNIT ? 1 : self->worker.units_scanned - units_before;
@@ -163,6 +164,8 @@ static void count_work(struct stage_worker *self) {
                                .units_stolen = self->units_stolen,
                                .busy_us = self->busy_us};
     self->worker.rows_scanned = self->worker.units_scanned = self->units_stolen = self->busy_us = 0;
+    self->stage->queue.done_rows += self->done_rows;
+    self->done_rows = 0;
     module_work_add(&self->stage->work, &work);
     engine->rows_scanned += work.rows_scanned;
     engine->units += work.units;
@@ -192,14 +195,14 @@ static void retire(struct stage_worker *self) {
 
 enum turn { TURN_TASK, TURN_PARKED, TURN_FINISH, TURN_STOP };
 
-static enum turn choose_turn(struct stage_worker *self, uint32_t *task) {
+static enum turn choose_turn(struct stage_worker *self, uint64_t now_us, uint32_t *task) {
     struct stage_run *stage = self->stage;
     if (stage->run->is_stopping)
         return TURN_STOP;
     bool must_wait = exchange_is_congested(stage->run) || stage->awaits_thief;
     bool has_task = !must_wait && task_queue_take(&stage->queue, &self->span, task);
-    /* Asking as the last task starts hides the round trip behind it. */
-    if (stage->queue.count == 0 || stage->run->lineup.stealing == STEALING_FORCED)
+    if (task_queue_runs_low(&stage->queue, now_us, stage->run->engine->steal_delay_us) ||
+        stage->run->lineup.stealing == STEALING_FORCED)
         steal_more(stage);
     if (has_task) {
         task_ranges_add(&stage->done, (struct task_range){*task, *task + 1});
@@ -216,8 +219,9 @@ static bool take_turn(struct pool_job *job) {
     struct query_run *run = self->stage->run;
     uint32_t task = 0;
     pthread_mutex_lock(&run->lock);
+    uint64_t start_us = io_now_us(run->engine->parts.io);
     count_work(self);
-    enum turn turn = choose_turn(self, &task);
+    enum turn turn = choose_turn(self, start_us, &task);
     if (turn == TURN_FINISH) /* So will they. */
         stage_wake_workers(self->stage);
     pthread_mutex_unlock(&run->lock);
@@ -225,7 +229,6 @@ static bool take_turn(struct pool_job *job) {
         return false;
 
     struct error err;
-    uint64_t start_us = io_now_us(run->engine->parts.io);
     effort_heed(&self->interrupt);
     int rc = turn == TURN_TASK     ? do_task(self, task, &err)
              : turn == TURN_FINISH ? give_held_rows(self, &err)
@@ -249,6 +252,11 @@ static void start_stage(struct stage_run *stage) {
     uint32_t task_count =
         stage->steal == STEAL_NO_MORE ? stage->queue.count : MAX(stage->tasks.count, 1);
     stage->state = STAGE_RUNNING;
+    stage->queue.started_us = io_now_us(run->engine->parts.io);
+    /* With far less than its share it asks at once, while its peers are awake to start too. */
+    if (stage->steal == STEAL_IDLE &&
+        2 * stage->queue.rows * stage->thief.modules->count < stage->row_count)
+        steal_more(stage);
     stage->worker_count = MIN(pool_thread_count(pool), task_count);
     run->worker_count += stage->worker_count;
     for (uint32_t i = 0; i < stage->worker_count; i++) {

@@ -5,7 +5,10 @@
 #define FIRST_PATIENCE_US 100
 #define LONGEST_PATIENCE_US 20000
 
-enum answer { ANSWER_GIVEN, ANSWER_LATER, ANSWER_COUNT };
+/* More is a pause, which says nothing of the next steal. */
+#define LONGEST_DELAY_US 25000
+
+enum answer { ANSWER_GIVEN, ANSWER_LATER, ANSWER_LAST, ANSWER_COUNT };
 
 static void ask(struct thief *thief);
 
@@ -15,6 +18,16 @@ static void ask_again(struct timer *timer) {
 
 static void next_victim(struct thief *thief) {
     thief->victim = (thief->victim + 1) % thief->modules->count;
+}
+
+static uint64_t now_of(const struct thief *thief) {
+    return io_now_us(net_io(rpc_net(thief->rpc)));
+}
+
+/* It rises at once and falls slowly, since a module that waits for its core is quick by turns. */
+static void note_delay(const struct thief *thief) {
+    uint64_t earlier = *thief->delay_us, latest = now_of(thief) - thief->asked_us;
+    *thief->delay_us = MIN(MAX(latest, earlier - earlier / 16), LONGEST_DELAY_US);
 }
 
 static void answered(struct rpc_call *call, const struct error *failure, struct bytes reply) {
@@ -29,6 +42,9 @@ static void answered(struct rpc_call *call, const struct error *failure, struct 
         failure = &malformed;
     }
 
+    note_delay(thief);
+    bool has_other_victims = thief->modules->count > 2;
+    thief->may_ask_again |= answer == ANSWER_GIVEN || (loot.count > 0 && has_other_victims);
     if (failure || loot.count > 0) {
         thief->done(thief, &loot, failure);
     } else if (answer == ANSWER_LATER) {
@@ -52,7 +68,10 @@ static void ask(struct thief *thief) {
     struct buffer request = {0};
     attempt_encode(&request, thief->attempt);
     buffer_varint(&request, thief->stage);
-    buffer_varint(&request, thief->taken_rows);
+    buffer_varint(&request, thief->pace.done_rows);
+    buffer_varint(&request, thief->pace.left_rows);
+    buffer_varint(&request, thief->pace.delay_us);
+    thief->asked_us = now_of(thief);
     struct rpc_options options = {.to = thief->modules->items[thief->victim],
                                   .type = MESSAGE_QUERY_STEAL,
                                   .semantics = RPC_AT_MOST_ONCE};
@@ -60,10 +79,11 @@ static void ask(struct thief *thief) {
     buffer_release(&request);
 }
 
-void thief_search(struct thief *thief, uint64_t taken_rows) {
+void thief_search(struct thief *thief, const struct task_queue *own) {
     ASSERT(thief->modules->count > 1);
     thief->empty_count = 0;
-    thief->taken_rows = taken_rows;
+    thief->may_ask_again = false;
+    thief->pace = (struct thief_pace){own->done_rows, own->rows, *thief->delay_us};
     ask(thief);
 }
 
@@ -76,7 +96,9 @@ void thief_stop(struct thief *thief) {
 struct steal_request steal_request_decode(struct reader *in) {
     struct steal_request request = {.attempt = attempt_decode(in)};
     request.stage = reader_below(in, UINT32_MAX);
-    request.taken_rows = reader_varint(in);
+    request.pace.done_rows = reader_varint(in);
+    request.pace.left_rows = reader_varint(in);
+    request.pace.delay_us = reader_varint(in);
     return request;
 }
 
@@ -90,11 +112,10 @@ static void reply(struct rpc_request *request, enum answer answer,
 }
 
 void steal_answer(struct rpc_request *request, const struct steal_request *steal,
-                  struct task_queue *queue) {
+                  struct task_queue *queue, uint64_t now_us) {
     struct task_ranges given = {0};
-    if (queue)
-        task_queue_give(queue, steal->taken_rows, &given);
-    reply(request, ANSWER_GIVEN, &given);
+    bool may_ask_again = queue && task_queue_give(queue, &steal->pace, now_us, &given);
+    reply(request, may_ask_again ? ANSWER_GIVEN : ANSWER_LAST, &given);
     free(given.items);
 }
 

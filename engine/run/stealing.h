@@ -16,31 +16,32 @@ struct thief {
     struct attempt attempt;
     uint32_t stage, task_count;
     const struct id_list *modules; /* Of the cluster, this one among them. */
-    /* Ends a search: with loot, with none because no module has any, or with a failure. */
+    _Atomic uint64_t *delay_us;    /* The module's: how long its steals have lately taken. */
+    /* Ends a search: with loot, with none, or with a failure. */
     void (*done)(struct thief *thief, const struct task_ranges *loot, const struct error *failure);
 
     uint32_t victim;      /* Its position in modules. */
     uint32_t empty_count; /* Victims in a row that had nothing. */
-    uint64_t taken_rows;
-    uint64_t patience_us;
+    bool may_ask_again;   /* After a search: whether another may find more. */
+    struct thief_pace pace;
+    uint64_t asked_us, patience_us;
     struct rpc_call call;
     struct timer timer;
 };
 
-/* taken_rows is that of its own queue. */
-void thief_search(struct thief *thief, uint64_t taken_rows);
+void thief_search(struct thief *thief, const struct task_queue *own);
 /* done will not be called. */
 void thief_stop(struct thief *thief);
 
 struct steal_request {
     struct attempt attempt;
     uint32_t stage;
-    uint64_t taken_rows;
+    struct thief_pace pace;
 };
 
 struct steal_request steal_request_decode(struct reader *in);
 /* Gives a share of the queue, or nothing if it is NULL. */
 void steal_answer(struct rpc_request *request, const struct steal_request *steal,
-                  struct task_queue *queue);
+                  struct task_queue *queue, uint64_t now_us);
 /* For a victim that does not know its tasks yet. */
 void steal_answer_later(struct rpc_request *request);

@@ -93,24 +93,43 @@ bool task_queue_take(struct task_queue *queue, uint32_t *span, uint32_t *task) {
         *span = (uint32_t)(best_span(queue) - queue->spans.items);
     struct task_span *own = &queue->spans.items[*span];
     own->is_attended = true;
+    queue->has_untouched_loot = false;
     *task = own->left.first++;
     count_out(queue, own, *task);
-    queue->taken_rows += queue->tasks->items[*task].rows;
     return true;
 }
 
-/* A slow module also answers slowly, so one fair steal beats many halvings. */
-static double thiefs_share(const struct task_queue *queue, uint64_t thief_rows) {
-    double doubt = (double)queue->rows * DOUBT_SHARE + 1;
-    double share =
-        ((double)thief_rows + doubt) / ((double)(thief_rows + queue->taken_rows) + 2 * doubt);
-    return queue->count == 1 ? 1 : MAX(share, LEAST_SHARE);
+void task_queue_add_loot(struct task_queue *queue, const struct task_ranges *loot) {
+    ARRAY_FOR_EACH (range, loot)
+        task_queue_add(queue, *range);
+    queue->rows_after_steal = queue->rows;
+    queue->has_untouched_loot |= loot->count > 0;
 }
 
-void task_queue_give(struct task_queue *queue, uint64_t thief_rows, struct task_ranges *given) {
+static bool ends_within(const struct task_queue *queue, uint64_t now_us, uint64_t span_us) {
+    return (double)queue->rows * (double)(now_us - queue->started_us) <
+           (double)span_us * (double)queue->done_rows;
+}
+
+bool task_queue_runs_low(const struct task_queue *queue, uint64_t now_us, uint64_t delay_us) {
+    if (queue->count == 0)
+        return true;
+    if (queue->rows_after_steal > 0 && queue->rows > queue->rows_after_steal / 2)
+        return false;
+    /* A short stage is not worth more messages. */
+    return ends_within(queue, now_us, MIN(2 * delay_us, now_us - queue->started_us));
+}
+
+/* Speeds count squared. A slow module also answers slowly, so it had better finish early. */
+static double thiefs_share(const struct task_queue *queue, uint64_t thief_rows) {
+    double doubt = (double)queue->rows * DOUBT_SHARE + 1;
+    double speed = ((double)thief_rows + doubt) / ((double)queue->done_rows + doubt);
+    return MAX(speed * speed / (speed * speed + 1), LEAST_SHARE);
+}
+
+static void give_rows(struct task_queue *queue, double wanted, struct task_ranges *given) {
     const struct stage_task *tasks = queue->tasks->items;
     uint64_t total = queue->rows;
-    double wanted = (double)total * thiefs_share(queue, thief_rows);
     while (queue->count > 0) {
         struct task_span *span = best_span(queue);
         uint32_t end = span->left.end;
@@ -123,6 +142,20 @@ void task_queue_give(struct task_queue *queue, uint64_t thief_rows, struct task_
         if (!is_empty(span))
             return;
     }
+}
+
+bool task_queue_give(struct task_queue *queue, const struct thief_pace *thief, uint64_t now_us,
+                     struct task_ranges *given) {
+    bool is_slower = 2 * thief->done_rows < queue->done_rows;
+    if (queue->count == 0 || (is_slower && ends_within(queue, now_us, thief->delay_us)))
+        return false;
+    double left = (double)thief->left_rows;
+    double wanted = ((double)queue->rows + left) * thiefs_share(queue, thief->done_rows) - left;
+    /* A last task goes to an idle thief; but one that just came would go back and forth. */
+    if (queue->count == 1 && left == 0)
+        wanted = queue->has_untouched_loot ? 0 : (double)queue->rows;
+    give_rows(queue, wanted, given);
+    return (given->count > 0 || left > 0) && !ends_within(queue, now_us, thief->delay_us);
 }
 
 void task_queue_release(struct task_queue *queue) {

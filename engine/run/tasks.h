@@ -49,14 +49,28 @@ struct task_queue {
     spans;
     uint64_t rows;
     uint32_t count;
-    uint64_t taken_rows; /* By this module's threads, which tells how fast it is. */
+    /* The owner sets these two, which tell how fast this module is. A task counts once it ends. */
+    uint64_t done_rows, started_us;
+    uint64_t rows_after_steal; /* When its last search ended; 0 before the first. */
+    bool has_untouched_loot;
+};
+
+/* What a thief says of itself. */
+struct thief_pace {
+    uint64_t done_rows, left_rows;
+    uint64_t delay_us; /* How long its steals have lately taken. */
 };
 
 void task_queue_add(struct task_queue *queue, struct task_range range);
 /* Takes a task for a thread, or returns false if there is none. *span is the thread's own, at first
  * NO_SPAN: it keeps to one fragment while it can, since its hash tables are that fragment's. */
 bool task_queue_take(struct task_queue *queue, uint32_t *span, uint32_t *task);
-/* Moves a share of the rows that are left to given: half, or more or less if the thief has taken
- * more or fewer rows than this module so far. */
-void task_queue_give(struct task_queue *queue, uint64_t thief_rows, struct task_ranges *given);
+/* After a search, which may have found nothing. */
+void task_queue_add_loot(struct task_queue *queue, const struct task_ranges *loot);
+/* Whether to ask now, so that an answer which takes delay_us comes before the queue runs out. */
+bool task_queue_runs_low(const struct task_queue *queue, uint64_t now_us, uint64_t delay_us);
+/* Moves tasks to given, so that the thief has half of the rows that the two have left; or more or
+ * less, if it has been faster or slower. Returns false if it need not ask this module again. */
+bool task_queue_give(struct task_queue *queue, const struct thief_pace *thief, uint64_t now_us,
+                     struct task_ranges *given);
 void task_queue_release(struct task_queue *queue);

@@ -6,7 +6,14 @@
 #include "tests/sim/sim.h"
 #include "tests/support/unit.h"
 
-enum { MODULES = 3, TASKS = 300, TASK_US = 2000, SLOW_FACTOR = 4, LIMIT_US = 60000000 };
+enum {
+    MODULES = 3,
+    TASKS = 300,
+    TASK_ROWS = 100,
+    TASK_US = 2000,
+    SLOW_FACTOR = 4,
+    LIMIT_US = 60000000
+};
 
 struct scenario {
     struct sim *sim;
@@ -26,6 +33,7 @@ struct member {
     struct thief thief;
     struct timer timer;
     uint32_t span;
+    _Atomic uint64_t delay_us;
     bool is_working, is_asking, is_out_of_luck;
 };
 
@@ -33,6 +41,7 @@ static void take_turn(struct timer *timer) {
     struct member *member = CONTAINER_OF(timer, struct member, timer);
     struct scenario *scenario = member->scenario;
     uint32_t module = net_module(member->net), task;
+    member->queue.done_rows += member->is_working ? TASK_ROWS : 0;
     member->is_working = task_queue_take(&member->queue, &member->span, &task);
     if (member->is_working) {
         task_ranges_add(&scenario->done[module], (struct task_range){task, task + 1});
@@ -41,9 +50,10 @@ static void take_turn(struct timer *timer) {
                        module == scenario->slow_module ? SLOW_FACTOR * TASK_US : TASK_US,
                        take_turn);
     }
-    if (member->queue.count == 0 && !member->is_asking && !member->is_out_of_luck) {
+    if (task_queue_runs_low(&member->queue, io_now_us(net_io(member->net)), member->delay_us) &&
+        !member->is_asking && !member->is_out_of_luck) {
         member->is_asking = true;
-        thief_search(&member->thief, member->queue.taken_rows);
+        thief_search(&member->thief, &member->queue);
     }
 }
 
@@ -52,9 +62,8 @@ static void has_searched(struct thief *thief, const struct task_ranges *loot,
     struct member *member = CONTAINER_OF(thief, struct member, thief);
     member->scenario->has_failed |= failure != NULL;
     member->is_asking = false;
-    member->is_out_of_luck = loot->count == 0;
-    ARRAY_FOR_EACH (range, loot)
-        task_queue_add(&member->queue, *range);
+    member->is_out_of_luck = failure || !thief->may_ask_again;
+    task_queue_add_loot(&member->queue, loot);
     if (!member->is_working)
         take_turn(&member->timer);
 }
@@ -62,7 +71,8 @@ static void has_searched(struct thief *thief, const struct task_ranges *loot,
 static void handle_steal(void *context, struct rpc_request *request, struct bytes body) {
     struct reader in = reader_of(body);
     struct steal_request steal = steal_request_decode(&in);
-    steal_answer(request, &steal, &((struct member *)context)->queue);
+    struct member *member = context;
+    steal_answer(request, &steal, &member->queue, io_now_us(net_io(member->net)));
 }
 
 static void *start(void *context, struct io *io, const struct config *config, uint32_t module) {
@@ -77,6 +87,7 @@ static void *start(void *context, struct io *io, const struct config *config, ui
     member->thief = (struct thief){.rpc = member->rpc,
                                    .task_count = TASKS,
                                    .modules = &scenario->modules,
+                                   .delay_us = &member->delay_us,
                                    .done = has_searched};
     if (module == 0)
         task_queue_add(&member->queue, (struct task_range){0, TASKS});
@@ -97,7 +108,7 @@ static void begin(struct scenario *scenario, int seed, uint32_t slow_module) {
     *scenario = (struct scenario){.slow_module = slow_module};
     for (uint32_t task = 0; task < TASKS; task++)
         ARRAY_PUSH(NULL, &scenario->tasks,
-                   (struct stage_task){.fragment = task / 200, .rows = 100});
+                   (struct stage_task){.fragment = task / 200, .rows = TASK_ROWS});
     for (uint32_t module = 0; module < MODULES; module++)
         ARRAY_PUSH(NULL, &scenario->modules, module);
     scenario->sim = sim_create(&(struct sim_options){.seed = (uint64_t)seed,
@@ -109,8 +120,11 @@ static void begin(struct scenario *scenario, int seed, uint32_t slow_module) {
     sim_set_network_delay(scenario->sim, 200);
     sim_start_all(scenario->sim);
     sim_run(scenario->sim, 500000);
-    for (uint32_t module = 0; module < MODULES; module++)
-        take_turn(&((struct member *)sim_instance(scenario->sim, module))->timer);
+    for (uint32_t module = 0; module < MODULES; module++) {
+        struct member *member = sim_instance(scenario->sim, module);
+        member->queue.started_us = io_now_us(net_io(member->net));
+        take_turn(&member->timer);
+    }
 }
 
 static bool all_are_idle(void *context) {
