@@ -102,9 +102,9 @@ SPECIALISED_AVX2 uint64_t outside_bits(enum layout layout, const struct band_lan
         return top_bits(halves[0], halves[1]);
     }
     uint64_t bits = 0;
-    size_t lane_count = LANES_SIZE >> layout;
+    size_t lane_count = LANES_SIZE >> layout, register_count = WORD_ROWS / lane_count;
 #pragma GCC unroll 16
-    for (size_t i = 0; i < WORD_ROWS / lane_count; i++) {
+    for (size_t i = 0; i < register_count; i++) {
         __m256i outside = outside_lanes(layout, band, at + i);
         bits |= (uint64_t)(layout == LAYOUT_I32 ? _mm256_movemask_ps((__m256)outside)
                                                 : _mm256_movemask_pd((__m256d)outside))
