@@ -8,6 +8,8 @@
 /* Blocks double up to this size, so that what the last one wastes stays small. */
 #define GROWN_BLOCK_SIZE (256 * 1024)
 #define KEPT_BLOCK_SIZE (4 * 1024 * 1024)
+/* A smaller arena is not what has filled a budget. */
+#define LARGE_SIZE (2 << 20)
 #define WIDE_ALIGNMENT 64
 #define NARROW_ALIGNMENT 16
 
@@ -106,6 +108,10 @@ char *arena_format(struct arena *arena, const char *format, ...) {
     vsnprintf(text, size, format, arguments);
     va_end(arguments);
     return text;
+}
+
+int arena_check(const struct arena *arena, struct error *err) {
+    return arena->size > LARGE_SIZE ? budget_charge(arena->budget, 0, err) : 0;
 }
 
 void arena_reset(struct arena *arena) {

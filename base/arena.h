@@ -27,6 +27,10 @@ PRINTF_LIKE(2) char *arena_format(struct arena *arena, const char *format, ...);
 #define ARENA_NEW(arena, type) ((type *)arena_new(arena, 1, sizeof(type)))
 #define ARENA_ARRAY(arena, type, count) ((type *)arena_new(arena, count, sizeof(type)))
 
+/* For work that takes a little at a time without end: fails if the arena has grown large, and its
+ * budget is overdrawn. */
+MUST_CHECK int arena_check(const struct arena *arena, struct error *err);
+
 /* Ends every allocation but keeps a block, so that a loop that resets settles on one. */
 void arena_reset(struct arena *arena);
 /* Frees every block and refunds the budget. The arena is then empty, and may be used again. */

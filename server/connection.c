@@ -74,6 +74,7 @@ struct connection *connection_create(struct module_parts *parts, struct clients 
                   .pool = parts->pool,
                   .budget = &parts->memory.budget,
                   .map = &parts->map,
+                  .load_count = &parts->load_count,
                   .query_options = {.interrupt = &connection->interrupt, .connection = connection}},
         .planner = &connection->planner,
         .system = &parts->system,

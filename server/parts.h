@@ -1,5 +1,5 @@
 /* server/parts.h: the layers of a running module. They are made before its first connection and
- * outlive its last, and no field changes meanwhile, so any thread may read them. */
+ * outlive its last, and only atomic fields change meanwhile, so any thread may read them. */
 #pragma once
 
 #include "server/allocator.h"
@@ -25,6 +25,7 @@ struct module_parts {
     struct pool *pool;
     struct engine *engine;
     struct sequence_leases *leases;
+    atomic_uint load_count;
     struct activity *activity;
     struct station *station; /* Of packets. */
     struct planner_context planner;

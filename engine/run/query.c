@@ -30,7 +30,7 @@ struct query {
     uint32_t streamed_count; /* Parcels that were read before an attempt that does not stream. */
     struct vector *results;
     struct query_profile profile;
-    bool is_done;
+    bool is_done, counts_as_stream;
 };
 
 struct id_list query_clusters(struct engine *engine, const struct plan *plan, struct arena *arena) {
@@ -84,7 +84,6 @@ static void draw_up_lineup(struct query *query) {
         .query_id = query->options.query_id,
         .stealing = query->options.stealing,
         .uses_simd = query->options.isa != ISA_PORTABLE,
-        .streams = can_stream(query->plan),
         .forces_spills = query->options.forces_spills,
     };
     query->attempts_left = SPARE_ATTEMPTS;
@@ -329,6 +328,14 @@ static uint32_t admission_capacity(const struct engine_parts *parts) {
     return (uint32_t)MAX(2, MIN(parts->budget->limit / size, UINT32_MAX));
 }
 
+/* A stream cannot wait its turn, since slow clients would hold the turns. So there are only a few,
+ * and any further scan is held like other results. */
+static bool admit_stream(struct engine *engine) {
+    bool has_room = engine->stream_count++ < admission_capacity(&engine->parts);
+    engine->stream_count -= !has_room;
+    return has_room;
+}
+
 static int next_batch(struct query *query, struct error *err) {
     uint32_t last = query->plan->stages.count - 1;
     if (!query->root)
@@ -391,6 +398,7 @@ int query_open(struct engine *engine, struct txn *txn, const struct plan *plan,
     query->profile.stage_bytes = ARENA_ARRAY(arena, uint64_t, plan->stages.count);
     query->profile.stage_us = ARENA_ARRAY(arena, uint64_t, plan->stages.count);
     draw_up_lineup(query);
+    query->lineup.streams = query->counts_as_stream = can_stream(plan) && admit_stream(engine);
     if (query->lineup.streams && start_attempt(query, err) != 0) {
         query_close(query);
         return -1;
@@ -445,6 +453,7 @@ void query_close(struct query *query) {
         close_stage(query, query->root);
     parcel_free(query->streamed);
     close_attempt(query);
+    query->engine->stream_count -= query->counts_as_stream;
     lineup_release(&query->lineup);
     arena_release(&query->arena);
     free(query);

@@ -26,6 +26,7 @@ struct engine {
     struct peer_watcher watcher;
     struct workspace workspace;
     struct admission admission;
+    atomic_uint stream_count;                           /* Of the statements at this gateway. */
     struct pool *spiller;                               /* Made when rows first overflow. */
     _Atomic uint64_t rows_scanned, units, units_stolen; /* Since the module started. */
     _Atomic uint64_t steal_delay_us;

@@ -13,6 +13,7 @@ struct write_context {
     struct budget *budget;          /* The module's. */
     const struct fragment_map *map; /* Only for the number of fragments. */
     struct sequence_leases *leases; /* The module's. */
+    atomic_uint *load_count;        /* The module's bulk loads, which divide their memory. */
     struct query_options query_options;
 };
 

@@ -10,8 +10,8 @@
 
 /* Fewer rows than this are not worth a file in each fragment. */
 #define BULK_ROWS 4096
-/* A load's rows take up to this part of the module's budget, and at most this size: touching more
- * fresh memory costs more than larger segments save. */
+/* The rows of all loads take up to this part of the module's budget, and those of one at most this
+ * size: touching more fresh memory costs more than larger segments save. */
 #define MEMORY_SHARE_DIVISOR 3
 #define MAX_MEMORY_SIZE ((size_t)256 << 20)
 /* The part of that which is left for the rows that are being sealed. */
@@ -38,7 +38,6 @@ struct loader {
     struct sealer *sealer;     /* Set once it is. */
     struct table_load *tables; /* The target, then its hidden tables. */
     uint32_t table_count;
-    size_t memory_size;
     atomic_size_t held_size; /* Of rows that are not yet being sealed. */
     uint64_t dealt_rows;     /* Counts on from a random fragment. */
 };
@@ -57,15 +56,13 @@ struct loader *loader_create(const struct write_context *context,
     loader->fragment_count = context->map->fragment_count;
     loader->scratch.budget = context->budget;
     loader->first_rows = fragment_rows_create(&target->form, 0, context->budget);
-    loader->memory_size = MAX_MEMORY_SIZE;
-    for (const struct budget *budget = context->budget; budget; budget = budget->parent)
-        loader->memory_size = MIN(loader->memory_size, budget->limit / MEMORY_SHARE_DIVISOR);
     return loader;
 }
 
 void loader_destroy(struct loader *loader) {
     if (!loader)
         return;
+    *loader->context->load_count -= loader->sealer != NULL;
     sealer_destroy(loader->sealer);
     fragment_rows_destroy(loader->first_rows);
     for (uint32_t i = 0; i < loader->table_count; i++)
@@ -74,6 +71,12 @@ void loader_destroy(struct loader *loader) {
     arena_release(&loader->scratch);
     arena_release(&loader->arena);
     free(loader);
+}
+
+static size_t memory_share(const struct loader *loader) {
+    const struct write_context *context = loader->context;
+    size_t share = context->budget->limit / MEMORY_SHARE_DIVISOR / *context->load_count;
+    return MIN(share, MAX_MEMORY_SIZE);
 }
 
 static void seal_fragment(struct loader *loader, struct fragment_load *fragment) {
@@ -105,8 +108,8 @@ static bool is_ripe(const struct loader *loader, const struct fragment_rows *row
     if (rows->count % UNIT_ROWS != 0)
         return false;
     size_t held_size = loader->held_size;
-    return rows->count == SEGMENT_MAX_ROWS ||
-           (held_size > loader->memory_size / 2 && rows->size > held_size / loader->fragment_count);
+    return rows->count == SEGMENT_MAX_ROWS || (held_size > memory_share(loader) / 2 &&
+                                               rows->size > held_size / loader->fragment_count);
 }
 
 static int append_to_fragment(struct loader *loader, struct table_load *table, uint32_t number,
@@ -225,7 +228,8 @@ static int add_in_bulk(struct loader *loader, const struct vector *given, uint32
                                 err));
         PROPAGATE(add_to_table(loader, &loader->tables[1 + i], entries, count, err));
     }
-    seal_down_to(loader, loader->memory_size - loader->memory_size / SEALING_DIVISOR);
+    size_t share = memory_share(loader);
+    seal_down_to(loader, share - share / SEALING_DIVISOR);
     return 0;
 }
 
@@ -253,6 +257,7 @@ int loader_begin_bulk(struct loader *loader, struct error *err) {
     loader->dealt_rows = hash_mix(seed) % loader->fragment_count * UNIT_ROWS;
 
     loader->sealer = sealer_create(context);
+    ++*context->load_count;
     loader->table_count = 1 + target->indexes.count;
     loader->tables = ARENA_ARRAY(&loader->arena, struct table_load, loader->table_count);
     for (uint32_t i = 0; i < loader->table_count; i++)
@@ -282,9 +287,8 @@ int loader_add(struct loader *loader, const struct vector *columns, uint32_t cou
 int loader_wait_for_room(struct loader *loader, struct error *err) {
     if (!loader->sealer)
         return 0;
-    size_t held_size = loader->held_size;
-    return sealer_wait_for_room(loader->sealer,
-                                loader->memory_size - MIN(held_size, loader->memory_size), err);
+    size_t held_size = loader->held_size, share = memory_share(loader);
+    return sealer_wait_for_room(loader->sealer, share - MIN(held_size, share), err);
 }
 
 static int insert_first_rows(struct loader *loader, struct error *err) {

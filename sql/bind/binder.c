@@ -13,6 +13,7 @@ int bind_enter(struct binder *binder, struct error *err) {
     if (binder->depth >= MAX_DEPTH)
         return FAIL(err, SQLSTATE_TOO_COMPLEX, "statement is nested too deeply");
     PROPAGATE(effort_spend(EFFORT_OF_CALL, err));
+    PROPAGATE(arena_check(binder->arena, err));
     binder->depth++;
     return 0;
 }

@@ -192,6 +192,7 @@ static bool needs_gateway(struct arena *arena, struct logical *node) {
 int distribute_node(struct distributor *distributor, struct logical *node,
                     const struct logical *parent, struct flow *out, struct error *err) {
     PROPAGATE(effort_spend(EFFORT_OF_CALL, err));
+    PROPAGATE(arena_check(distributor->arena, err));
     if (join_graph_starts_at(distributor->arena, node))
         return distribute_join_nest(distributor, node, out, err);
     if (node->kind == LOGICAL_LIMIT)

@@ -1,6 +1,7 @@
 /* The order of the passes, and the list of shared trees that they run on. */
 #include "sql/optimize/optimizer.h"
 
+#include "engine/expr/effort.h"
 #include "sql/bind.h"
 #include "sql/optimize/estimate.h"
 
@@ -23,11 +24,13 @@ static void list_shared_trees(struct optimizer *optimizer) {
 
 typedef struct logical *pass_fn(struct optimizer *optimizer, struct logical *root);
 
-static void run_pass(struct optimizer *optimizer, pass_fn *pass) {
+static int run_pass(struct optimizer *optimizer, pass_fn *pass, struct error *err) {
     list_shared_trees(optimizer);
     ARRAY_FOR_EACH (tree, &optimizer->shared)
         (*tree)->root = pass(optimizer, (*tree)->root);
     optimizer->root = pass(optimizer, optimizer->root);
+    PROPAGATE(arena_check(optimizer->arena, err));
+    return effort_check(err);
 }
 
 /* A tree with one reader takes the reader's place, where filters can reach into it. */
@@ -62,11 +65,11 @@ static int remove_subqueries(struct optimizer *optimizer, struct error *err) {
     ARRAY_FOR_EACH (tree, &optimizer->shared)
         PROPAGATE(check_unnested((*tree)->root, err));
     PROPAGATE(check_unnested(optimizer->root, err));
-    run_pass(optimizer, simplify_tree);
+    PROPAGATE(run_pass(optimizer, simplify_tree, err));
     for (bool has_changed = true; has_changed;) {
         has_changed = false;
-        run_pass(optimizer, merge_single_readers);
-        run_pass(optimizer, push_filters);
+        PROPAGATE(run_pass(optimizer, merge_single_readers, err));
+        PROPAGATE(run_pass(optimizer, push_filters, err));
         list_shared_trees(optimizer);
         ARRAY_FOR_EACH (tree, &optimizer->shared)
             PROPAGATE(decorrelate(optimizer, &(*tree)->root, &has_changed, err));
@@ -83,15 +86,15 @@ static void prune(struct optimizer *optimizer) {
 
 int optimize(struct optimizer *optimizer, struct error *err) {
     PROPAGATE(remove_subqueries(optimizer, err));
-    run_pass(optimizer, spread_constants);
-    run_pass(optimizer, simplify_aggregates);
+    PROPAGATE(run_pass(optimizer, spread_constants, err));
+    PROPAGATE(run_pass(optimizer, simplify_aggregates, err));
     prune(optimizer);
     ARRAY_FOR_EACH (tree, &optimizer->shared)
         PROPAGATE(estimate_load_statistics(optimizer, (*tree)->root, err));
     PROPAGATE(estimate_load_statistics(optimizer, optimizer->root, err));
-    run_pass(optimizer, reduce_aggregates);
-    run_pass(optimizer, aggregate_early);
-    run_pass(optimizer, estimate_forget);
+    PROPAGATE(run_pass(optimizer, reduce_aggregates, err));
+    PROPAGATE(run_pass(optimizer, aggregate_early, err));
+    PROPAGATE(run_pass(optimizer, estimate_forget, err));
     prune(optimizer);
     return 0;
 }

@@ -48,6 +48,20 @@ TEST(a_budget_is_audited_whenever_charges_have_used_up_its_credit) {
     EXPECT_ERROR(budget_charge(&query, 180, &err), SQLSTATE_OUT_OF_MEMORY);
 }
 
+TEST(only_a_large_arena_is_blamed_for_an_overdrawn_budget) {
+    struct error err;
+    struct budget budget = {.limit = 8 << 20};
+    struct arena large = {.budget = &budget}, small = {.budget = &budget};
+    arena_take(&small, 100);
+    arena_take(&large, 7 << 20);
+    EXPECT_OK(arena_check(&large, &err));
+    arena_take(&large, 2 << 20);
+    EXPECT_ERROR(arena_check(&large, &err), SQLSTATE_OUT_OF_MEMORY);
+    EXPECT_OK(arena_check(&small, &err));
+    arena_release(&large);
+    arena_release(&small);
+}
+
 TEST(an_arena_refuses_data_past_its_budget_and_refunds_all) {
     struct error err;
     struct budget budget = {.limit = 1 << 20};

@@ -184,6 +184,25 @@ class LittleMemory(BigTest):
         with ThreadPoolExecutor(len(answers)) as pool:
             self.assertEqual(dict(zip(answers, pool.map(self.system.query, answers))), answers)
 
+    def test_loads_that_each_want_a_third_of_it_run_together(self) -> None:
+        text = "".join(f"{n}\t{self.label(n)}\n" for n in range(self.ROWS // 4))
+        self.create_table("loaded", "id int, label text")
+
+        def load(_: int) -> None:
+            with closing(connect(self.system.url)) as connection:
+                connection.cursor().copy_expert("COPY loaded FROM STDIN", io.StringIO(text))
+
+        with ThreadPoolExecutor(8) as pool:
+            list(pool.map(load, range(8)))
+        self.assertEqual(self.system.query("SELECT count(*) FROM loaded"), [(2 * self.ROWS,)])
+
+    def test_more_plain_scans_than_can_stream_run_together(self) -> None:
+        sql = "DECLARE c CURSOR WITH HOLD FOR SELECT * FROM wide WHERE id % 4 = 0"
+        with ThreadPoolExecutor(16) as pool:
+            counts = pool.map(lambda _: len(self.system.query(sql, "MOVE 99000 c", "FETCH ALL c")),
+                              range(16))
+            self.assertEqual(list(counts), [self.ROWS // 4 - 99000] * 16)
+
     def test_a_side_that_does_not_fit_is_not_given_to_every_module(self) -> None:
         plan = self.plan("SELECT count(*) FROM wide a JOIN wide b USING (label)")
         self.assertEqual(plan.count("Repartition"), 2, plan)

@@ -49,6 +49,7 @@ class Limits(SystemTest):
             ("54000", "SELECT 1 IN (" + "1," * 3000000 + "1)"),
             ("53200", "SELECT 1 IN (" + "1," * 1000000 + "1)"),
             ("53200", r"SELECT E'''\'', $a$'$a$, 1 /* /* ' */ */ IN (" + "1," * 1000000 + "1)"),
+            ("53200", series + "WHERE " + " OR ".join(f"x = x + {n}" for n in range(150000))),
             ("54001", "SELECT 1" + " + 1" * 1001),
             ("54001", "SELECT '" + "[" * 1001 + "]" * 1001 + "'::jsonb"),
             ("54001", "SELECT 1" + " UNION ALL SELECT 1" * 900),

@@ -15,6 +15,7 @@
 struct fixture {
     struct arena arena;
     struct budget budget;
+    atomic_uint load_count;
     struct write_context context;
     struct table_def table;
     struct write_target target;
@@ -30,6 +31,7 @@ static void start(struct fixture *fixture, struct copy_format format, int seed) 
                                 .source.format = format,
                                 .random = {(uint64_t)seed}};
     fixture->context.budget = &fixture->budget;
+    fixture->context.load_count = &fixture->load_count;
     fixture->context.query_options.isa = seed % 2 ? ISA_PORTABLE : isa_detect();
     fixture->source.target = &fixture->target;
     EXPECT_OK(pool_create(THREAD_COUNT, &fixture->context.pool, &err));

@@ -7,7 +7,7 @@
 #include "engine/write/copy/binary.h"
 
 #define MAX_RECORD_SIZE ((size_t)1 << 30)
-/* Enough that no compute thread waits for the client's. */
+/* Enough that no compute thread waits for the client's. All loads share them. */
 #define CHUNKS_PER_THREAD 4
 
 struct chunk_job {
@@ -166,7 +166,9 @@ static int submit_whole_records(struct copy_stream *stream, struct error *err) {
     struct pool *pool = stream->context->pool;
     struct chunk_job *job = stream->filling;
     bool is_over;
-    PROPAGATE(wait_for_jobs(stream, CHUNKS_PER_THREAD * pool_thread_count(pool), &is_over, err));
+    uint32_t load_count = *stream->context->load_count;
+    PROPAGATE(wait_for_jobs(
+        stream, CHUNKS_PER_THREAD * pool_thread_count(pool) / MAX(load_count, 1), &is_over, err));
     if (is_over) {
         job->size = 0;
         return 0;
