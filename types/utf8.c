@@ -4,12 +4,10 @@
 #include <string.h>
 #include <utf8proc.h>
 
-#define EACH_BYTE 0x0101010101010101ULL
-
 static bool is_plain_ascii(const char *eight_bytes) {
     uint64_t word;
     memcpy(&word, eight_bytes, sizeof word);
-    return (((word - EACH_BYTE) | word) & NON_ASCII_BITS) == 0;
+    return (((word - EACH_BYTE(1)) | word) & NON_ASCII_BITS) == 0;
 }
 
 static int fail_encoding(const char *data, size_t size, struct error *err) {

@@ -1,13 +1,22 @@
 /* types/utf8.h: characters in UTF-8 text. All but the first function take validated text. */
 #pragma once
 
+#include <string.h>
+
 #include "base/error.h"
 
 /* Of a word of eight bytes. */
-#define NON_ASCII_BITS 0x8080808080808080ULL
+#define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
+#define NON_ASCII_BITS EACH_BYTE(0x80)
 
 /* Fails with SQLSTATE_INVALID_ENCODING unless the bytes are UTF-8 with no zero. */
 MUST_CHECK int utf8_validate(const char *data, size_t size, struct error *err);
+
+/* Loads eight bytes, and says whether all are ASCII. */
+static inline bool utf8_load_ascii(const char *data, uint64_t *word) {
+    memcpy(word, data, sizeof *word);
+    return (*word & NON_ASCII_BITS) == 0;
+}
 
 static inline bool utf8_is_continuation(char byte) {
     return (byte & 0xc0) == 0x80;
@@ -21,7 +30,10 @@ static inline size_t utf8_width(char first) {
 
 static inline size_t utf8_length(const char *data, size_t size) {
     size_t length = 0;
-    for (size_t i = 0; i < size; i++)
+    for (uint64_t word; size - length >= sizeof word; length += sizeof word)
+        if (!utf8_load_ascii(data + length, &word))
+            break;
+    for (size_t i = length; i < size; i++)
         length += !utf8_is_continuation(data[i]);
     return length;
 }

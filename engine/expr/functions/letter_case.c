@@ -3,7 +3,7 @@
 #include <utf8proc.h>
 
 #include "engine/expr/functions/table.h"
-#include "types/scanner.h"
+#include "types/utf8.h"
 
 #define ASCII_CASE_BIT 0x20
 #define SHARP_S 0xdf
@@ -14,6 +14,13 @@ static bool is_alphanumeric(int32_t character) {
            category == UTF8PROC_CATEGORY_ND;
 }
 
+/* Of eight ASCII characters. Each addition carries into a byte's top bit from one letter on. */
+static uint64_t word_to_case(uint64_t word, bool is_upper) {
+    uint64_t from_first = word + EACH_BYTE(0x80U - (is_upper ? 'a' : 'A'));
+    uint64_t past_last = word + EACH_BYTE(0x7fU - (is_upper ? 'z' : 'Z'));
+    return word ^ (from_first & ~past_last & NON_ASCII_BITS) / (0x80 / ASCII_CASE_BIT);
+}
+
 int text_to_case(const struct call *call, const struct text *text, enum letter_case to,
                  struct text *out) {
     /* At worst, a character of two bytes becomes one of three. */
@@ -22,11 +29,16 @@ int text_to_case(const struct call *call, const struct text *text, enum letter_c
         return -1;
     const char *at = text_data(text), *stop = at + text->size;
     bool is_upper = to != CASE_LOWER;
+    for (uint64_t word;
+         to != CASE_INITIALS && stop - at >= (ptrdiff_t)sizeof word && utf8_load_ascii(at, &word);
+         at += sizeof word) {
+        word = word_to_case(word, is_upper);
+        end = mempcpy(end, &word, sizeof word);
+    }
     while (at < stop) {
         int32_t character = (uint8_t)*at;
         if (character <= INT8_MAX) {
-            int lower = is_letter(*at) ? character | ASCII_CASE_BIT : character;
-            *end++ = (char)(is_upper && is_letter(*at) ? lower ^ ASCII_CASE_BIT : lower);
+            *end++ = (char)word_to_case((uint64_t)character, is_upper);
             at++;
         } else {
             at += MAX(utf8proc_iterate((const uint8_t *)at, stop - at, &character), 1);

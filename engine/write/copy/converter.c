@@ -6,7 +6,6 @@
 #include "types/utf8.h"
 
 #define WORD_SIZE 8
-#define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
 
 /* Longer padding is not worth setting aside for every row. */
 #define MAX_PADDED_LENGTH 256
