@@ -60,6 +60,7 @@ TEST_EACH(sums_of_the_largest_32_bit_integers_are_exact, 6) {
 }
 
 TEST_EACH(bands_of_any_layout_and_extent_list_the_rows_that_are_in_all, 200) {
+    static const int64_t largest[] = {INT8_MAX, INT16_MAX, INT32_MAX, INT64_MAX};
     struct random random = {hash_mix((uint64_t)_i)};
     struct arena arena = {0};
     uint32_t count = 1 + (uint32_t)random_below(&random, VECTOR_ROWS),
@@ -68,7 +69,7 @@ TEST_EACH(bands_of_any_layout_and_extent_list_the_rows_that_are_in_all, 200) {
     struct band bands[MOST_BANDS];
     for (struct band *band = bands; band < bands + band_count; band++) {
         enum layout layout = (enum layout)random_below(&random, LAYOUT_I64 + 1);
-        int64_t most = INT64_MAX >> (64 - 8 * layout_size(layout));
+        int64_t most = largest[layout];
         int64_t points[] = {-most - 1, -most, -1, 0, 1, most - 1, most};
         void *values = vector_allocate(TYPE_INT8, layout, count, &arena).values;
         size_t low = random_below(&random, ARRAY_COUNT(points));
