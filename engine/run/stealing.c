@@ -72,7 +72,10 @@ static void ask(struct thief *thief) {
     buffer_varint(&request, thief->pace.left_rows);
     buffer_varint(&request, thief->pace.delay_us);
     thief->asked_us = now_of(thief);
-    struct rpc_options options = {.to = thief->modules->items[thief->victim],
+    /* On the control channel, a request at the very start would overtake the plan. */
+    struct rpc_options options = {.channel =
+                                      thief->pace.done_rows == 0 ? CHANNEL_BULK : CHANNEL_CONTROL,
+                                  .to = thief->modules->items[thief->victim],
                                   .type = MESSAGE_QUERY_STEAL,
                                   .semantics = RPC_AT_MOST_ONCE};
     rpc_start(thief->rpc, &thief->call, &options, buffer_view(&request), answered);
