@@ -17,6 +17,11 @@
 /* PostgreSQL's limit. The memory budget usually refuses a message long before. */
 #define MAX_MESSAGE_SIZE ((size_t)1 << 30)
 
+uint64_t connection_deadline_ms(const struct connection *connection) {
+    int32_t timeout_ms = setting(&connection->settings, SETTING_STATEMENT_TIMEOUT)->number;
+    return timeout_ms > 0 ? monotonic_ms() + (uint64_t)timeout_ms : NO_DEADLINE;
+}
+
 int connection_check_interrupt(struct connection *connection, struct error *err) {
     if (atomic_load_explicit(&connection->is_canceled, memory_order_relaxed))
         return FAIL(err, SQLSTATE_CANCELED, "canceling statement due to user request");
@@ -95,6 +100,7 @@ void connection_destroy(struct connection *connection) {
     free(connection->last_work.items);
     close(connection->wire.socket);
     wire_release(&connection->wire);
+    turns_end(connection);
     free(connection);
 }
 
@@ -138,7 +144,7 @@ static int send_ready(struct connection *connection, struct error *err) {
     return wire_flush(&connection->wire, err);
 }
 
-static int read_message(struct connection *connection, struct client_message *out,
+static int read_message(struct connection *connection, size_t most_size, struct client_message *out,
                         struct error *err) {
     struct wire *wire = &connection->wire;
     bool is_idle = connection->transaction.state == TRANSACTION_NONE;
@@ -151,7 +157,7 @@ static int read_message(struct connection *connection, struct client_message *ou
         setting(&connection->settings, SETTING_IDLE_IN_TRANSACTION_TIMEOUT)->number;
     if (timeout_ms > 0 && transaction_status(&connection->transaction) != STATUS_IDLE)
         wire->deadline_ms = monotonic_ms() + (uint64_t)timeout_ms;
-    int rc = wire_read(wire, out, err);
+    int rc = wire_read_within(wire, most_size, out, err);
     wire->deadline_ms = NO_DEADLINE;
     atomic_store_explicit(&connection->is_idle, false, memory_order_relaxed);
     if (rc != 0 && connection->ending != END_NEVER)
@@ -196,14 +202,21 @@ static int dispatch(struct connection *connection, struct client_message *messag
     }
 }
 
-/* Fails only if the connection cannot go on. */
-static int answer(struct connection *connection, struct client_message *message,
+static int end_request(struct connection *connection, struct error *err) {
+    if (connection->turns.statement.weight > 0)
+        statement_forget_tree(statement_find(connection, ""));
+    turns_end(connection);
+    return send_ready(connection, err);
+}
+
+/* If the message was refused its turn, err says why. Fails only if the connection cannot go on. */
+static int answer(struct connection *connection, struct client_message *message, bool is_refused,
                   struct error *err) {
     if (connection->skips_to_sync && message->type != FRONTEND_SYNC)
         return 0;
     bool ends_request = message->type == FRONTEND_QUERY || message->type == FRONTEND_SYNC ||
                         message->type == FRONTEND_FUNCTION_CALL;
-    int rc = dispatch(connection, message, err);
+    int rc = is_refused ? -1 : dispatch(connection, message, err);
     if (rc != 0) {
         if (connection->ending >= END_NOW &&
             (connection->wire.is_broken || error_is(err, SQLSTATE_CANCELED)))
@@ -221,8 +234,9 @@ static int answer(struct connection *connection, struct client_message *message,
     connection->skips_to_sync = rc != 0 && !ends_request;
     connection->running_text = NULL;
     connection_recycle_arena(&connection->arena);
+    wire_forget_message(&connection->wire);
     if (ends_request)
-        return send_ready(connection, err);
+        return end_request(connection, err);
     /* A client that waits for a Flush's answers must hear of the error that skips the Flush. */
     return rc != 0 ? wire_flush(&connection->wire, err)
                    : wire_flush_if_full(&connection->wire, err);
@@ -232,10 +246,15 @@ static int converse(struct connection *connection, struct error *err) {
     PROPAGATE(send_ready(connection, err));
     for (;;) {
         struct client_message message;
-        PROPAGATE(read_message(connection, &message, err));
+        PROPAGATE(read_message(connection, LARGE_MESSAGE_SIZE, &message, err));
+        bool is_refused = false;
+        if (message.unread_size > 0) {
+            is_refused = turn_await_message(connection, message.unread_size, err) != 0;
+            PROPAGATE(read_message(connection, SIZE_MAX, &message, err));
+        }
         if (message.type == FRONTEND_TERMINATE)
             return 0;
-        PROPAGATE(answer(connection, &message, err));
+        PROPAGATE(answer(connection, &message, is_refused, err));
     }
 }
 

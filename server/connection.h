@@ -37,8 +37,9 @@ struct connection {
     struct name_table statements, portals;
     struct portal *spare_portal; /* The last one closed, so that the next allocates nothing. */
     struct arena arena;          /* For one message. */
-    const char *running_text;    /* What the position of an error is in, or NULL. */
-    bool skips_to_sync;          /* An extended-protocol message has failed. */
+    struct turns turns;
+    const char *running_text;            /* What the position of an error is in, or NULL. */
+    bool skips_to_sync;                  /* An extended-protocol message has failed. */
     ARRAY(struct module_work) last_work; /* Of the modules that took part in the last query. */
     struct activity_entry activity;
     uint64_t synced_query, synced_statement; /* The last to call connection_fresh_catalog. */
@@ -74,6 +75,8 @@ MUST_CHECK int connection_fresh_catalog(struct connection *connection, const str
 void connection_notify(struct connection *connection, enum severity severity,
                        const struct error *notice);
 void connection_warn(struct connection *connection, const char *sqlstate, const char *message);
+/* When statement_timeout would end what starts now, or NO_DEADLINE. */
+uint64_t connection_deadline_ms(const struct connection *connection);
 /* Fails after a cancel, or once statement_timeout has passed. */
 MUST_CHECK int connection_check_interrupt(struct connection *connection, struct error *err);
 

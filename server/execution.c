@@ -27,7 +27,7 @@ static void begin_statement(struct execution *execution, bool only_reads) {
     struct connection *connection = execution->connection;
     const struct connection_settings *settings = &connection->settings;
     uint64_t timeout_ms = (uint64_t)setting(settings, SETTING_STATEMENT_TIMEOUT)->number;
-    connection->statement_deadline_ms = timeout_ms > 0 ? monotonic_ms() + timeout_ms : NO_DEADLINE;
+    connection->statement_deadline_ms = connection_deadline_ms(connection);
 
     struct transaction *transaction = &connection->transaction;
     transaction->statement_wall_us = transaction->statement_count > 1

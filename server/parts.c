@@ -96,6 +96,7 @@ static void create_services(struct module_parts *parts) {
 int parts_open(struct module_parts *parts, const struct config *config, uint32_t number,
                struct error *err) {
     *parts = (struct module_parts){.config = config, .number = number};
+    turn_queues_init(&parts->queues);
     module_memory_init(&parts->memory, config->settings.memory_limit);
     parts->map = fragment_map_initial(config, &parts->arena);
     const struct module_config *module = own_config(parts);

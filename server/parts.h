@@ -1,9 +1,10 @@
 /* server/parts.h: the layers of a running module. They are made before its first connection and
- * outlive its last, and only atomic fields change meanwhile, so any thread may read them. */
+ * outlive its last, and only atomic or locked fields change, so any thread may read them. */
 #pragma once
 
 #include "server/allocator.h"
 #include "server/protocol/scram.h"
+#include "server/turns.h"
 #include "sql/bind.h"
 #include "sql/planner.h"
 
@@ -12,6 +13,7 @@ struct module_parts {
     uint32_t number; /* This module's position in config->modules. */
     struct arena arena;
     struct module_memory memory;
+    struct turn_queues queues;
     struct fragment_map map; /* The first: txn_map says where fragments are now. */
     struct io *io;
     struct disk *disk;

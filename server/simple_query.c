@@ -32,6 +32,7 @@ int simple_query(struct connection *connection, struct reader *body, struct erro
     size_t size = body->left;
     const char *borrowed = read_terminated(body);
     PROPAGATE(message_check(body, err));
+    PROPAGATE(turn_await_statement(connection, borrowed, err));
     /* A COPY reads further messages, which would overwrite this one. */
     char *text = arena_alloc(&connection->arena, size, err);
     if (!text)

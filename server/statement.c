@@ -6,7 +6,7 @@
 
 struct statement *statement_create(struct budget *budget) {
     struct statement *statement = NEW(struct statement);
-    statement->arena.budget = budget;
+    statement->arena.budget = statement->tree.budget = budget;
     statement->references = 1;
     return statement;
 }
@@ -22,6 +22,7 @@ void statement_publish(struct connection *connection, struct statement *statemen
 void statement_release(struct statement *statement) {
     if (--statement->references > 0)
         return;
+    arena_release(&statement->tree);
     arena_release(&statement->arena);
     free(statement);
 }
@@ -63,13 +64,21 @@ int statement_parse(struct statement *statement, struct error *err) {
     if (statement->is_parsed)
         return 0;
     struct statement_list list = {0};
-    PROPAGATE(parse_statements(statement->text, &statement->arena, &list, err));
+    PROPAGATE(parse_statements(statement->text, &statement->tree, &list, err));
     if (list.count > 1)
         return FAIL(err, SQLSTATE_SYNTAX_ERROR,
                     "cannot insert multiple commands into a prepared statement");
     statement->node = list.count > 0 ? list.items[0].node : NULL;
     statement->is_parsed = true;
     return 0;
+}
+
+void statement_forget_tree(struct statement *statement) {
+    if (!statement)
+        return;
+    statement->node = NULL;
+    statement->is_parsed = false;
+    arena_release(&statement->tree);
 }
 
 struct execution statement_execution(struct connection *connection,
@@ -94,6 +103,7 @@ static void keep_description(struct statement *statement, struct description des
 
 int statement_describe(struct connection *connection, struct statement *statement,
                        struct error *err) {
+    PROPAGATE(turn_await_statement(connection, statement->text, err));
     struct execution execution = statement_execution(connection, statement);
     struct description description = statement->description;
     bool is_keyed = false;
@@ -112,6 +122,7 @@ int statement_describe(struct connection *connection, struct statement *statemen
 }
 
 int statement_run(struct statement *statement, struct execution *execution, struct error *err) {
+    PROPAGATE(turn_await_statement(execution->connection, statement->text, err));
     bool is_keyed = false;
     if (!statement->node || !NODE_IS(statement->node, TRANSACTION_STMT))
         PROPAGATE(execution_run_keyed(execution, &is_keyed, err));

@@ -7,7 +7,7 @@
 
 struct statement {
     struct named named;
-    struct arena arena;
+    struct arena arena, tree;
     uint32_t references; /* Its name and its portals. */
     const char *text;
     bool is_parsed, is_from_sql;
@@ -33,6 +33,8 @@ void statements_close_all(struct connection *connection);
 
 /* Does nothing the second time. The keyed path never needs it. */
 MUST_CHECK int statement_parse(struct statement *statement, struct error *err);
+/* Frees what parsing made. It is parsed again if it runs again. Accepts NULL. */
+void statement_forget_tree(struct statement *statement);
 /* Completes the description, whose parameter types may be partly given. */
 MUST_CHECK int statement_describe(struct connection *connection, struct statement *statement,
                                   struct error *err);

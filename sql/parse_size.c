@@ -7,6 +7,7 @@
 /* The parser's tree and its two serialised forms, and their copies of the text. */
 #define BYTES_PER_TOKEN 200
 #define BYTES_PER_BYTE 6
+#define PLANNING_BYTES_PER_TOKEN 600
 /* Shorter text is covered by bookkeeping. */
 #define UNCHARGED_SIZE 16384
 
@@ -63,15 +64,29 @@ static const char *skip_token(const char *at, const char *end) {
     return is_word_part(*at) ? skip_word(at) : at + 1;
 }
 
+/* It stops past the limit. */
+static size_t count_tokens(const char *text, size_t size) {
+    size_t tokens = 0;
+    for (const char *at = text; *at != '\0' && tokens <= MAX_TOKENS;
+         at = skip_token(at, text + size))
+        tokens += !isspace((uint8_t)*at);
+    return tokens;
+}
+
+size_t planning_size(const char *text) {
+    size_t size = strlen(text);
+    if (size < UNCHARGED_SIZE)
+        return 0;
+    return count_tokens(text, size) * (BYTES_PER_TOKEN + PLANNING_BYTES_PER_TOKEN) +
+           size * BYTES_PER_BYTE;
+}
+
 int parse_reserve(const char *text, size_t size, struct budget *budget, size_t *charged,
                   struct error *err) {
     *charged = 0;
     if (size < UNCHARGED_SIZE)
         return 0;
-    size_t tokens = 0;
-    for (const char *at = text; *at != '\0' && tokens <= MAX_TOKENS;
-         at = skip_token(at, text + size))
-        tokens += !isspace((uint8_t)*at);
+    size_t tokens = count_tokens(text, size);
     size_t estimate = tokens * BYTES_PER_TOKEN + size * BYTES_PER_BYTE;
     if (tokens > MAX_TOKENS) {
         error_set(err, SQLSTATE_LIMIT_EXCEEDED, "statement is too long");

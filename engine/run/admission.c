@@ -3,6 +3,7 @@
 #include <time.h>
 
 #define INTERRUPT_PERIOD_NS 10000000
+#define NS_PER_MS 1000000
 #define NS_PER_SECOND 1000000000
 
 int interruptible_wait(pthread_cond_t *condition, pthread_mutex_t *lock,
@@ -16,29 +17,54 @@ int interruptible_wait(pthread_cond_t *condition, pthread_mutex_t *lock,
     return interrupt->check(interrupt, err);
 }
 
-void admission_init(struct admission *admission) {
-    *admission = (struct admission){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, {0}, 0};
+static uint64_t now_ms(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / NS_PER_MS;
 }
 
-int admission_enter(struct admission *admission, uint32_t turns, uint32_t capacity,
-                    struct interrupt *interrupt, struct error *err) {
+void admission_init(struct admission *admission, uint64_t lapse_ms) {
+    *admission = (struct admission){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER,
+                                    .lapse_ms = lapse_ms};
+}
+
+static bool may_enter(const struct admission *admission, const struct admission_turn *turn,
+                      uint64_t capacity) {
+    if (admission->waiting.first != &turn->link)
+        return false;
+    uint64_t taken = 0, now = now_ms();
+    LIST_FOR_EACH (other, &admission->admitted, struct admission_turn, link)
+        if (admission->lapse_ms == 0 || now - other->admitted_ms < admission->lapse_ms)
+            taken += other->weight;
+    return taken == 0 || taken + turn->weight <= capacity;
+}
+
+int admission_enter(struct admission *admission, struct admission_turn *turn, uint64_t weight,
+                    uint64_t capacity, struct interrupt *interrupt, struct error *err) {
     int rc = 0;
-    struct link place = {0};
+    ASSERT(weight > 0 && turn->weight == 0);
     pthread_mutex_lock(&admission->lock);
-    list_append(&admission->waiting, &place);
-    while (rc == 0 &&
-           (admission->waiting.first != &place || admission->running_count + turns > capacity))
+    turn->weight = weight;
+    list_append(&admission->waiting, &turn->link);
+    while (rc == 0 && !may_enter(admission, turn, capacity))
         rc = interruptible_wait(&admission->has_changed, &admission->lock, interrupt, err);
-    list_remove(&admission->waiting, &place);
-    admission->running_count += rc == 0 ? turns : 0;
+    list_remove(&admission->waiting, &turn->link);
+    turn->admitted_ms = now_ms();
+    if (rc == 0)
+        list_append(&admission->admitted, &turn->link);
+    else
+        turn->weight = 0;
     pthread_cond_broadcast(&admission->has_changed);
     pthread_mutex_unlock(&admission->lock);
     return rc;
 }
 
-void admission_leave(struct admission *admission, uint32_t turns) {
+void admission_leave(struct admission *admission, struct admission_turn *turn) {
+    if (turn->weight == 0)
+        return;
     pthread_mutex_lock(&admission->lock);
-    admission->running_count -= turns;
+    list_remove(&admission->admitted, &turn->link);
+    turn->weight = 0;
     pthread_cond_broadcast(&admission->has_changed);
     pthread_mutex_unlock(&admission->lock);
 }

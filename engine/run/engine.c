@@ -197,7 +197,7 @@ struct engine *engine_create(const struct engine_parts *parts) {
     engine->workspace.budget.parent = parts->budget;
     engine->workspace.budget.limit = SIZE_MAX;
     engine->workspace.disk = parts->disk;
-    admission_init(&engine->admission);
+    admission_init(&engine->admission, 0);
     engine->last_started = NEW_ARRAY(uint64_t, parts->config->modules.capacity);
     engine->watcher.changed = peer_changed;
     net_watch(parts->net, &engine->watcher);

@@ -350,8 +350,10 @@ static int next_batch(struct query *query, struct error *err) {
  * could keep anyone waiting. If it runs out of memory until then, it gets one try alone. */
 static int first_batch_in_turn(struct query *query, bool is_alone, struct error *err) {
     struct admission *admission = &query->engine->admission;
-    uint32_t capacity = admission_capacity(&query->engine->parts), turns = is_alone ? capacity : 1;
-    PROPAGATE(admission_enter(admission, turns, capacity, query->options.interrupt, err));
+    uint32_t capacity = admission_capacity(&query->engine->parts);
+    struct admission_turn turn = {0};
+    PROPAGATE(admission_enter(admission, &turn, is_alone ? UINT32_MAX : 1, capacity,
+                              query->options.interrupt, err));
     int rc = start_attempt(query, err);
     if (rc == 0)
         rc = complete_earlier_stages(query, err);
@@ -362,7 +364,7 @@ static int first_batch_in_turn(struct query *query, bool is_alone, struct error 
         close_stage(query, query->root);
         query->root = NULL;
     }
-    admission_leave(admission, turns);
+    admission_leave(admission, &turn);
     return tries_alone ? first_batch_in_turn(query, true, err) : rc;
 }
 

@@ -29,8 +29,7 @@ int run_prepare(struct execution *execution, struct error *err) {
     statement->node = prepare->query;
     statement->is_parsed = true;
     TRY(statement_describe(connection, statement, err));
-    statement->node = NULL;
-    statement->is_parsed = false;
+    statement_forget_tree(statement);
     statement->is_from_sql = true;
     statement_publish(connection, statement, prepare->name);
 out:

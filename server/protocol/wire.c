@@ -120,10 +120,14 @@ static int require(struct wire *wire, size_t size, struct error *err) {
     return 0;
 }
 
-static int read_packet(struct wire *wire, size_t type_size, struct client_message *out,
-                       struct error *err) {
+void wire_forget_message(struct wire *wire) {
     if (wire->in_charged > 0 && wire->in_used == wire->in.size)
         release_input(wire);
+}
+
+static int read_packet(struct wire *wire, size_t type_size, size_t most_size,
+                       struct client_message *out, struct error *err) {
+    wire_forget_message(wire);
     int rc = 0;
     TRY(require(wire, type_size + LENGTH_SIZE, err));
     size_t size = load_be32(wire->in.data + wire->in_used + type_size);
@@ -132,6 +136,9 @@ static int read_packet(struct wire *wire, size_t type_size, struct client_messag
         error_detail(err, "The limit is %zu bytes.", wire->max_message_size);
         goto out;
     }
+    out->unread_size = size > most_size ? size : 0;
+    if (out->unread_size > 0)
+        goto out;
     TRY(require(wire, type_size + size, err));
     const uint8_t *start = wire->in.data + wire->in_used;
     out->type = start[0];
@@ -143,12 +150,17 @@ out:
 }
 
 int wire_read(struct wire *wire, struct client_message *out, struct error *err) {
-    return read_packet(wire, 1, out, err);
+    return read_packet(wire, 1, SIZE_MAX, out, err);
+}
+
+int wire_read_within(struct wire *wire, size_t most_size, struct client_message *out,
+                     struct error *err) {
+    return read_packet(wire, 1, most_size, out, err);
 }
 
 int wire_read_startup(struct wire *wire, struct reader *out, struct error *err) {
     struct client_message message;
-    PROPAGATE(read_packet(wire, 0, &message, err));
+    PROPAGATE(read_packet(wire, 0, SIZE_MAX, &message, err));
     *out = message.body;
     return 0;
 }

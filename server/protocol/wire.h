@@ -67,6 +67,7 @@ struct wire {
 struct client_message {
     enum frontend_message type;
     struct reader body; /* Valid until the next read. */
+    size_t unread_size; /* If not 0, the message is still to be read, and nothing else is set. */
 };
 
 void wire_init(struct wire *wire, int socket, struct budget *budget, size_t max_message_size);
@@ -78,6 +79,11 @@ MUST_CHECK int wire_start_tls(struct wire *wire, const struct tls_context *conte
 
 /* A closed socket gives SQLSTATE_CONNECTION_FAILURE. Neither sends what waits in out. */
 MUST_CHECK int wire_read(struct wire *wire, struct client_message *out, struct error *err);
+/* The same, but of a larger message it gives only the size. */
+MUST_CHECK int wire_read_within(struct wire *wire, size_t most_size, struct client_message *out,
+                                struct error *err);
+/* Frees the last message's memory, if that was much, sooner than the next read would. */
+void wire_forget_message(struct wire *wire);
 /* The first packet of a connection, which has no type. */
 MUST_CHECK int wire_read_startup(struct wire *wire, struct reader *out, struct error *err);
 /* Whether the next message has begun to arrive, and is of this type. */
