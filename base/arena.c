@@ -32,7 +32,7 @@ static void start_block(struct arena *arena, struct arena_block *block) {
 
 /* The caller has charged the budget. */
 static int add_block(struct arena *arena, size_t size, struct error *err) {
-    struct arena_block *block = data_alloc(NULL, MAX(size, size + WIDE_ALIGNMENT), err);
+    struct arena_block *block = data_alloc_charged(MAX(size, size + WIDE_ALIGNMENT), err);
     if (!block)
         return -1;
     *block = (struct arena_block){.previous = arena->blocks, .size = size};

@@ -5,12 +5,17 @@
 #include <stdlib.h>
 
 #define FIRST_CAPACITY 192
+#define KEPT_CAPACITY (256 * 1024)
+#define SLACK_SHARE 64
 #define VARINT_MAX_SIZE 10
 
 static bool grow(struct buffer *buffer, size_t size) {
     if (size > SIZE_MAX / 4)
         return false;
-    size_t capacity = MAX(MAX(buffer->capacity * 2, FIRST_CAPACITY), buffer->size + size);
+    /* The slack keeps the few bytes that follow a large value from doubling it. */
+    size_t needed = buffer->size + size;
+    size_t capacity = MAX(MAX(buffer->capacity * 2, FIRST_CAPACITY), needed + needed / SLACK_SHARE);
+    heap_announce(capacity);
     uint8_t *data = realloc(buffer->data, capacity + MEMORY_PADDING);
     if (!data)
         return false;
@@ -116,6 +121,12 @@ void buffer_consume(struct buffer *buffer, size_t size) {
 
 int buffer_check(const struct buffer *buffer, struct error *err) {
     return buffer->failed ? FAIL(err, SQLSTATE_OUT_OF_MEMORY, "out of memory") : 0;
+}
+
+void buffer_recycle(struct buffer *buffer) {
+    buffer->size = 0;
+    if (buffer->capacity > KEPT_CAPACITY)
+        buffer_release(buffer);
 }
 
 void buffer_release(struct buffer *buffer) {

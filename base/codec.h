@@ -35,6 +35,8 @@ const char *buffer_terminate(struct buffer *buffer);
 /* Drops the first size bytes. */
 void buffer_consume(struct buffer *buffer, size_t size);
 MUST_CHECK int buffer_check(const struct buffer *buffer, struct error *err);
+/* Empties it for another use, and frees its memory if that has grown large. */
+void buffer_recycle(struct buffer *buffer);
 void buffer_release(struct buffer *buffer);
 
 static inline struct bytes buffer_view(const struct buffer *buffer) {

@@ -8,6 +8,18 @@
 #define DATA_ALIGNMENT 64
 /* Above this, adding the padding could wrap. */
 #define DATA_MAX_SIZE (SIZE_MAX / 4)
+#define LEAST_ANNOUNCED_SIZE ((size_t)256 * 1024)
+
+static struct heap_watcher *heap_watcher;
+
+void heap_watch(struct heap_watcher *watcher) {
+    heap_watcher = watcher;
+}
+
+void heap_announce(size_t size) {
+    if (size >= LEAST_ANNOUNCED_SIZE && size <= DATA_MAX_SIZE && heap_watcher)
+        heap_watcher->expect(heap_watcher, size);
+}
 
 static bool try_charge(struct budget *budget, size_t size) {
     size_t used = atomic_load(&budget->used), limit = atomic_load(&budget->limit);
@@ -30,8 +42,10 @@ static void spend_credit(struct budget *budget, size_t size) {
 }
 
 int budget_charge(struct budget *budget, size_t size, struct error *err) {
-    if (!budget)
+    if (!budget) {
+        heap_announce(size);
         return 0;
+    }
     if (!try_charge(budget, size)) {
         error_set(err, SQLSTATE_OUT_OF_MEMORY, "statement exceeded the memory limit");
         error_detail(err, "It needed %zu kB more, with %zu of %zu MB in use.", size / 1024 + 1,
@@ -39,7 +53,7 @@ int budget_charge(struct budget *budget, size_t size, struct error *err) {
         error_hint(err, "Raise \"memory_limit\", or select fewer rows or columns.");
         return -1;
     }
-    int rc = budget_charge(budget->parent, size, err);
+    int rc = budget->parent ? budget_charge(budget->parent, size, err) : 0;
     if (rc != 0)
         atomic_fetch_sub(&budget->used, size);
     else
@@ -48,6 +62,8 @@ int budget_charge(struct budget *budget, size_t size, struct error *err) {
 }
 
 void budget_overdraw(struct budget *budget, size_t size) {
+    if (!budget)
+        heap_announce(size);
     for (; budget; budget = budget->parent) {
         atomic_fetch_add(&budget->used, size);
         spend_credit(budget, size);
@@ -68,16 +84,22 @@ size_t budget_left(const struct budget *budget) {
     return left;
 }
 
-void *data_alloc(struct budget *budget, size_t size, struct error *err) {
+void *data_alloc_charged(size_t size, struct error *err) {
     void *data = NULL;
-    if (budget_charge(budget, size, err) != 0)
-        return NULL;
     if (size <= DATA_MAX_SIZE && posix_memalign(&data, DATA_ALIGNMENT, size + MEMORY_PADDING) == 0)
         return data;
-    budget_refund(budget, size);
     error_set(err, SQLSTATE_OUT_OF_MEMORY, "out of memory");
     error_detail(err, "The operating system refused %zu bytes.", size);
     return NULL;
+}
+
+void *data_alloc(struct budget *budget, size_t size, struct error *err) {
+    if (budget_charge(budget, size, err) != 0)
+        return NULL;
+    void *data = data_alloc_charged(size, err);
+    if (!data)
+        budget_refund(budget, size);
+    return data;
 }
 
 void data_free(struct budget *budget, void *data, size_t size) {
@@ -96,10 +118,12 @@ static void *required(void *memory) {
 }
 
 void *memory_new(size_t count, size_t size) {
+    heap_announce(count * size);
     return required(calloc(MAX(count, 1), MAX(size, 1)));
 }
 
 void *memory_resize(void *memory, size_t count, size_t size) {
+    heap_announce(count * size);
     return required(reallocarray(memory, MAX(count, 1), MAX(size, 1)));
 }
 
@@ -108,6 +132,7 @@ char *memory_string(const char *text) {
 }
 
 void *memory_copy(const void *data, size_t size) {
+    heap_announce(size);
     void *copy = required(malloc(size + MEMORY_PADDING));
     return size > 0 ? memcpy(copy, data, size) : copy;
 }

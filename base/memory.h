@@ -37,6 +37,8 @@ size_t budget_left(const struct budget *budget);
 
 /* Data: uninitialised, 64-byte aligned and padded, or NULL with err set. */
 MUST_CHECK void *data_alloc(struct budget *budget, size_t size, struct error *err);
+/* The same, for a caller that has made the charge. */
+MUST_CHECK void *data_alloc_charged(size_t size, struct error *err);
 /* Takes the size that data_alloc was given. Accepts NULL. */
 void data_free(struct budget *budget, void *data, size_t size);
 
@@ -47,3 +49,14 @@ __attribute__((returns_nonnull)) char *memory_string(const char *text);
 __attribute__((returns_nonnull)) void *memory_copy(const void *data, size_t size);
 #define NEW(type) ((type *)memory_new(1, sizeof(type)))
 #define NEW_ARRAY(type, count) ((type *)memory_new(count, sizeof(type)))
+
+/* A large value makes large blocks that no budget pays for, such as buffers that it is encoded in.
+ * The watcher hears of each before it is allocated, on any thread, and can make room. A process has
+ * one heap, and so one watcher or NULL; it is changed while no other thread runs. */
+struct heap_watcher {
+    void (*expect)(struct heap_watcher *watcher, size_t size);
+};
+
+void heap_watch(struct heap_watcher *watcher);
+/* For a caller that allocates by itself. */
+void heap_announce(size_t size);

@@ -18,6 +18,12 @@ enum {
     MARGIN_SHARE = 24,
 };
 
+/* What must fit beside all that is allocated. */
+struct demand {
+    size_t charged, uncharged; /* Bytes that are about to be allocated. */
+    size_t spare;
+};
+
 static size_t largest_budget(size_t limit) {
     return limit - MIN(MAX(limit / RESERVE_SHARE, LEAST_RESERVE), limit / 2);
 }
@@ -70,9 +76,7 @@ static struct footprint measure(size_t charged) {
     return (struct footprint){outside_heap + MAX(heap, freed + charged) - freed - charged, freed};
 }
 
-/* Makes sure that the charges, of which the last `coming` bytes are not allocated yet, fit with
- * `spare` to spare. */
-static void make_room(struct module_memory *memory, size_t coming, size_t spare) {
+static void make_room(struct module_memory *memory, struct demand demand) {
     struct budget *budget = &memory->budget;
     size_t margin = memory->limit / MARGIN_SHARE, ceiling = memory->limit - margin;
     size_t largest = largest_budget(memory->limit), least = MAX(largest / 2, LEAST_BUDGET);
@@ -80,12 +84,13 @@ static void make_room(struct module_memory *memory, size_t coming, size_t spare)
     pthread_mutex_lock(&memory->audit_lock);
     int64_t credit = budget->credit;
     size_t used = budget->used;
-    struct footprint footprint = measure(used - MIN(used, coming));
+    struct footprint footprint = measure(used - MIN(used, demand.charged));
+    footprint.uncounted += demand.uncharged;
     /* A second margin is left for freed pages, or each would go back at once. */
     size_t limit = ceiling - MIN(ceiling, margin + footprint.uncounted);
     budget->limit = limit = MIN(MAX(limit, least), largest);
     size_t total = used + footprint.uncounted + footprint.freed;
-    bool must_purge = total + spare > ceiling;
+    bool must_purge = total + demand.spare > ceiling;
     total -= must_purge ? footprint.freed : 0;
     /* Added, so that charges made meanwhile still count. */
     budget->credit += (int64_t)MAX(ceiling - MIN(ceiling, total), margin / 4) - credit;
@@ -105,23 +110,31 @@ void allocator_start(void) {
 void allocator_rest_thread(void) {
 }
 
-static void make_room(struct module_memory *memory, UNUSED size_t coming, UNUSED size_t spare) {
+static void make_room(struct module_memory *memory, UNUSED struct demand demand) {
     memory->budget.credit = INT64_MAX;
 }
 
 #endif
 
 static void audit(struct budget *budget, size_t size) {
-    make_room(CONTAINER_OF(budget, struct module_memory, budget), size, 0);
+    make_room(CONTAINER_OF(budget, struct module_memory, budget), (struct demand){.charged = size});
+}
+
+static void expect_block(struct heap_watcher *watcher, size_t size) {
+    struct module_memory *memory = CONTAINER_OF(watcher, struct module_memory, watcher);
+    if (atomic_fetch_sub(&memory->budget.credit, (int64_t)size) < (int64_t)size)
+        make_room(memory, (struct demand){.uncharged = size});
 }
 
 void module_memory_init(struct module_memory *memory, uint64_t limit) {
     *memory = (struct module_memory){.budget = {.limit = largest_budget(limit), .audit = audit},
+                                     .watcher = {expect_block},
                                      .limit = limit,
                                      .audit_lock = PTHREAD_MUTEX_INITIALIZER};
+    heap_watch(&memory->watcher);
 }
 
 /* It purges sooner than an audit, which would hold up a statement or the communication thread. */
 void module_memory_check(struct module_memory *memory) {
-    make_room(memory, 0, memory->limit / MARGIN_SHARE);
+    make_room(memory, (struct demand){.spare = memory->limit / MARGIN_SHARE});
 }

@@ -13,6 +13,7 @@
 
 struct module_memory {
     struct budget budget;
+    struct heap_watcher watcher;
     size_t limit;
     pthread_mutex_t audit_lock;
 };
@@ -22,6 +23,7 @@ void allocator_start(void);
 /* Gives back the freed memory that this thread keeps for itself, as it may now be idle for long. */
 void allocator_rest_thread(void);
 
+/* It watches the heap until heap_watch(NULL). */
 void module_memory_init(struct module_memory *memory, uint64_t limit);
 /* Called every MEMORY_CHECK_MS, for what grows without a charge. */
 void module_memory_check(struct module_memory *memory);

@@ -139,4 +139,5 @@ void parts_close(struct module_parts *parts) {
     sequence_leases_destroy(parts->leases);
     activity_destroy(parts->activity);
     arena_release(&parts->arena);
+    heap_watch(NULL);
 }

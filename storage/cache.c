@@ -63,7 +63,7 @@ void *cache_allocate(struct cache *cache, size_t size, struct error *err) {
         reclaim(cache, wanted - cache->capacity);
     if (budget_charge(cache->budget, size, err) != 0)
         budget_overdraw(cache->budget, size);
-    void *item = data_alloc(NULL, size, err);
+    void *item = data_alloc_charged(size, err);
     if (item)
         cache->size += size;
     else

@@ -73,6 +73,7 @@ struct store {
     struct store_hooks hooks;
     uint32_t fragment_count;
     struct cache cache;
+    atomic_size_t read_ahead_size; /* Of reads that have not ended. */
 
     /* Other threads hold it to read catalog and tables_by_id, and to touch operations. */
     pthread_mutex_t lock;

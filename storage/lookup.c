@@ -46,7 +46,7 @@ static int read_row(struct search *search, const struct schema *schema, uint32_t
     struct value *values = arena_take(search->arena, width * sizeof *values);
     for (uint32_t column = 0; column < width; column++)
         PROPAGATE(cursor_value(search->cursor, column, row, &values[column], err));
-    search->row->size = 0;
+    buffer_recycle(search->row);
     row_encode(search->row, schema->types, values, width);
     search->found.row = buffer_view(search->row);
     return buffer_check(search->row, err);

@@ -4,6 +4,9 @@
 
 #include "storage/operation.h"
 
+/* Reads that have not ended cannot be evicted, so they take at most this part of the cache. */
+#define SHARE_DIVISOR 16
+
 struct part_read {
     struct completion completion;
     struct unit_read *owner;
@@ -25,6 +28,7 @@ static void unit_read_release(struct operation *operation) {
     struct unit_read *read = (struct unit_read *)operation;
     ARRAY_FOR_EACH (part, &read->parts) {
         cache_discard(&operation->store->cache, part->data, part->part->stored_size);
+        operation->store->read_ahead_size -= part->part->stored_size;
         part->cached->is_on_its_way = false;
     }
     free(read->parts.items);
@@ -76,8 +80,11 @@ void read_ahead(struct store *store, const struct unit *unit, const struct id_li
         struct part_read part = {.part = &footer->parts.items[number],
                                  .cached = &footer->cached[number]};
         if (cache_is_filled(&part.cached->decoded) || cache_is_filled(&part.cached->stored) ||
+            store->read_ahead_size + part.part->stored_size >
+                store->cache.capacity / SHARE_DIVISOR ||
             atomic_exchange(&part.cached->is_on_its_way, true))
             continue;
+        store->read_ahead_size += part.part->stored_size;
         part.data = cache_allocate(&store->cache, part.part->stored_size, err);
         ARRAY_PUSH(NULL, &draft.parts, part);
     }

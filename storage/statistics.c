@@ -5,8 +5,8 @@
 #include <stdlib.h>
 
 #include "storage/internal.h"
+#include "storage/segment/sample.h"
 #include "storage/segment/sketch.h"
-#include "types/row.h"
 
 #define SAMPLE_ROWS 1024
 /* They are gathered again after changes to one in so many rows, and a few more. */
@@ -195,15 +195,12 @@ static int add_to_sample(struct gatherer *gatherer, const struct schema *schema,
                          struct bytes row, struct error *err) {
     int rc = 0;
     struct buffer cut = {0};
-    if (width < schema->width) {
-        struct value *values = ARENA_ARRAY(&gatherer->scratch, struct value, schema->width);
-        TRY(schema_decode_row(schema, row, values, err));
-        row_encode(&cut, schema->types, values, width);
-        TRY(buffer_check(&cut, err));
-        row = buffer_view(&cut);
-    }
+    struct value *values = ARENA_ARRAY(&gatherer->scratch, struct value, schema->width);
+    TRY(schema_decode_row(schema, row, values, err));
+    sample_row_encode(&cut, schema->types, values, width);
+    TRY(buffer_check(&cut, err));
     ARRAY_PUSH(gatherer->arena, &gatherer->sample,
-               {arena_copy(gatherer->arena, row.data, row.size), row.size});
+               {arena_copy(gatherer->arena, cut.data, cut.size), cut.size});
 out:
     buffer_release(&cut);
     return rc;

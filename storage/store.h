@@ -140,6 +140,8 @@ bool store_is_vacuuming(const struct store *store);
 void store_apply_merge(struct store *store, uint64_t index, struct bytes payload);
 /* True while deltas hold far more than their share of memory: large writes should wait. */
 bool store_is_congested(const struct store *store);
+/* Whether they are so much further behind that small transactions should wait too. */
+bool store_is_flooded(const struct store *store);
 
 /* ---- State files ---- */
 

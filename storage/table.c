@@ -6,10 +6,11 @@
 
 /* How long an earlier index stays pinnable, for a query whose read point is on its way here. */
 #define RETIRED_GRACE_TICKS SECONDS_AS_TICKS(5)
-#define DELTA_SHARE_DIVISOR 16
+#define DELTA_SHARE_DIVISOR 32
 /* More would make flushes and restarts slow. */
 #define MAX_DELTA_SHARE (8 * 1024 * 1024)
 #define CONGESTED_SHARES 3
+#define FLOODED_SHARES 4
 
 struct retired_run {
     struct link link;
@@ -25,6 +26,10 @@ size_t delta_share(const struct store *store) {
 
 bool store_is_congested(const struct store *store) {
     return store->delta_size > CONGESTED_SHARES * delta_share(store);
+}
+
+bool store_is_flooded(const struct store *store) {
+    return store->delta_size > FLOODED_SHARES * delta_share(store);
 }
 
 struct table *table_find(const struct store *store, uint64_t store_id) {

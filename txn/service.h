@@ -16,7 +16,7 @@ struct txn_service;
 
 /* What a keyed program decides. Both buffers start empty. */
 struct keyed_effect {
-    enum { KEYED_KEEP, KEYED_PUT, KEYED_DELETE } change;
+    enum keyed_change { KEYED_KEEP, KEYED_PUT, KEYED_DELETE } change;
     struct buffer *row;   /* The new row, for KEYED_PUT. */
     struct buffer *reply; /* For the gateway. */
 };

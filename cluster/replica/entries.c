@@ -11,8 +11,10 @@
 /* So that replaying a long log does not hold up heartbeats. */
 #define APPLY_TURN_US 5000
 #define ENTRIES_BETWEEN_CLOCK_READS 16
-/* How much of the log is kept, though a state stands for it, for a follower that lags. */
-#define RETAINED_BYTES (32 << 20)
+/* How much of the log is kept, though a state stands for it, for a follower that lags. It is kept
+ * in memory. */
+#define MOST_RETAINED_BYTES (32 << 20)
+#define RETAINED_SHARE 16
 
 struct log_entry entry_decode(struct reader *in, struct arena *arena) {
     struct log_entry entry = {.type = reader_below(in, ENTRY_TYPE_COUNT)};
@@ -102,7 +104,7 @@ void entries_trim(struct replica *replica) {
     struct log_store *log = &replica->log;
     uint64_t index = MAX(MIN(replica->saved_index, replica->shared_index), log->base_index);
     if (log_store_position(log, replica->saved_index) - log_store_position(log, index) >
-        RETAINED_BYTES)
+        MIN(MOST_RETAINED_BYTES, net_config(replica->net)->settings.memory_limit / RETAINED_SHARE))
         index = replica->saved_index;
     if (index == log->base_index)
         return;

@@ -5,6 +5,8 @@
 
 /* A partial aggregate passes its groups on once they take this much. */
 #define PARTIAL_SIZE_LIMIT (64 << 20)
+/* Less than a batch of groups is not passed on for want of memory, unless it takes this much. */
+#define SMALL_PARTIAL_SIZE (2 << 20)
 /* The size of array that keys may index: less if it is emptied for each fragment. */
 #define FREE_SLOTS (1 << 18)
 #define FREE_SLOTS_PER_FRAGMENT (1 << 16)
@@ -192,12 +194,14 @@ static int take_batch(struct aggregation *aggregation, struct op *child, struct 
 }
 
 static bool is_too_large(const struct aggregation *aggregation) {
-    if (!plan_of(aggregation)->is_partial || aggregation->groups.count < VECTOR_ROWS)
+    if (!plan_of(aggregation)->is_partial || aggregation->groups.count < 2)
         return false;
     size_t size = groups_size(&aggregation->groups);
     for (uint32_t i = 0; i < plan_of(aggregation)->aggregates.count; i++)
         size += accumulator_size(&aggregation->measures[i].accumulator) +
                 aggregation->measures[i].firsts.text.size;
+    if (aggregation->groups.count < VECTOR_ROWS && size < SMALL_PARTIAL_SIZE)
+        return false;
     return size > PARTIAL_SIZE_LIMIT || !worker_has_room(aggregation->op.worker, 2 * size);
 }
 

@@ -27,6 +27,22 @@ int row_set_append(struct row_set *set, struct batch *batch, const uint32_t *row
     return 0;
 }
 
+size_t row_set_text_size(const struct row_set *set, const struct batch *batch, const uint32_t *rows,
+                         uint32_t count) {
+    size_t size = 0;
+    ARRAY_FOR_EACH (id, set->ids) {
+        const struct batch_column *column = &batch->columns[*id];
+        const struct text *texts = column->source.values;
+        if (column->source.layout != LAYOUT_TEXT || column->source.is_constant)
+            continue;
+        for (uint32_t i = 0; i < count; i++) {
+            uint32_t row = rows ? rows[i] : i;
+            size += texts[column->rows ? column->rows[row] : row].size;
+        }
+    }
+    return size;
+}
+
 void row_set_show(const struct row_set *set, struct batch *batch, uint32_t start,
                   const uint32_t *rows) {
     for (uint32_t i = 0; i < set->ids->count; i++)

@@ -20,6 +20,9 @@ MUST_CHECK int row_set_append(struct row_set *set, struct batch *batch, const ui
 void row_set_show(const struct row_set *set, struct batch *batch, uint32_t start,
                   const uint32_t *rows);
 /* The bytes that its rows take. */
+/* The bytes of text that appending those rows would copy. */
+size_t row_set_text_size(const struct row_set *set, const struct batch *batch, const uint32_t *rows,
+                         uint32_t count);
 size_t row_set_size(const struct row_set *set);
 /* Both empty it. */
 void row_set_clear(struct row_set *set);

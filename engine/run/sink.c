@@ -82,11 +82,30 @@ static int send_set(struct sink *sink, uint32_t fragment, struct error *err) {
 }
 
 static int append(struct sink *sink, uint32_t fragment, struct batch *batch, const uint32_t *rows,
+                  uint32_t count, struct error *err);
+
+/* Wide rows make small parcels, and so small batches for all that read them. */
+static int append_in_halves(struct sink *sink, uint32_t fragment, struct batch *batch,
+                            const uint32_t *rows, uint32_t count, struct error *err) {
+    if (!rows) {
+        uint32_t *all = arena_take(batch->arena, count * sizeof *all);
+        for (uint32_t i = 0; i < count; i++)
+            all[i] = i;
+        rows = all;
+    }
+    uint32_t half = count / 2;
+    PROPAGATE(append(sink, fragment, batch, rows, half, err));
+    return append(sink, fragment, batch, rows + half, count - half, err);
+}
+
+static int append(struct sink *sink, uint32_t fragment, struct batch *batch, const uint32_t *rows,
                   uint32_t count, struct error *err) {
     struct query_run *run = sink->stage->run;
     struct row_set *set = &sink->sets[fragment];
     if (!set->ids)
         row_set_init(set, run->plan, &sink->stage->stage->root->outputs, run_budget(run));
+    if (count > 1 && row_set_text_size(set, batch, rows, count) > HELD_SIZE)
+        return append_in_halves(sink, fragment, batch, rows, count, err);
     PROPAGATE(row_set_append(set, batch, rows, count, err));
     /* A streamed task must arrive whole or not at all, so one that is too large ends streaming. */
     if (run->lineup.streams &&

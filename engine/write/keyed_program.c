@@ -24,6 +24,7 @@ void keyed_program_encode(struct buffer *out, const struct keyed_program *progra
     table_def_encode(out, program->target.form.table);
     encode_exprs(out, &program->target.checks);
     buffer_varint(out, program->action);
+    buffer_u8(out, program->returns_row);
     encode_exprs(out, &program->update.filters);
     buffer_varint(out, program->update.assignments.count);
     ARRAY_FOR_EACH (assignment, &program->update.assignments) {
@@ -53,6 +54,7 @@ static bool decode(struct reader *in, struct arena *arena, struct keyed_program 
     out->target.form = row_form_of(table, arena);
     out->target.checks = decode_exprs(in, width, arena);
     out->action = reader_below(in, KEYED_ACTION_COUNT);
+    out->returns_row = reader_u8(in);
     out->update.filters = decode_exprs(in, 2 * width, arena);
     for (uint32_t left = reader_count(in); left > 0; left--) {
         uint32_t column = reader_below(in, width);
@@ -67,9 +69,13 @@ static bool decode(struct reader *in, struct arena *arena, struct keyed_program 
     return !in->failed && out->target.checks.count == table->checks.count;
 }
 
-static void put_row(struct keyed_effect *effect) {
-    effect->change = KEYED_PUT;
-    buffer_put(effect->reply, effect->row->data, effect->row->size);
+static void note_change(const struct keyed_program *program, enum keyed_change change,
+                        struct bytes row, struct keyed_effect *effect) {
+    effect->change = change;
+    if (program->returns_row)
+        buffer_put(effect->reply, row.data, row.size);
+    else
+        buffer_u8(effect->reply, 0);
 }
 
 static int act_on_found(const struct keyed_program *program, struct bytes found,
@@ -89,13 +95,12 @@ static int act_on_found(const struct keyed_program *program, struct bytes found,
     bool matches;
     PROPAGATE(row_update_matches(&program->update, rows, target->parameters, arena, &matches, err));
     if (matches && program->action == KEYED_ACTION_DELETE) {
-        effect->change = KEYED_DELETE;
-        buffer_put(effect->reply, found.data, found.size);
+        note_change(program, KEYED_DELETE, found, effect);
     } else if (matches && program->action == KEYED_ACTION_UPDATE) {
         PROPAGATE(row_update_apply(&program->update, target, rows, arena, updated, err));
         PROPAGATE(target_check_row(target, updated, arena, err));
         row_encode(effect->row, form->types, updated, form->column_count);
-        put_row(effect);
+        note_change(program, KEYED_PUT, buffer_view(effect->row), effect);
     }
     return 0;
 }
@@ -115,7 +120,7 @@ int keyed_program_run(void *budget, struct bytes encoded, struct bytes row,
         TRY(act_on_found(&program, row, (struct bytes){in.next, in.left}, &arena, effect, err));
     } else if (in.left > 0) {
         buffer_put(effect->row, in.next, in.left);
-        put_row(effect);
+        note_change(&program, KEYED_PUT, buffer_view(effect->row), effect);
     }
     TRY(buffer_check(effect->row, err));
     TRY(buffer_check(effect->reply, err));

@@ -1,7 +1,7 @@
 /* engine/write/keyed_program.h: what a coordinator does with the row of one key.
  *
  * A program is a part that is encoded once for the statement, followed by the arguments of one run.
- * Its reply is the row that it wrote or deleted, or nothing. */
+ * Its reply is empty unless it wrote or deleted the row. */
 #pragma once
 
 #include "engine/write/row_update.h"
@@ -19,6 +19,7 @@ enum keyed_action {
 struct keyed_program {
     struct write_target target;
     enum keyed_action action;
+    bool returns_row; /* Otherwise the reply is one byte. A commit logs it. */
     struct row_update update;
     ARRAY(enum type_id) parameter_types;
 };

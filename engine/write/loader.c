@@ -8,14 +8,18 @@
 #include "storage/segment_writer.h"
 #include "types/hashing.h"
 
-/* Fewer rows than this are not worth a file in each fragment. */
+/* Fewer rows than this are not worth a file in each fragment, unless they fill this part of the
+ * module's budget. */
 #define BULK_ROWS 4096
+#define BULK_SHARE_DIVISOR 16
 /* The rows of all loads take up to this part of the module's budget, and those of one at most this
  * size: touching more fresh memory costs more than larger segments save. */
 #define MEMORY_SHARE_DIVISOR 3
 #define MAX_MEMORY_SIZE ((size_t)256 << 20)
 /* The part of that which is left for the rows that are being sealed. */
 #define SEALING_DIVISOR 8
+/* Wide rows end a segment before its first unit is whole, since a unit is read all at once. */
+#define WIDE_UNIT_SIZE (8 << 20)
 
 struct fragment_load {
     struct fragment_rows *rows; /* Or NULL. */
@@ -105,6 +109,8 @@ static void seal_down_to(struct loader *loader, size_t size) {
 
 /* Whole units scan best, so a fragment that has just filled one goes before memory forces it to. */
 static bool is_ripe(const struct loader *loader, const struct fragment_rows *rows) {
+    if (rows->count < UNIT_ROWS && rows->size > WIDE_UNIT_SIZE)
+        return true;
     if (rows->count % UNIT_ROWS != 0)
         return false;
     size_t held_size = loader->held_size;
@@ -278,10 +284,15 @@ int loader_add(struct loader *loader, const struct vector *columns, uint32_t cou
     if (loader->sealer)
         return count > 0 ? add_in_bulk(loader, columns, count, err) : 0;
     struct fragment_rows *held = loader->first_rows;
-    for (uint32_t i = 0; i < held->form->column_count; i++)
+    size_t size = 0;
+    for (uint32_t i = 0; i < held->form->column_count; i++) {
         PROPAGATE(builder_append(&held->columns[i], &columns[i], NULL, count, err));
+        size += builder_size(&held->columns[i]);
+    }
     held->count += count;
-    return held->count > BULK_ROWS ? loader_begin_bulk(loader, err) : 0;
+    return held->count > BULK_ROWS || size > loader->context->budget->limit / BULK_SHARE_DIVISOR
+               ? loader_begin_bulk(loader, err)
+               : 0;
 }
 
 int loader_wait_for_room(struct loader *loader, struct error *err) {

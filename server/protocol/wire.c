@@ -12,7 +12,7 @@ enum {
     READ_SIZE = 8 * 1024,
     ENCRYPTED_READ_SIZE = 32 * 1024,
     FLUSH_SIZE = 64 * 1024,
-    /* A buffer that grew past this is freed once it is empty, so idle connections stay small. */
+    /* Input past this is charged, and freed once it is used, so idle connections stay small. */
     KEPT_BUFFER_SIZE = 256 * 1024,
 };
 
@@ -190,11 +190,7 @@ void wire_send_empty(struct wire *wire, enum backend_message type) {
 int wire_flush(struct wire *wire, struct error *err) {
     int rc = send_output(wire, 0, err);
     wire->is_broken |= rc != 0;
-    wire->out.size = 0;
-    if (wire->out.capacity > KEPT_BUFFER_SIZE) {
-        buffer_release(&wire->out);
-        wire->out = (struct buffer){0};
-    }
+    buffer_recycle(&wire->out);
     return rc;
 }
 

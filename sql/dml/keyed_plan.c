@@ -174,6 +174,7 @@ static bool encode_program(struct keyed_plan *plan, struct arena *arena) {
 
 static bool plan_write(struct keyed_plan *plan, const struct dml *dml, struct arena *arena) {
     plan->program.target = *dml->target;
+    plan->program.returns_row = dml->description.returns_rows;
     if (dml->target->generated.count > 0 && dml->description.kind != DML_DELETE)
         return false;
     ARRAY_FOR_EACH (value, &dml->values)

@@ -3,14 +3,18 @@
  * all. */
 #include "storage/merge/merge.h"
 
-/* The most groups in a merge; each costs a unit of every column in memory. */
+/* The most groups in a merge; each costs a unit of every column in memory. Wide rows make it fewer,
+ * so that those units fill at most this part of the cache. */
 #define MAX_FAN_IN 16
+#define MIN_FAN_IN 3
+#define INPUT_SHARE_DIVISOR 8
 #define GROWTH_FACTOR 2
 /* A table that has not changed for so long has its deltas of at least this many rows sealed. */
 #define IDLE_TICKS SECONDS_AS_TICKS(2)
 #define IDLE_SEAL_ROWS 256
-/* Groups below this size scan slowly, and this many of them in a row are merged. */
+/* Groups below both sizes scan slowly, and this many of them in a row are merged. */
 #define SMALL_ROWS (UNIT_ROWS / 2)
+#define SMALL_SIZE (2 * 1024 * 1024)
 #define SMALL_STREAK 4
 /* A fragment is rewritten once an eighth to a quarter of its rows may be dead or replace another.
  * Fragments differ in that, or even updates would have them all on the disk twice at one moment. */
@@ -26,7 +30,7 @@ struct group {
     uint32_t first, end; /* Among the fragment's runs. */
     uint64_t rows;
     uint64_t dead_rows; /* That a merge down to the bottom would probably drop now. */
-    size_t delta_size;
+    size_t delta_size, file_size;
     bool is_vacuumed; /* VACUUM was asked for after it was made. */
     bool is_barrier;  /* An unfinished load, whose keys may yet be checked. */
 };
@@ -44,6 +48,7 @@ struct chooser {
     size_t seal_size; /* Deltas of a fragment that have this much are due. */
     struct arena *arena;
     ARRAY(struct group) groups;
+    uint32_t fan_in;
 };
 
 static uint64_t dead_rows_of(const struct run *run, uint64_t horizon) {
@@ -63,8 +68,13 @@ static uint64_t dead_rows_of(const struct run *run, uint64_t horizon) {
     return has_aborted || run->versions.may_replace ? run_row_count(run) : run->versions.dead_rows;
 }
 
+static bool is_smaller_than(const struct group *group, uint64_t rows) {
+    return group->rows < rows && group->file_size < SMALL_SIZE;
+}
+
 static void make_groups(struct chooser *chooser) {
     const struct run_list *runs = &chooser->table->fragments[chooser->fragment];
+    uint64_t largest_unit = 1;
     chooser->groups.count = 0;
     for (uint32_t i = 0; i < runs->count; i++) {
         const struct run *run = runs->items[i];
@@ -79,9 +89,15 @@ static void make_groups(struct chooser *chooser) {
         group->rows += run_row_count(run);
         group->dead_rows += dead_rows_of(run, chooser->store->horizon);
         group->delta_size += run->delta ? run->delta->arena.size : 0;
+        group->file_size += run->segment ? run->segment->info.size : 0;
         group->is_vacuumed = run->id <= chooser->table->vacuum_id;
         group->is_barrier = load && load->timestamp == TIMESTAMP_PENDING;
+        if (run->segment)
+            largest_unit =
+                MAX(largest_unit, run->segment->info.size / count_units(run_row_count(run)));
     }
+    uint64_t fitting = chooser->store->cache.capacity / INPUT_SHARE_DIVISOR / largest_unit;
+    chooser->fan_in = (uint32_t)MAX(MIN(fitting, MAX_FAN_IN), MIN_FAN_IN);
 }
 
 /* The oldest deltas if they are due, with the segments before them that are not much larger. */
@@ -100,18 +116,20 @@ static struct window window_to_seal(const struct chooser *chooser) {
         return (struct window){0};
 
     struct window window = {first, first};
-    for (rows = size = 0; window.end < chooser->groups.count && window.end - first < MAX_FAN_IN &&
-                          size < delta_share(chooser->store) / 2;
+    for (rows = size = 0;
+         window.end < chooser->groups.count && window.end - first < chooser->fan_in &&
+         size < delta_share(chooser->store) / 2;
          window.end++) {
         const struct group *group = &groups[window.end];
-        if (group->is_barrier || (group->delta_size == 0 && group->rows >= SMALL_ROWS))
+        if (group->is_barrier || (group->delta_size == 0 && !is_smaller_than(group, SMALL_ROWS)))
             break;
         rows += group->rows;
         size += group->delta_size;
     }
-    while (window.first > 0 && window.end - window.first < MAX_FAN_IN &&
+    while (window.first > 0 && window.end - window.first < chooser->fan_in &&
            !groups[window.first - 1].is_barrier &&
-           groups[window.first - 1].rows <= MAX(GROWTH_FACTOR * rows, IDLE_SEAL_ROWS))
+           (groups[window.first - 1].rows <= GROWTH_FACTOR * rows ||
+            is_smaller_than(&groups[window.first - 1], IDLE_SEAL_ROWS)))
         rows += groups[--window.first].rows;
     return window;
 }
@@ -135,21 +153,24 @@ static struct window window_to_clean(const struct chooser *chooser) {
     struct window best = {0, end};
     rows = 0;
     for (uint32_t i = 0; i < end; i++) {
-        rows += groups[i].rows - (i >= MAX_FAN_IN ? groups[i - MAX_FAN_IN].rows : 0);
-        if (i + 1 >= MAX_FAN_IN && rows < least_rows) {
+        rows += groups[i].rows - (i >= chooser->fan_in ? groups[i - chooser->fan_in].rows : 0);
+        if (i + 1 >= chooser->fan_in && rows < least_rows) {
             least_rows = rows;
-            best = (struct window){i + 1 - MAX_FAN_IN, i + 1};
+            best = (struct window){i + 1 - chooser->fan_in, i + 1};
         }
     }
     return best;
 }
 
 static struct window window_of_small_segments(const struct chooser *chooser) {
-    uint32_t wanted = chooser->is_only_vacuuming ? 2 : chooser->is_idle ? SMALL_STREAK : MAX_FAN_IN;
+    uint32_t wanted = chooser->is_only_vacuuming ? 2
+                      : chooser->is_idle         ? MIN(SMALL_STREAK, chooser->fan_in)
+                                                 : chooser->fan_in;
     struct window window = {0};
-    for (uint32_t i = 0; i < chooser->groups.count && window.end - window.first < MAX_FAN_IN; i++) {
+    for (uint32_t i = 0; i < chooser->groups.count && window.end - window.first < chooser->fan_in;
+         i++) {
         const struct group *group = &chooser->groups.items[i];
-        if (group->rows < SMALL_ROWS && !group->is_barrier && group->delta_size == 0 &&
+        if (is_smaller_than(group, SMALL_ROWS) && !group->is_barrier && group->delta_size == 0 &&
             (group->is_vacuumed || !chooser->is_only_vacuuming))
             window.end = i + 1;
         else if (window.end - window.first >= wanted)

@@ -28,6 +28,8 @@ void merge_source_open(struct merge_source *source, const struct pinned_run *inp
 void merge_source_close(struct merge_source *source) {
     cursor_release(&source->cursor);
     buffer_release(&source->key_buffer);
+    if (source->image) /* The delta is about to be retired, and then lingers unread. */
+        delta_forget_image(source->input->run->delta);
     delta_image_release(source->image);
     free(source->order);
     *source = (struct merge_source){0};

@@ -204,6 +204,13 @@ out:
     return rc;
 }
 
+void delta_forget_image(struct delta *delta) {
+    pthread_mutex_lock(&delta->image_lock);
+    delta_image_release(delta->image);
+    delta->image = NULL;
+    pthread_mutex_unlock(&delta->image_lock);
+}
+
 void delta_image_release(struct delta_image *image) {
     if (!image || --image->references > 0)
         return;

@@ -67,6 +67,8 @@ void delta_find_visible(struct delta *delta, uint32_t count, const struct read_p
 /* For threads that may wait. A reference to an image of at least count versions. */
 MUST_CHECK int delta_image(struct delta *delta, const struct schema *schema, uint32_t count,
                            struct delta_image **out, struct error *err);
+/* Stops keeping the image for the next reader. */
+void delta_forget_image(struct delta *delta);
 /* Accepts NULL. */
 void delta_image_release(struct delta_image *image);
 

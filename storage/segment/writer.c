@@ -7,9 +7,9 @@
 #include "storage/segment/chunk.h"
 #include "storage/segment/dictionary.h"
 #include "storage/segment/format.h"
+#include "storage/segment/sample.h"
 #include "storage/segment/sketch.h"
 #include "types/integers.h"
-#include "types/row.h"
 #include "types/sort.h"
 
 #define LEAST_SAMPLE_ROWS 64
@@ -125,7 +125,7 @@ static void sample_encode(struct buffer *out, const struct table_def *table,
             values[c] = vector_get(&columns[c], chosen);
         }
         row.size = 0;
-        row_encode(&row, types, values, width);
+        sample_row_encode(&row, types, values, width);
         buffer_bytes(out, row.data, row.size);
     }
     out->failed |= row.failed;

@@ -85,6 +85,7 @@ void state_capture(struct store *store, const struct saved_state *state,
     capture_transfers(store, out);
     buffer_varint(&out->outline, store->horizon);
     buffer_varint(&out->outline, store->last_id);
+    out->delta_size = store->delta_size;
 }
 
 void state_capture_release(struct state_capture *capture) {
@@ -97,6 +98,8 @@ void state_capture_release(struct state_capture *capture) {
 
 int state_encode(const struct state_capture *capture, struct buffer *file, struct error *err) {
     PROPAGATE(buffer_check(&capture->outline, err));
+    /* Growing by doubling would take up to three times the memory. */
+    buffer_reserve(file, capture->delta_size + capture->delta_size / 8 + capture->outline.size);
     struct envelope_writer writer = envelope_start(file, FILE_STATE);
     manifest_encode(&writer.part, &capture->manifest);
     envelope_end_part(&writer);

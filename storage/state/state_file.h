@@ -21,6 +21,7 @@ struct state_capture {
         uint32_t count;
     })
     deltas;
+    size_t delta_size;
 };
 
 /* These two run on the communication thread, and the third on any. */

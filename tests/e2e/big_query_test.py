@@ -139,6 +139,49 @@ class ResidentMemory(BigTest):
         self.assertLess(peak_mb, self.LIMIT_MB * 1.05)
 
 
+class WideRows(BigTest):
+    shape = "1x2x1"
+    settings = ("memory_limit=96MB",)
+    ROWS, SIZE = 1200, 100_000
+
+    @classmethod
+    def document(cls, number: int) -> str:
+        return random.Random(number).randbytes(cls.SIZE // 2).hex()
+
+    def assert_holds_documents(self) -> None:
+        self.assertEqual(
+            self.system.query("SELECT count(DISTINCT body), sum(length(body)) FROM documents"),
+            [(self.ROWS, self.ROWS * self.SIZE)])
+        self.assertEqual(self.system.query("SELECT body FROM documents WHERE id = 77"),
+                         [(self.document(77),)])
+
+    def test_more_than_fit_in_memory_are_inserted_one_by_one(self) -> None:
+        self.create_table("documents", "id int PRIMARY KEY, body text")
+        with closing(connect(self.system.url)) as connection:
+            for number in range(self.ROWS):
+                execute(connection,
+                        f"INSERT INTO documents VALUES ({number}, '{self.document(number)}')")
+        self.assert_holds_documents()
+
+    def test_few_that_do_not_fit_are_loaded_in_bulk(self) -> None:
+        self.create_table("documents", "id int PRIMARY KEY, body text")
+        text = "".join(f"{number}\t{self.document(number)}\n" for number in range(self.ROWS))
+        with closing(connect(self.system.url)) as connection:
+            connection.cursor().copy_expert("COPY documents FROM STDIN", io.StringIO(text))
+        self.assert_holds_documents()
+
+    def test_long_values_of_every_kind_can_be_sampled(self) -> None:
+        self.create_table("long", "t text, b bytea, j jsonb, a int[], n numeric")
+        self.system.query(
+            "INSERT INTO long SELECT repeat('x', n) || repeat('€', 400), repeat('é', 400)::bytea,"
+            " to_jsonb(repeat('j', 900)), ('{' || repeat('1,', 400) || '2}')::int[],"
+            " repeat('9', 900)::numeric FROM generate_series(0, 2) n")
+        sql = ("SELECT count(*) FROM long WHERE upper(t) LIKE '%€' AND length(b) = 800"
+               " AND jsonb_typeof(j) = 'string' AND 2 = ANY (a) AND n > 1e899")
+        self.assertEqual(self.system.query(sql), [(3,)])
+        self.assertEqual(self.system.query("VACUUM long", "ALTER TABLE long ADD c int", sql), [(3,)])
+
+
 class LittleMemory(BigTest):
     shape = "1x2x1"
     settings = ("memory_limit=64MB",)

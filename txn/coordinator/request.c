@@ -317,6 +317,18 @@ static int log_writes_if_due(struct request *request) {
     return request_log_writes(request);
 }
 
+/* Small ones wait later, and not at all while merges fail: their deletes may be what frees a disk.
+ */
+static int await_merges_if_flooded(struct request *request) {
+    const struct coordinator *coordinator = request->coordinator;
+    bool may_write = request->participant && (request->header.kind == REQUEST_ROWS ||
+                                              request->header.kind == REQUEST_KEYED);
+    return may_write && !request->interruption && coordinator->merger.resting_ticks == 0 &&
+                   store_is_flooded(coordinator->service->parts.store)
+               ? request_poll(request)
+               : 0;
+}
+
 static int advance(struct request *request, struct error *err) {
     if (request->header.txn_id != 0 && !(request->steps & STEP_ADMITTED)) {
         PROPAGATE(admit(request, err));
@@ -324,6 +336,7 @@ static int advance(struct request *request, struct error *err) {
     }
     if (!(request->steps & STEP_SERVED)) {
         struct reader in = reader_of(request->body);
+        PROPAGATE(await_merges_if_flooded(request));
         PROPAGATE(log_writes_if_due(request));
         PROPAGATE(kinds[request->header.kind].serve(request, &in, err));
         PROPAGATE(buffer_check(&request->reply, err));

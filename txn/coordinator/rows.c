@@ -202,6 +202,8 @@ static int run_program(struct request *request, const struct keyed_terms *terms,
     buffer_put(&request->reply, reply.data, reply.size);
     if (effect.change != KEYED_KEEP)
         put_row(request, &terms->key, new_row);
+    buffer_recycle(effect.row);
+    buffer_recycle(effect.reply);
     return 0;
 }
 
