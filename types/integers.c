@@ -41,7 +41,8 @@ FOR_INTEGER_LAYOUTS(COPIES)
         isa##_##type##_from_8, isa##_##type##_from_16, isa##_##type##_from_32, \
             isa##_##type##_from_64, isa##_##type##_from_128                    \
     }
-#define COPY_ROWS(layout, type) [layout] = {COPY_ROW(portable, type), COPY_ROW(avx2, type)},
+#define COPY_ROWS(layout, type) \
+    [layout] = {COPY_ROW(portable, type), COPY_ROW(avx2, type), COPY_ROW(avx2, type)},
 static copy_fn *const copies[INTEGER_LAYOUT_COUNT][ISA_COUNT][INTEGER_LAYOUT_COUNT] = {
     FOR_INTEGER_LAYOUTS(COPY_ROWS)};
 
@@ -86,7 +87,8 @@ typedef void bounds_fn(const void *values, size_t count, int128 *min, int128 *ma
     BOUNDS_ON(avx2_bounds_##type, type, TARGET_AVX2)
 FOR_INTEGER_LAYOUTS(BOUNDS)
 
-#define BOUNDS_ROW(layout, type) [layout] = {portable_bounds_##type, avx2_bounds_##type},
+#define BOUNDS_ROW(layout, type) \
+    [layout] = {portable_bounds_##type, avx2_bounds_##type, avx2_bounds_##type},
 static bounds_fn *const bounds[INTEGER_LAYOUT_COUNT][ISA_COUNT] = {FOR_INTEGER_LAYOUTS(BOUNDS_ROW)};
 
 void integers_bounds(const void *values, enum layout layout, size_t count, int128 *min,

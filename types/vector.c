@@ -152,6 +152,12 @@ struct value vector_get(const struct vector *vector, uint32_t row) {
     return value;
 }
 
+void vector_prefetch(const struct vector *vector, const uint32_t *rows, uint32_t count) {
+    size_t size = layout_size(vector->layout);
+    for (uint32_t i = 0; !vector->is_constant && i < count; i++)
+        __builtin_prefetch((const char *)vector->values + rows[i] * size, 0, 2);
+}
+
 struct vector vector_slice(const struct vector *vector, uint32_t start) {
     struct vector slice = *vector;
     if (vector->is_constant || start == 0)

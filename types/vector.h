@@ -46,6 +46,8 @@ struct vector vector_from_values(enum type_id type, const struct value *values, 
 
 /* Borrows what the vector borrows. A numeric is wide only if it must be. */
 struct value vector_get(const struct vector *vector, uint32_t row);
+/* Asks the processor for the named rows, which are about to be read one by one. */
+void vector_prefetch(const struct vector *vector, const uint32_t *rows, uint32_t count);
 /* The rows from start on. */
 struct vector vector_slice(const struct vector *vector, uint32_t start);
 /* The named rows, in that order. Keeps the dictionary; a constant stays one. */

@@ -132,11 +132,95 @@ TARGET_AVX2 static uint32_t bands_to_rows_avx2(const struct band *bands, uint32_
     }
     return found + bands_to_rows_portable(bands, band_count, row, count, rows + found);
 }
+
+/* Writes the positions of the set bits, and up to ROWS_SLACK numbers after them. */
+SPECIALISED_AVX512 uint32_t compress_word(uint64_t bits, uint32_t first, uint32_t *rows) {
+    const __m512i positions = _mm512_set_epi64(
+        0x3f3e3d3c3b3a3938, 0x3736353433323130, 0x2f2e2d2c2b2a2928, 0x2726252423222120,
+        0x1f1e1d1c1b1a1918, 0x1716151413121110, 0x0f0e0d0c0b0a0908, 0x0706050403020100);
+    __m512i chosen = _mm512_maskz_compress_epi8(bits, positions);
+    __m512i base = _mm512_set1_epi32((int)first);
+    uint32_t set = (uint32_t)__builtin_popcountll(bits), written = 0;
+    do {
+        __m512i wide = _mm512_cvtepu8_epi32(_mm512_castsi512_si128(chosen));
+        _mm512_storeu_si512(rows + written, _mm512_add_epi32(wide, base));
+        chosen = _mm512_alignr_epi32(chosen, chosen, 4);
+        written += ROWS_SLACK;
+    } while (written < set);
+    return set;
+}
+
+TARGET_AVX512 static uint32_t mask_to_rows_avx512(const uint8_t *mask, uint32_t count,
+                                                  uint32_t first, uint32_t *rows) {
+    uint32_t found = 0;
+    for (uint32_t i = 0; i < count; i += WORD_ROWS) {
+        __m512i flags =
+            _mm512_maskz_loadu_epi8(_bzhi_u64(UINT64_MAX, MIN(count - i, WORD_ROWS)), mask + i);
+        found += compress_word(_mm512_test_epi8_mask(flags, flags), first + i, rows + found);
+    }
+    return found;
+}
+
+/* Subtracting wraps, so a value below the band lands above it. */
+struct wide_band {
+    __m512i low, span;
+    const char *values;
+    enum layout layout;
+};
+
+SPECIALISED_AVX512 __m512i repeat_wide(uint64_t integer, enum layout layout) {
+    return layout == LAYOUT_I8    ? _mm512_set1_epi8((char)integer)
+           : layout == LAYOUT_I16 ? _mm512_set1_epi16((short)integer)
+           : layout == LAYOUT_I32 ? _mm512_set1_epi32((int)integer)
+                                  : _mm512_set1_epi64((long long)integer);
+}
+
+#define INSIDE(bits) \
+    _mm512_cmple_epu##bits##_mask(_mm512_sub_epi##bits(lanes, band->low), band->span)
+
+SPECIALISED_AVX512 uint64_t inside_bits(enum layout layout, const struct wide_band *band,
+                                        size_t row) {
+    const __m512i *at = (const __m512i *)(band->values + (row << layout));
+    uint64_t bits = 0;
+    size_t register_count = (size_t)1 << layout;
+#pragma GCC unroll 8
+    for (size_t i = 0; i < register_count; i++) {
+        __builtin_prefetch((const char *)(at + i) + (PREFETCHED_ROWS << layout));
+        __m512i lanes = _mm512_loadu_si512(at + i);
+        uint64_t inside = layout == LAYOUT_I8    ? INSIDE(8)
+                          : layout == LAYOUT_I16 ? INSIDE(16)
+                          : layout == LAYOUT_I32 ? INSIDE(32)
+                                                 : INSIDE(64);
+        bits |= inside << i * (WORD_ROWS >> layout);
+    }
+    return bits;
+}
+
+TARGET_AVX512 static uint32_t bands_to_rows_avx512(const struct band *bands, uint32_t band_count,
+                                                   uint32_t count, uint32_t *rows) {
+    struct wide_band wide[MOST_BANDS];
+    for (uint32_t i = 0; i < band_count; i++) {
+        uint64_t low = (uint64_t)bands[i].low, span = (uint64_t)bands[i].high - low;
+        enum layout layout = bands[i].layout;
+        wide[i] = (struct wide_band){repeat_wide(low, layout), repeat_wide(span, layout),
+                                     bands[i].values, layout};
+    }
+    uint32_t found = 0, row = 0;
+    for (; row + WORD_ROWS <= count; row += WORD_ROWS) {
+        uint64_t inside = UINT64_MAX;
+        for (const struct wide_band *band = wide; band < wide + band_count; band++)
+            inside &= WITH_LAYOUT(inside_bits, band->layout, band, row);
+        found += compress_word(inside, row, rows + found);
+    }
+    return found + bands_to_rows_portable(bands, band_count, row, count, rows + found);
+}
 #endif
 
 uint32_t mask_to_rows(enum isa isa UNUSED, const uint8_t *mask, uint32_t count, uint32_t first,
                       uint32_t *rows) {
 #if HAS_LANES
+    if (isa == ISA_AVX512)
+        return mask_to_rows_avx512(mask, count, first, rows);
     if (isa == ISA_AVX2)
         return mask_to_rows_avx2(mask, count, first, rows);
 #endif
@@ -147,6 +231,8 @@ uint32_t bands_to_rows(enum isa isa UNUSED, const struct band *bands, uint32_t b
                        uint32_t count, uint32_t *rows) {
     ASSERT(band_count <= MOST_BANDS);
 #if HAS_LANES
+    if (isa == ISA_AVX512)
+        return bands_to_rows_avx512(bands, band_count, count, rows);
     if (isa == ISA_AVX2)
         return bands_to_rows_avx2(bands, band_count, count, rows);
 #endif

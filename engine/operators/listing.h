@@ -1,11 +1,11 @@
-/* engine/operators/listing.h: lists the rows that pass, in a portable and an AVX2 form. */
+/* engine/operators/listing.h: lists the rows that pass, in a form for each instruction set. */
 #pragma once
 
 #include "base/isa.h"
 #include "types/vector.h"
 
 /* Each may write this many numbers past those that it counts. */
-#define ROWS_SLACK 8
+#define ROWS_SLACK 16
 
 /* Lists first + i for each i that is set, and returns how many there are. */
 uint32_t mask_to_rows(enum isa isa, const uint8_t *mask, uint32_t count, uint32_t first,

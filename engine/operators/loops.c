@@ -19,7 +19,7 @@
         give name##_body arguments;                                      \
     }                                                                    \
     result name(enum isa isa, LIST parameters) {                         \
-        give(isa == ISA_AVX2 ? name##_avx2 : name##_portable) arguments; \
+        give(isa >= ISA_AVX2 ? name##_avx2 : name##_portable) arguments; \
     }
 
 static uint32_t mask_count_portable(const uint8_t *mask, uint32_t count) {
@@ -93,7 +93,7 @@ TARGET_AVX2 static bool look_up_avx2(const uint32_t *table, const uint32_t *slot
     return has_zero || !_mm256_testz_si256(zeros, zeros);
 }
 
-#define PICK(name) (isa == ISA_AVX2 ? name##_avx2 : name##_portable)
+#define PICK(name) (isa >= ISA_AVX2 ? name##_avx2 : name##_portable)
 #else
 #define PICK(name) ((void)isa, name##_portable)
 #endif

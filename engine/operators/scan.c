@@ -5,6 +5,9 @@
 #include "engine/operators/pruning.h"
 #include "engine/operators/selector.h"
 
+/* So few of a block's rows lie too far apart for the processor to see them as a stream. */
+#define SCATTERED_DIVISOR 16
+
 struct scan {
     struct op op;
     struct selector selector;
@@ -125,9 +128,16 @@ static int read_block(struct scan *scan, struct error *err) {
         return show_columns(scan, &op->node->outputs, start, NULL, err);
     }
     op->batch.count = 0;
-    if (selection.count > 0)
-        selection_list(&selection, op_isa(op), count, start, scan->saved + scan->saved_count);
+    if (selection.count == 0)
+        return 0;
+    uint32_t *rows = scan->saved + scan->saved_count;
+    selection_list(&selection, op_isa(op), count, start, rows);
     scan->saved_count += selection.count;
+    if (selection.count > count / SCATTERED_DIVISOR)
+        return 0;
+    PROPAGATE(show_columns(scan, &op->node->outputs, 0, NULL, err));
+    ARRAY_FOR_EACH (id, &op->node->outputs)
+        vector_prefetch(&scan->columns[*id], rows, selection.count);
     return 0;
 }
 

@@ -43,7 +43,7 @@ DEFINE_PROFILE(profile_portable, TARGET_PORTABLE)
 DEFINE_PROFILE(profile_avx2, TARGET_AVX2)
 
 static struct profile profile_of(const int64_t *values, size_t count) {
-    return (isa_detect() == ISA_AVX2 ? profile_avx2 : profile_portable)(values, count);
+    return (isa_detect() >= ISA_AVX2 ? profile_avx2 : profile_portable)(values, count);
 }
 
 static uint32_t range_width(struct range range) {

@@ -153,7 +153,7 @@ bool combine_integers(const struct kernel_run *run, enum arithmetic operation, s
     struct kernel_run slots = {run->isa, out->is_constant ? 1 : run->count, run->arena};
     out->values = arena_take(run->arena, slots.count * layout_size(out->layout) + STEP_SIZE);
 #if HAS_LANES
-    if (run->isa == ISA_AVX2 && out->layout != LAYOUT_I128) {
+    if (run->isa >= ISA_AVX2 && out->layout != LAYOUT_I128) {
         combine_avx2(operation, &a, &b, out, slots.count);
         return true;
     }

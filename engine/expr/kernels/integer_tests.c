@@ -127,7 +127,7 @@ TARGET_AVX2 static void lookup_avx2(const void *codes, const uint8_t *table, siz
 }
 
 static bool has_lanes(const struct kernel_run *run, enum layout layout) {
-    return run->isa == ISA_AVX2 && run->count >= BLOCK_ROWS && layout != LAYOUT_I128;
+    return run->isa >= ISA_AVX2 && run->count >= BLOCK_ROWS && layout != LAYOUT_I128;
 }
 #endif
 

@@ -14,7 +14,7 @@
     TARGET_AVX2 static result name##_avx2 parameters {         \
         return name##_loop arguments;                          \
     }                                                          \
-    static result(*const name[ISA_COUNT]) parameters = {name##_portable, name##_avx2}
+    static result(*const name[ISA_COUNT]) parameters = {name##_portable, name##_avx2, name##_avx2}
 
 /* Calls function(layout, ...) with a constant for the layout, which is at most LAYOUT_I64. */
 #define WITH_LAYOUT(function, layout, ...)                        \
@@ -29,6 +29,7 @@
 #define HAS_LANES 1
 #define LANES_SIZE sizeof(__m256i)
 #define SPECIALISED_AVX2 SPECIALISED TARGET_AVX2
+#define SPECIALISED_AVX512 SPECIALISED TARGET_AVX512
 
 /* Evaluates to _mm256_<operation>_epi<bits of the layout>(...). */
 #define LANES_OF(operation, layout, ...)                                \

@@ -35,7 +35,7 @@ TARGET_AVX2 static const char *search_avx2(const char *text, size_t size, const 
 const char *text_search(enum isa isa UNUSED, const char *text, size_t size, const char *needle,
                         size_t needle_size) {
 #if HAS_LANES
-    if (isa == ISA_AVX2)
+    if (isa >= ISA_AVX2)
         return search_avx2(text, size, needle, needle_size);
 #endif
     const char *found = memmem(text, size, needle, needle_size);

@@ -58,7 +58,7 @@ int splitter_init(struct splitter *splitter, const struct copy_format *format, c
     if (!marks)
         return -1;
     marks[last_word] = 0;
-    bool is_ascii = (isa == ISA_AVX2 ? mark_avx2 : mark_portable)(data, size, format->delimiter,
+    bool is_ascii = (isa >= ISA_AVX2 ? mark_avx2 : mark_portable)(data, size, format->delimiter,
                                                                   special, marks);
     marks[last_word] |= (uint64_t)1 << size % WORD_BITS; /* Ends every search. */
 

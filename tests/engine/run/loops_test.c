@@ -4,14 +4,19 @@
 #include "tests/support/unit.h"
 #include "types/integers.h"
 
-TEST_EACH(every_instruction_set_gives_what_a_plain_loop_does, 64) {
+static enum isa isa_of_case(int number) {
+    return MIN((enum isa)(number % ISA_COUNT), isa_detect());
+}
+
+TEST_EACH(every_instruction_set_gives_what_a_plain_loop_does, 96) {
     struct random random = {(uint64_t)_i};
     struct arena arena = {0};
-    enum isa isa = _i % 2 ? isa_detect() : ISA_PORTABLE;
+    enum isa isa = isa_of_case(_i);
     uint32_t count = 1 + (uint32_t)random_below(&random, VECTOR_ROWS);
     uint64_t rarity = 1 + random_below(&random, 40);
-    struct vector keys = vector_allocate(TYPE_INT8, (enum layout)(_i / 2 % 4), count, &arena);
-    struct key_range range = {.min = -64, .span = 127, .shift = (uint32_t)(_i / 8 % 2)};
+    struct vector keys =
+        vector_allocate(TYPE_INT8, (enum layout)(_i / ISA_COUNT % 4), count, &arena);
+    struct key_range range = {.min = -64, .span = 127, .shift = (uint32_t)(_i / ISA_COUNT / 4 % 2)};
     range.slot_count = 128 >> range.shift;
     uint32_t bits[5] = {0}, rows[VECTOR_ROWS + ROWS_SLACK], slots[VECTOR_ROWS];
     for (uint32_t word = 0; word < range.slot_count / 32; word++)
@@ -45,12 +50,12 @@ TEST_EACH(every_instruction_set_gives_what_a_plain_loop_does, 64) {
     arena_release(&arena);
 }
 
-TEST_EACH(sums_of_the_largest_32_bit_integers_are_exact, 6) {
+TEST_EACH(sums_of_the_largest_32_bit_integers_are_exact, 3 * ISA_COUNT) {
     static const int32_t extremes[] = {INT32_MIN, INT32_MAX, -1};
     struct arena arena = {0};
-    enum isa isa = _i % 2 ? isa_detect() : ISA_PORTABLE;
+    enum isa isa = isa_of_case(_i);
     struct vector values = vector_allocate(TYPE_INT4, LAYOUT_I32, VECTOR_ROWS, &arena);
-    int64_t value = extremes[_i / 2];
+    int64_t value = extremes[_i / ISA_COUNT];
     uint8_t *mask = memset(arena_take(&arena, VECTOR_ROWS), 1, VECTOR_ROWS);
     mask[7] = 0;
     integers_fill(values.values, LAYOUT_I32, value, VECTOR_ROWS);
@@ -83,7 +88,7 @@ TEST_EACH(bands_of_any_layout_and_extent_list_the_rows_that_are_in_all, 200) {
     }
     uint32_t rows[VECTOR_ROWS + ROWS_SLACK], expected[VECTOR_ROWS + ROWS_SLACK];
     uint32_t found = mask_to_rows(ISA_PORTABLE, is_in_all, count, 0, expected);
-    enum isa isa = _i % 4 ? isa_detect() : ISA_PORTABLE;
+    enum isa isa = isa_of_case(_i / 3);
     ck_assert_uint_eq(bands_to_rows(isa, bands, band_count, count, rows), found);
     ck_assert_mem_eq(rows, expected, found * sizeof *rows);
     arena_release(&arena);

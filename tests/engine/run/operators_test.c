@@ -149,7 +149,7 @@ static void run_and_compare(struct fixture *fixture) {
     struct worker worker = {
         .inputs = &fixture->inputs,
         .stage = &(struct stage){.kind = STAGE_AT_GATEWAY, .root = &fixture->root},
-        .programs = {.isa = random_below(&fixture->random, 2) ? isa_detect() : ISA_PORTABLE},
+        .programs = {.isa = (enum isa)random_below(&fixture->random, isa_detect() + 1)},
         .interrupt = &(struct interrupt){never_interrupt},
         .arena = {.budget = &fixture->budget},
         .node_rows = node_rows,
