@@ -141,7 +141,7 @@ int numeric_multiply(const struct value *a, const struct value *b, struct arena 
     return decimal_finish(&left, arena, out, err);
 }
 
-static int128 rounded_quotient(int128 dividend, int128 divisor, enum rounding rounding) {
+int128 rounded_quotient(int128 dividend, int128 divisor, enum rounding rounding) {
     bool is_small = dividend == (int64_t)dividend && divisor == (int64_t)divisor && divisor != -1;
     int128 quotient = is_small ? (int64_t)dividend / (int64_t)divisor : dividend / divisor;
     uint128 rest = magnitude_of(dividend - quotient * divisor);

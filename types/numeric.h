@@ -20,6 +20,9 @@ enum numeric_class {
 
 enum rounding { ROUND_NEAREST, ROUND_TO_ZERO, ROUND_DOWN, ROUND_UP };
 
+/* Both are below 10^38, and the divisor is not 0. */
+int128 rounded_quotient(int128 dividend, int128 divisor, enum rounding rounding);
+
 /* A numeric's modifier holds its precision and its scale, which may be negative. */
 static inline int32_t numeric_modifier(int precision, int scale) {
     return (precision << 16 | (scale & 0x7ff)) + MODIFIER_BIAS;

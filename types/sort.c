@@ -8,7 +8,8 @@
 #include "types/integers.h"
 
 #define INSERTION_LIMIT 12
-#define RADIX_THRESHOLD 128
+#define RADIX_THRESHOLD 32
+#define MOST_DIGIT_BITS 11
 /* Texts that agree this far are compared instead, which bounds the recursion. */
 #define DEEPEST_PREFIX 64
 #define SIGN_BIT (1ULL << 63)
@@ -68,27 +69,30 @@ static void sort_by_comparing(struct sorter *sorter, size_t count) {
     }
 }
 
+static void sort_by_prefix(struct entry *entries, struct entry *spare, size_t count);
+
+/* By the highest bits that differ first, so that later passes work on parts that fit in a cache. */
 static void radix_sort(struct entry *entries, struct entry *spare, size_t count) {
-    uint64_t differing = 0;
-    for (size_t i = 1; i < count; i++)
-        differing |= entries[i].prefix ^ entries[0].prefix;
-    struct entry *from = entries, *to = spare;
-    for (unsigned shift = 0; shift < 64; shift += 8) {
-        if ((uint8_t)(differing >> shift) == 0)
-            continue;
-        uint32_t starts[257] = {0};
-        for (size_t i = 0; i < count; i++)
-            starts[(uint8_t)(from[i].prefix >> shift) + 1]++;
-        for (size_t digit = 1; digit < 256; digit++)
-            starts[digit] += starts[digit - 1];
-        for (size_t i = 0; i < count; i++)
-            to[starts[(uint8_t)(from[i].prefix >> shift)]++] = from[i];
-        struct entry *sorted = to;
-        to = from;
-        from = sorted;
+    uint64_t min = UINT64_MAX, max = 0;
+    for (size_t i = 0; i < count; i++) {
+        min = MIN(min, entries[i].prefix);
+        max = MAX(max, entries[i].prefix);
     }
-    if (from != entries)
-        memcpy(entries, from, count * sizeof *entries);
+    int digit_bits = MIN(63 - __builtin_clzll(count), MOST_DIGIT_BITS);
+    int shift = MAX(64 - __builtin_clzll(max - min) - digit_bits, 0);
+    size_t digit_count = (size_t)((max - min) >> shift) + 1;
+    uint32_t ends[(1 << MOST_DIGIT_BITS) + 1];
+    memset(ends, 0, (digit_count + 1) * sizeof *ends);
+    for (size_t i = 0; i < count; i++)
+        ends[((entries[i].prefix - min) >> shift) + 1]++;
+    for (size_t digit = 1; digit < digit_count; digit++)
+        ends[digit] += ends[digit - 1];
+    for (size_t i = 0; i < count; i++)
+        spare[ends[(entries[i].prefix - min) >> shift]++] = entries[i];
+    memcpy(entries, spare, count * sizeof *entries);
+    for (size_t digit = 0, start = 0; shift > 0 && digit < digit_count; start = ends[digit++])
+        if (ends[digit] - start > 1)
+            sort_by_prefix(entries + start, spare, ends[digit] - start);
 }
 
 static void sort_by_prefix(struct entry *entries, struct entry *spare, size_t count) {

@@ -148,22 +148,26 @@ struct value value_decode(struct reader *in, enum type_id type) {
     if (tag == TAG_NULL)
         return NULL_VALUE;
     in->failed |= type == TYPE_NUMERIC ? tag > TAG_PLAIN + NUMERIC_MAX_DIGITS : tag != TAG_PLAIN;
-    struct value value = {.is_wide = tag == TAG_WIDE};
-    enum layout layout = layout_of(type, &value);
+    bool is_wide = tag == TAG_WIDE;
+    enum layout layout = layout_of(type, &(struct value){.is_wide = is_wide});
     if (layout == LAYOUT_DOUBLE) {
-        value.real = reader_double(in);
-    } else if (layout == LAYOUT_INTERVAL) {
-        value.interval.micros = (int64_t)take_integer(in);
-        value.interval.days = (int32_t)take_integer(in);
-        value.interval.months = (int32_t)take_integer(in);
-    } else if (layout == LAYOUT_TEXT) {
-        struct bytes bytes = reader_bytes(in);
-        value.text = text_of((const char *)bytes.data, bytes.size);
-    } else {
-        value.integer = take_integer(in);
-        value.scale = (uint8_t)(tag - TAG_PLAIN);
-        int128 limit = INT128_MAX >> (128 - 8 * layout_size(layout));
-        in->failed |= value.integer > limit || value.integer < ~limit;
+        double real = reader_double(in);
+        return in->failed ? NULL_VALUE : (struct value){.real = real};
     }
-    return in->failed ? NULL_VALUE : value;
+    if (layout == LAYOUT_INTERVAL) {
+        struct interval interval = {.micros = (int64_t)take_integer(in)};
+        interval.days = (int32_t)take_integer(in);
+        interval.months = (int32_t)take_integer(in);
+        return in->failed ? NULL_VALUE : (struct value){.interval = interval};
+    }
+    if (layout == LAYOUT_TEXT) {
+        struct bytes bytes = reader_bytes(in);
+        return in->failed ? NULL_VALUE
+                          : (struct value){.text = text_of((const char *)bytes.data, bytes.size),
+                                           .is_wide = is_wide};
+    }
+    int128 integer = take_integer(in), limit = INT128_MAX >> (128 - 8 * layout_size(layout));
+    in->failed |= integer > limit || integer < ~limit;
+    return in->failed ? NULL_VALUE
+                      : (struct value){.integer = integer, .scale = (uint8_t)(tag - TAG_PLAIN)};
 }

@@ -127,29 +127,30 @@ struct vector vector_constant(enum type_id type, const struct value *value, stru
     return vector;
 }
 
+/* Each value is made where it is returned: copying one that was just written in parts stalls. */
 struct value vector_get(const struct vector *vector, uint32_t row) {
     size_t slot = vector->is_constant ? 0 : row;
     if (vector->nulls && vector->nulls[slot])
         return NULL_VALUE;
-    struct value value = {0};
     if (vector->dictionary) {
         const struct text *entries = vector->dictionary->entries.values;
-        value.text = entries[(size_t)integer_at(vector->values, vector->layout, slot)];
-    } else if (layout_is_integer(vector->layout)) {
-        value.integer = integer_at(vector->values, vector->layout, slot);
-        value.scale = vector->display_scales ? vector->display_scales[slot] : vector->scale;
-        if (value.scale != vector->scale)
-            value.integer /= powers_of_ten[vector->scale - value.scale];
-    } else if (vector->layout == LAYOUT_DOUBLE) {
-        value.real = ((const double *)vector->values)[slot];
-    } else if (vector->layout == LAYOUT_INTERVAL) {
-        value.interval = ((const struct interval *)vector->values)[slot];
-    } else if (vector->type == TYPE_NUMERIC) {
-        value = numeric_from_text((const struct text *)vector->values + slot);
-    } else {
-        value.text = ((const struct text *)vector->values)[slot];
+        return (struct value){
+            .text = entries[(size_t)integer_at(vector->values, vector->layout, slot)]};
     }
-    return value;
+    if (layout_is_integer(vector->layout)) {
+        int128 integer = integer_at(vector->values, vector->layout, slot);
+        uint8_t scale = vector->display_scales ? vector->display_scales[slot] : vector->scale;
+        if (scale != vector->scale)
+            integer /= powers_of_ten[vector->scale - scale];
+        return (struct value){.integer = integer, .scale = scale};
+    }
+    if (vector->layout == LAYOUT_DOUBLE)
+        return (struct value){.real = ((const double *)vector->values)[slot]};
+    if (vector->layout == LAYOUT_INTERVAL)
+        return (struct value){.interval = ((const struct interval *)vector->values)[slot]};
+    if (vector->type == TYPE_NUMERIC)
+        return numeric_from_text((const struct text *)vector->values + slot);
+    return (struct value){.text = ((const struct text *)vector->values)[slot]};
 }
 
 void vector_prefetch(const struct vector *vector, const uint32_t *rows, uint32_t count) {

@@ -68,6 +68,9 @@ MUST_CHECK int node_evaluate_test(const struct node_rows *frame, struct node *no
 void mask_keep_truth(const struct kernel_run *run, uint8_t *mask, const struct vector *truths,
                      bool wanted);
 
+/* For a node whose kernel has declined. */
+void node_note_costly(struct node *node, struct arena *arena);
+
 struct entry_cache *entry_cache_create(struct arena *arena);
 /* The node's value for each entry of its column's dictionary, or each integer of its range; or NULL
  * if it is better to run on the rows. */

@@ -62,9 +62,13 @@ static int evaluate_call(const struct node_rows *frame, struct node *node, struc
         PROPAGATE(node_evaluate_plain(frame, node->arguments[i], &arguments[i]));
         is_constant &= arguments[i].is_constant;
     }
-    if (is_constant || !function->kernel || node->expr->zone ||
-        !function->kernel(&frame->run, function, arguments, out))
-        return evaluate_rows(frame, node, arguments, is_constant, out);
+    if (is_constant)
+        return evaluate_rows(frame, node, arguments, true, out);
+    if (!function->kernel || node->expr->zone ||
+        !function->kernel(&frame->run, function, arguments, out)) {
+        node_note_costly(node, frame->program->arena);
+        return evaluate_rows(frame, node, arguments, false, out);
+    }
     for (uint32_t i = 0; i < node->argument_count; i++)
         vector_add_nulls(&frame->run, out, &arguments[i]);
     return 0;

@@ -104,6 +104,12 @@ static bool gains_from_entries(const struct node *node) {
     return is_text(node->column->expr) ? !only_renames(node) : !node->is_cheap;
 }
 
+void node_note_costly(struct node *node, struct arena *arena) {
+    node->is_cheap = false;
+    if (!node->entry_cache && gains_from_entries(node))
+        node->entry_cache = entry_cache_create(arena);
+}
+
 static void prepare_members(struct node *node, struct arena *arena) {
     const struct expr_list *list = &node->expr->arguments;
     struct value *members = ARENA_ARRAY(arena, struct value, list->count);

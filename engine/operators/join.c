@@ -2,6 +2,7 @@
  * at a time; those that really match are given, or noted on either side. The probe rows that a
  * kind gives by themselves follow each probe batch, and its build rows follow the last. */
 #include "engine/operators/join_build.h"
+#include "engine/operators/join_ranges.h"
 #include "engine/operators/listing.h"
 #include "engine/operators/match.h"
 
@@ -16,6 +17,7 @@ struct join {
     struct join_build build;
     struct program *program, *condition, *test;
     struct vector *keys;
+    struct join_ranges ranges;
     struct id_list probe_outputs, probe_columns; /* The latter also has those that pairs test. */
     enum { STARTING, READING, PAIRING, ENDING_BATCH, ENDING_BUILD, DONE } phase;
 
@@ -37,6 +39,7 @@ static void join_init(struct op *op) {
     const struct plan_join *plan = &op->node->join;
     struct arena *arena = &op->worker->arena;
     join_build_init(&join->build);
+    join_ranges_init(&join->ranges, op);
     join->task_arena.budget = arena->budget;
     builder_init(&join->carried, TYPE_INT2, arena->budget);
 
@@ -79,6 +82,7 @@ static enum join_kind kind_of(const struct join *join) {
 
 static int start(struct join *join, struct error *err) {
     PROPAGATE(join_build_ready(&join->build, err));
+    join_ranges_index(&join->ranges, join->build.table);
     enum join_kind kind = kind_of(join);
     uint32_t count = join->build.table->count;
     bool is_empty = count == 0 && join->build.piece == 0;
@@ -102,10 +106,9 @@ static void find_candidates(struct join *join, const uint32_t *slots, const uint
     join->first_hit = 0;
     join->helping = 1;
     if (!table->slots) {
-        for (uint32_t i = 0; i < hit_count; i++) {
-            join->next[i] = 0;
-            join->end[i] = table->count;
-        }
+        /* Every row is a hit, or none is. */
+        join_ranges_find(&join->ranges, table, &join->build.op.children[0]->batch, join->next,
+                         join->end);
         return;
     }
     rank_bits(isa, table->slots->bits, table->before, slots, join->hits, hit_count, join->next);
@@ -180,8 +183,9 @@ static struct pairs next_pairs(struct join *join) {
                    take_candidates(join, join->first_hit, VECTOR_ROWS - pairs.count, &pairs) == 0)
                 join->first_hit++;
     }
-    for (uint32_t i = 0; table->rows && i < pairs.count; i++)
-        pairs.build_rows[i] = table->rows[pairs.build_rows[i]];
+    const uint32_t *rows = table->rows ? table->rows : join->ranges.order;
+    for (uint32_t i = 0; rows && i < pairs.count; i++)
+        pairs.build_rows[i] = rows[pairs.build_rows[i]];
     return pairs;
 }
 
@@ -419,6 +423,7 @@ static int join_next(struct op *op, struct error *err) {
 
 static void join_release(struct op *op) {
     join_build_release(&((struct join *)op)->build);
+    join_ranges_release(&((struct join *)op)->ranges);
     builder_release(&((struct join *)op)->carried);
     arena_release(&((struct join *)op)->task_arena);
 }

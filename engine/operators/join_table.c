@@ -245,6 +245,7 @@ void join_table_show(const struct join_table *table, struct batch *batch, uint32
 int join_table_index(struct join_table *table, enum isa isa, uint32_t fragment_count,
                      struct error *err) {
     const struct plan_join *join = table->join;
+    table->version++;
     ready_columns(table, fragment_count == 1);
     table->is_exact = true;
     if (table->count == 0 || join->keys.count == 0)

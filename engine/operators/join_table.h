@@ -22,6 +22,7 @@ struct join_table {
     struct builder *keys;
     uint32_t count;
     bool has_null_key;
+    uint64_t version; /* Counts the times that it was indexed. */
 
     struct arena arena;         /* For the index. */
     struct key_filter *filters; /* For each key. They never move, so scans may point to them. */

@@ -178,6 +178,8 @@ static int compute_calls(struct window *window, const struct window_place *place
     for (uint32_t k = 0; k < op->node->window.calls.count; k++) {
         struct call_state *state = &window->calls[k];
         uint32_t column = state->call->column;
+        if (state->arguments[0] != NO_WINDOW_COLUMN && count > 0)
+            window_rows_prefetch(&window->rows, state->arguments[0], places[0].position);
         if (state->call->kind == WINDOW_AGGREGATE)
             PROPAGATE(aggregate_frames(window, state, places, results, err));
         for (uint32_t i = 0; state->call->kind != WINDOW_AGGREGATE && i < count; i++)

@@ -1,6 +1,8 @@
 #include "engine/operators/window_rows.h"
 
 #define WORD_BITS 64
+/* So few rows are still in the processor's cache after the sort. */
+#define CACHED_ROWS 65536
 
 void window_rows_init(struct window_rows *rows, struct op *op) {
     const struct plan_window *plan = &op->node->window;
@@ -49,6 +51,12 @@ struct sorted_cell window_paged_cell(struct window_rows *rows, uint32_t column, 
     const struct page *page = find_page(rows, position);
     return (struct sorted_cell){&page->parcel->chunk.columns[column],
                                 rows->has_failed ? 0 : (uint32_t)(position - page->start)};
+}
+
+void window_rows_prefetch(const struct window_rows *rows, uint32_t column, uint32_t position) {
+    if (rows->pages.extents.count == 0 && rows->count > CACHED_ROWS)
+        vector_prefetch(&rows->sorted.set.columns[column].vector, rows->sorted.order + position,
+                        MIN(rows->count - position, VECTOR_ROWS));
 }
 
 uint32_t window_rows_batch_size(struct window_rows *rows, uint32_t position) {
@@ -139,6 +147,8 @@ int window_rows_fill(struct window_rows *rows, struct error *err) {
         return -1;
     rows->partition_starts = (uint64_t *)memset(rows->peer_starts, 0, size) + words;
     for (uint32_t position = 1; position < rows->count; position++) {
+        for (uint32_t k = 0; position % VECTOR_ROWS == 0 && k < rows->sorted.key_count; k++)
+            window_rows_prefetch(rows, rows->sorted.key_positions[k], position);
         uint32_t key = first_difference(rows, position);
         mark(rows->partition_starts, position, key < rows->op->node->window.partition.count);
         mark(rows->peer_starts, position, key < rows->sorted.key_count);

@@ -60,6 +60,9 @@ static inline struct sorted_cell window_cell(struct window_rows *rows, uint32_t 
                                 rows->sorted.order[position]};
 }
 
+/* Asks the processor for a batch of cells from the position on, which lie scattered. */
+void window_rows_prefetch(const struct window_rows *rows, uint32_t column, uint32_t position);
+
 /* How many rows from the position on can be shown at once, and showing them in the op's batch. */
 uint32_t window_rows_batch_size(struct window_rows *rows, uint32_t position);
 MUST_CHECK int window_rows_show(struct window_rows *rows, uint32_t position, struct error *err);

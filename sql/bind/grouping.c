@@ -107,6 +107,40 @@ static struct expr *only_in_copy(struct arena *arena, struct expr *copy, uint32_
     return expr_when(arena, is_chosen, value ? value : copy);
 }
 
+/* Has a key give the value in one copy of each row, and returns its column. Values of one type
+ * share a key, since fewer keys span a smaller array. */
+static uint32_t share_key(struct binder *binder, struct assignment_list *shared, struct expr *copy,
+                          uint32_t number, struct expr *value) {
+    struct expr *own = only_in_copy(binder->arena, copy, number, value);
+    ARRAY_FOR_EACH (key, shared) {
+        if (key->expr->type.id != value->type.id ||
+            key->expr->type.modifier != value->type.modifier)
+            continue;
+        key->expr->arguments.count--; /* Its ELSE. */
+        expr_list_append(binder->arena, &key->expr->arguments, &own->arguments);
+        return key->column;
+    }
+    return add_key(binder, shared, own);
+}
+
+/* Repeats each row for each argument, and replaces those by what gives them above the aggregate. */
+static void group_copies_of_rows(struct binder *binder, struct logical *lower,
+                                 struct assignment_list *arguments) {
+    struct arena *arena = binder->arena;
+    struct assignment_list shared = {0};
+    struct expr *copy = repeat_rows(binder, arguments->count, &lower->children.items[0]);
+    struct expr *copy_key = bind_column_expr(binder, add_key(binder, &lower->aggregate.keys, copy));
+    for (uint32_t i = 0; i < arguments->count; i++) {
+        uint32_t column = share_key(binder, &shared, copy, i, arguments->items[i].expr);
+        arguments->items[i].expr =
+            only_in_copy(arena, copy_key, i, bind_column_expr(binder, column));
+    }
+    ARRAY_FOR_EACH (key, &shared)
+        ARRAY_PUSH(arena, &lower->aggregate.keys, *key);
+    ARRAY_FOR_EACH (aggregate, &lower->aggregate.aggregates)
+        aggregate->argument = only_in_copy(arena, copy, 0, aggregate->argument);
+}
+
 /* Groups by the keys and the DISTINCT argument first, and then by the keys alone. With several such
  * arguments each row is repeated, and each copy keeps one of them: aggregates skip the NULLs. */
 static struct logical *group_twice(struct binder *binder, const struct assignment_list *keys,
@@ -114,7 +148,7 @@ static struct logical *group_twice(struct binder *binder, const struct assignmen
     struct arena *arena = binder->arena;
     struct assignment_list arguments = {0}, fixes = {0};
     struct logical *lower = logical_new(arena, LOGICAL_AGGREGATE, input);
-    struct logical *upper = logical_new(arena, LOGICAL_AGGREGATE, lower);
+    struct logical *upper = logical_new(arena, LOGICAL_AGGREGATE, NULL);
     ARRAY_FOR_EACH (key, keys) {
         uint32_t column = add_key(binder, &lower->aggregate.keys, key->expr);
         ARRAY_PUSH(arena, &upper->aggregate.keys, {key->column, bind_column_expr(binder, column)});
@@ -128,14 +162,12 @@ static struct logical *group_twice(struct binder *binder, const struct assignmen
     aggregates_split(arena, &binder->columns, &aggregation->plain, &lower->aggregate.aggregates,
                      &upper->aggregate.aggregates, keys->count == 0 ? &fixes : NULL);
     if (arguments.count > 1) {
-        struct expr *copy = repeat_rows(binder, arguments.count, &lower->children.items[0]);
-        for (uint32_t i = 0; i < arguments.count; i++)
-            arguments.items[i].expr = only_in_copy(arena, copy, i, arguments.items[i].expr);
-        ARRAY_FOR_EACH (aggregate, &lower->aggregate.aggregates)
-            aggregate->argument = only_in_copy(arena, copy, 0, aggregate->argument);
+        group_copies_of_rows(binder, lower, &arguments);
+        lower = logical_project(arena, lower, arguments);
+    } else {
+        ARRAY_PUSH(arena, &lower->aggregate.keys, arguments.items[0]);
     }
-    ARRAY_FOR_EACH (argument, &arguments)
-        ARRAY_PUSH(arena, &lower->aggregate.keys, *argument);
+    ARRAY_PUSH(arena, &upper->children, lower);
     return logical_project(arena, upper, fixes);
 }
 

@@ -49,7 +49,8 @@ static int128 draw_integer(struct sampler *sampler, struct domain domain, int mo
 }
 
 static struct value draw_text(struct sampler *sampler, struct domain domain) {
-    static const char *const words[] = {"year", "month", "day", "quarter", "hour", "12", "t"};
+    static const char *const words[] = {"year",   "month", "day",    "quarter", "hour",
+                                        "minute", "dow",   "isodow", "12",      "t"};
     static const char *const pieces[] = {"a", "b", "ab", "A", "%", "%", "_", " ", "é", "€", "\\"};
     const char *text = one_in(sampler, 4) ? PICK(sampler, words) : "";
     for (uint32_t n = *text ? 0 : below(sampler, (size_t)domain.bits + 1); n > 0; n--)

@@ -16,6 +16,8 @@ enum bit_operation { BITS_AND, BITS_OR, BITS_XOR };
 
 /* Records are decoded this many at a time. */
 #define CHUNK_ROWS 256
+/* Smaller groups charge no budget, for which all threads would contend with each. */
+#define UNCHARGED_SIZE 4096
 
 static int record(const struct call *call) {
     struct buffer bytes = {0};
@@ -110,6 +112,8 @@ static int add_in_order(struct collection *collection, struct array_builder *out
     PROPAGATE(sort_rows(collection->keys, collection->key_count, field->count,
                         collection->scratch.budget, rows, call->err));
     for (uint32_t i = 0; i < field->count; i++) {
+        if (i % CHUNK_ROWS == 0)
+            vector_prefetch(&field->vector, rows + i, MIN(field->count - i, CHUNK_ROWS));
         struct value value = vector_get(&field->vector, rows[i]);
         if (!collection->is_distinct || i == 0 || !rows_tie(collection, rows[i - 1], rows[i]))
             array_add(out, &value);
@@ -120,12 +124,14 @@ static int add_in_order(struct collection *collection, struct array_builder *out
 static int collected_field(const struct call *call) {
     if (call->arguments[RECORDS].is_null)
         return return_null(call);
-    struct collection collection = {
-        call, {.budget = call->arena->budget}, .field_count = argument_count(call) - FIRST_FIELD};
+    bool is_small = text_argument(call, RECORDS)->size < UNCHARGED_SIZE;
+    struct collection collection = {call,
+                                    {.budget = is_small ? NULL : call->arena->budget},
+                                    .field_count = argument_count(call) - FIRST_FIELD};
     collection.fields = ARENA_ARRAY(&collection.scratch, struct builder, collection.field_count);
     for (uint32_t k = 0; k < collection.field_count; k++)
         builder_init(&collection.fields[k], argument_type(call, FIRST_FIELD + k),
-                     call->arena->budget);
+                     collection.scratch.budget);
     struct array_builder array = array_start(argument_type(call, 0));
     int rc = add_in_order(&collection, &array);
     for (uint32_t k = 0; k < collection.field_count; k++)

@@ -21,6 +21,21 @@ static uint64_t word_to_case(uint64_t word, bool is_upper) {
     return word ^ (from_first & ~past_last & NON_ASCII_BITS) / (0x80 / ASCII_CASE_BIT);
 }
 
+bool ascii_to_lower(const struct text *text, char *out) {
+    const char *data = text_data(text);
+    uint64_t seen = 0;
+    for (size_t at = 0; at < text->size; at += sizeof(uint64_t)) {
+        uint64_t word;
+        memcpy(&word, data + at, sizeof word);
+        size_t excess = sizeof word - MIN(text->size - at, sizeof word);
+        word &= le64toh(UINT64_MAX >> 8 * excess);
+        seen |= word;
+        word = word_to_case(word, false);
+        memcpy(out + at, &word, sizeof word);
+    }
+    return (seen & NON_ASCII_BITS) == 0;
+}
+
 int text_to_case(const struct call *call, const struct text *text, enum letter_case to,
                  struct text *out) {
     /* At worst, a character of two bytes becomes one of three. */

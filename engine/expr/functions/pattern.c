@@ -101,11 +101,29 @@ static inline bool match_pieces(enum isa isa, const struct text *text,
     return at != NULL;
 }
 
+/* In the arena. NULL unless all are ASCII. */
+static const struct text *lowered(const struct text *texts, uint32_t count, struct arena *arena) {
+    size_t size = sizeof(uint64_t);
+    for (uint32_t i = 0; i < count; i++)
+        size += texts[i].size;
+    char *next = arena_alloc(arena, size, &(struct error){0});
+    struct text *results = arena_take(arena, count * sizeof *results);
+    for (uint32_t i = 0; i < count; next += texts[i++].size) {
+        if (!next || !ascii_to_lower(&texts[i], next))
+            return NULL;
+        results[i] = text_of(next, texts[i].size);
+    }
+    return results;
+}
+
 static bool like_kernel(const struct kernel_run *run, const struct function *function,
                         const struct vector *arguments, struct vector *out) {
     if (!arguments[1].is_constant)
         return false;
     const struct text *texts = arguments[0].values, *pattern = arguments[1].values;
+    if (function->variant & IGNORES_CASE && (!(pattern = lowered(pattern, 1, run->arena)) ||
+                                             !(texts = lowered(texts, run->count, run->arena))))
+        return false;
     struct pieces pieces = {0};
     bool is_split = split_pattern(pattern, run->arena, &pieces);
     uint8_t *results = arena_take(run->arena, run->count);
@@ -153,8 +171,8 @@ static int like_escape(const struct call *call) {
 const struct function pattern_functions[] = {
     LIKE("~~", like_kernel),
     LIKE("!~~", like_kernel, NEGATED),
-    LIKE("~~*", .variant = IGNORES_CASE),
-    LIKE("!~~*", .variant = IGNORES_CASE | NEGATED),
+    LIKE("~~*", like_kernel, IGNORES_CASE),
+    LIKE("!~~*", like_kernel, IGNORES_CASE | NEGATED),
     FUNCTION_2("like_escape", TEXT, TEXT, TEXT, like_escape),
     END_OF_PART,
 };

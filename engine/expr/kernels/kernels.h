@@ -108,7 +108,7 @@ bool cast_keeps_slots(enum type_id from, struct type to);
 /* Of a vector that is not constant, but may be coded. Keeps its NULLs. */
 MUST_CHECK bool cast_kernel(const struct kernel_run *run, const struct vector *from, struct type to,
                             struct vector *out);
-/* The year, quarter, month or day of dates. */
+/* The year, quarter, month, day, weekday, hour or minute of dates and timestamps. */
 kernel_fn extract_kernel;
 /* Where the needle, which is not empty, first ends in the padded text; or NULL. */
 const char *text_search(enum isa isa, const char *text, size_t size, const char *needle,
