@@ -165,7 +165,8 @@ static struct logical *group_twice(struct binder *binder, const struct assignmen
         group_copies_of_rows(binder, lower, &arguments);
         lower = logical_project(arena, lower, arguments);
     } else {
-        ARRAY_PUSH(arena, &lower->aggregate.keys, arguments.items[0]);
+        ARRAY_FOR_EACH (only, &arguments)
+            ARRAY_PUSH(arena, &lower->aggregate.keys, *only);
     }
     ARRAY_PUSH(arena, &upper->children, lower);
     return logical_project(arena, upper, fixes);

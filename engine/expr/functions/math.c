@@ -335,7 +335,7 @@ const struct function math_functions[] = {
     BOTH("ceiling", REAL_CEIL, round_numeric, numeric_round_kernel, ROUND_UP),
     FUNCTION_2("round", NUMERIC, INT4, NUMERIC, round_numeric, numeric_round_kernel, ROUND_NEAREST),
     FUNCTION_2("trunc", NUMERIC, INT4, NUMERIC, round_numeric, numeric_round_kernel, ROUND_TO_ZERO),
-    BOTH("sign", REAL_SIGN, sign_numeric),
+    BOTH("sign", REAL_SIGN, sign_numeric, numeric_sign_kernel),
     FUNCTION_1("scale", NUMERIC, INT4, scale_numeric),
     FUNCTION_1("min_scale", NUMERIC, INT4, trim_scale),
     FUNCTION_1("trim_scale", NUMERIC, NUMERIC, trim_scale),

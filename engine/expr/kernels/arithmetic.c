@@ -73,47 +73,6 @@ bool exact_absolute_kernel(const struct kernel_run *run, const struct function *
     return true;
 }
 
-/* Adds to each magnitude what makes the division, which truncates, round as asked. */
-/* As of quotients, which have many digits after the point. */
-static bool round_long_numbers(const struct kernel_run *run, const struct vector *from,
-                               uint8_t scale, enum rounding rounding, struct vector *out) {
-    *out = vector_allocate(TYPE_NUMERIC, LAYOUT_I128, run->count, run->arena);
-    for (uint32_t i = 0; i < run->count; i++)
-        ((int128 *)out->values)[i] = rounded_quotient(integer_at(from->values, from->layout, i),
-                                                      powers_of_ten[from->scale - scale], rounding);
-    out->scale = scale;
-    vector_tighten(out, run->count);
-    *out = vector_to_layout(out, run->count, layout_for_range(out->min, out->max), run->arena);
-    return true;
-}
-
-bool numeric_round_kernel(const struct kernel_run *run, const struct function *function,
-                          const struct vector *arguments, struct vector *out) {
-    bool has_scale = function->argument_count == 2;
-    int128 scale = has_scale ? vector_get(&arguments[1], 0).integer : 0;
-    struct vector from = arguments[0];
-    if ((has_scale && !arguments[1].is_constant) || from.layout == LAYOUT_TEXT || scale < 0 ||
-        scale > from.scale)
-        return false;
-    enum rounding rounding = function->variant;
-    if (powers_of_ten[from.scale - scale] > DOUBLE_EXACT_LIMIT / 2 ||
-        !vector_is_within(run, &from, -DOUBLE_EXACT_LIMIT / 2, DOUBLE_EXACT_LIMIT / 2))
-        return round_long_numbers(run, &from, (uint8_t)scale, rounding, out);
-    int64_t unit = (int64_t)powers_of_ten[from.scale - scale];
-    int64_t half = rounding == ROUND_NEAREST ? unit / 2 : 0;
-    const int64_t nudges[] = {rounding == ROUND_UP ? unit - 1 : half,
-                              rounding == ROUND_DOWN ? 1 - unit : -half};
-    const int64_t *slots = vector_to_layout(&from, run->count, LAYOUT_I64, run->arena).values;
-    *out = vector_allocate(TYPE_NUMERIC, LAYOUT_I64, run->count, run->arena);
-    int64_t *results = out->values;
-    for (size_t i = 0, count = run->count; i < count; i++)
-        results[i] = (int64_t)((double)(slots[i] + nudges[slots[i] < 0]) / (double)unit);
-    out->min = from.min / unit - 1;
-    out->max = from.max / unit + 1;
-    out->scale = (uint8_t)scale;
-    return true;
-}
-
 /* For a constant interval with no months, which is then a fixed span. */
 bool timestamp_shift_kernel(const struct kernel_run *run, const struct function *function,
                             const struct vector *arguments, struct vector *out) {

@@ -36,15 +36,18 @@ static bool exact_to_numeric(const struct kernel_run *run, struct vector *vector
     int scale = numeric_modifier_scale(modifier);
     int128 limit = powers_of_ten[MIN(numeric_modifier_precision(modifier), NUMERIC_MAX_DIGITS)] - 1;
     vector->display_scales = NULL;
+    if (scale >= 0 && scale < vector->scale)
+        vector_round(run, vector, (uint8_t)scale, ROUND_NEAREST);
     return scale >= vector->scale && scale <= NUMERIC_MAX_DIGITS &&
            vector_rescale(run, vector, (uint8_t)scale) &&
            vector_is_within(run, vector, -limit, limit);
 }
 
 static bool cast_exact(const struct kernel_run *run, struct vector *vector, struct type to) {
+    if (type_is_integer(to.id) && vector->scale > 0)
+        vector_round(run, vector, 0, ROUND_NEAREST);
     if (type_is_integer(to.id))
-        return vector->scale == 0 &&
-               vector_is_within(run, vector, -integer_type_max(to.id) - 1, integer_type_max(to.id));
+        return vector_is_within(run, vector, -integer_type_max(to.id) - 1, integer_type_max(to.id));
     if (to.id == TYPE_NUMERIC)
         return exact_to_numeric(run, vector, to.modifier);
     return to.id == TYPE_FLOAT8 && exact_to_double(run, vector);

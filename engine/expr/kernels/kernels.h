@@ -7,6 +7,7 @@
 
 #include "base/isa.h"
 #include "engine/expr/function.h"
+#include "types/numeric.h"
 #include "types/vector.h"
 
 struct kernel_run {
@@ -28,6 +29,7 @@ kernel_fn exact_arithmetic_kernel;
 kernel_fn exact_negate_kernel;
 kernel_fn exact_absolute_kernel;
 kernel_fn numeric_round_kernel;
+kernel_fn numeric_sign_kernel;
 kernel_fn integer_division_kernel;
 kernel_fn numeric_division_kernel;
 kernel_fn timestamp_shift_kernel;
@@ -37,6 +39,9 @@ kernel_fn real_arithmetic_kernel;
 /* Raises the scale of a vector in an integer layout, and leaves its display scales to the caller.
  */
 MUST_CHECK bool vector_rescale(const struct kernel_run *run, struct vector *vector, uint8_t scale);
+/* Lowers the scale of a vector in an integer layout that is not constant. */
+void vector_round(const struct kernel_run *run, struct vector *vector, uint8_t scale,
+                  enum rounding rounding);
 /* Multiplies the integers by a positive factor, if they then stay below 10^38. */
 MUST_CHECK bool vector_scale_up(const struct kernel_run *run, struct vector *vector, int128 factor);
 /* Whether the integers lie within the range. Makes the bounds exact if that takes it. */
