@@ -13,6 +13,7 @@
 #include "server/identity.h"
 #include "server/sign_in.h"
 #include "server/simple_query.h"
+#include "sql/parse_size.h"
 
 /* PostgreSQL's limit. The memory budget usually refuses a message long before. */
 #define MAX_MESSAGE_SIZE ((size_t)1 << 30)
@@ -203,8 +204,11 @@ static int dispatch(struct connection *connection, struct client_message *messag
 }
 
 static int end_request(struct connection *connection, struct error *err) {
-    if (connection->turns.statement.weight > 0)
-        statement_forget_tree(statement_find(connection, ""));
+    /* An idle connection keeps its unnamed statement, but not the tree of a large one. */
+    struct statement *unnamed =
+        connection->turns.statement.weight > 0 ? statement_find(connection, "") : NULL;
+    if (unnamed && planning_size(unnamed->text) > 0)
+        statement_forget_tree(unnamed);
     turns_end(connection);
     return send_ready(connection, err);
 }

@@ -74,8 +74,6 @@ int statement_parse(struct statement *statement, struct error *err) {
 }
 
 void statement_forget_tree(struct statement *statement) {
-    if (!statement)
-        return;
     statement->node = NULL;
     statement->is_parsed = false;
     arena_release(&statement->tree);

@@ -33,7 +33,7 @@ void statements_close_all(struct connection *connection);
 
 /* Does nothing the second time. The keyed path never needs it. */
 MUST_CHECK int statement_parse(struct statement *statement, struct error *err);
-/* Frees what parsing made. It is parsed again if it runs again. Accepts NULL. */
+/* Frees what parsing made. It is parsed again if it runs again. */
 void statement_forget_tree(struct statement *statement);
 /* Completes the description, whose parameter types may be partly given. */
 MUST_CHECK int statement_describe(struct connection *connection, struct statement *statement,

@@ -179,7 +179,8 @@ class WideRows(BigTest):
         sql = ("SELECT count(*) FROM long WHERE upper(t) LIKE '%€' AND length(b) = 800"
                " AND jsonb_typeof(j) = 'string' AND 2 = ANY (a) AND n > 1e899")
         self.assertEqual(self.system.query(sql), [(3,)])
-        self.assertEqual(self.system.query("VACUUM long", "ALTER TABLE long ADD c int", sql), [(3,)])
+        self.system.query("VACUUM long", "ALTER TABLE long ADD c int")
+        self.assertEqual(self.system.query(sql), [(3,)])
 
 
 class LittleMemory(BigTest):

@@ -35,6 +35,12 @@ class Turns(SystemTest):
         run = [wire.bind(), wire.execute(), wire.SYNC]
         self.assert_many_count([wire.parse(LONG_LIST), *run], run)
 
+    def test_a_short_unnamed_statement_beside_a_long_one_still_ends_a_failed_block(self):
+        answers = self.ask([wire.query("BEGIN")],
+                           [wire.parse("ROLLBACK"), wire.parse(LONG_LIST + "+", "l"), wire.SYNC],
+                           [wire.bind(), wire.execute(), wire.SYNC])
+        self.assertEqual(answers[-5:], ["E 42601", "Z E", "2", "C ROLLBACK", "Z I"])
+
     def test_large_messages_are_read_in_turn(self):
         size, have_begun = 4_000_000, threading.Barrier(24, timeout=wire.PATIENCE_SECONDS)
         request = wire.parse("SELECT length($1)") + wire.bind(b"x" * size) + wire.execute()
