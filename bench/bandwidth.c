@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "base/settings.h"
-#include "server/clock.h"
 
 #define TOTAL_BYTES ((size_t)512 << 20)
 #define ROUNDS 5

@@ -9,10 +9,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/hash.h"
 #include "client/display.h"
 #include "client/grid.h"
-#include "server/clock.h"
 
 #define ROWS_PER_UPDATED_ROW 100
 #define DISK_SAMPLE_US 100000

@@ -4,11 +4,11 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "bench/bank.h"
 #include "client/checkpoint/checkpoint.h"
 #include "client/display.h"
 #include "client/grid.h"
-#include "server/clock.h"
 
 enum workload { WORKLOAD_READ, WORKLOAD_UPDATE, WORKLOAD_TRANSFER, WORKLOAD_COUNT };
 

@@ -3,10 +3,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "base/hash.h"
 #include "bench/generator/generator.h"
 #include "client/load/load.h"
-#include "server/clock.h"
 #include "types/type.h"
 
 static int start_system(struct rig *rig, struct local_design design, struct error *err) {

@@ -1,10 +1,10 @@
 /* checkpoint and restore. */
 #include <time.h>
 
+#include "base/clock.h"
 #include "cli/command.h"
 #include "client/checkpoint/checkpoint.h"
 #include "client/display.h"
-#include "server/clock.h"
 
 #define MOST_KEPT 1000
 

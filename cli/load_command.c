@@ -1,9 +1,9 @@
 #include <string.h>
 
+#include "base/clock.h"
 #include "cli/command.h"
 #include "client/display.h"
 #include "client/load/load.h"
-#include "server/clock.h"
 
 static int read_separator(const struct arguments *arguments, char *out, struct error *err) {
     const char *text = arguments_text(arguments, "delimiter");

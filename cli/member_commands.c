@@ -3,9 +3,9 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "cli/command.h"
 #include "cluster/members.h"
-#include "server/clock.h"
 
 #define POLL_PAUSE_US 20000
 #define LEAVE_LIMIT_MS 30000

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "client/local/system.h"
-#include "server/clock.h"
 #include "types/type.h"
 
 /* How long a frozen module delays a client that has others to try. */

@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "client/display.h"
-#include "server/clock.h"
 
 #define REDRAW_MS 100
 #define BAR_WIDTH 30

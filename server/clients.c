@@ -6,8 +6,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "server/allocator.h"
-#include "server/clock.h"
 #include "server/connection.h"
 #include "server/identity.h"
 

@@ -4,11 +4,11 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "engine/expr/effort.h"
 #include "server/admin/functions.h"
 #include "server/allocator.h"
-#include "server/clock.h"
 #include "server/extended_query.h"
 #include "server/identity.h"
 #include "server/sign_in.h"

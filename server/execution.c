@@ -1,7 +1,7 @@
 #include "server/execution.h"
 
 #include "admin/admin.h"
-#include "server/clock.h"
+#include "base/clock.h"
 #include "server/commands/commands.h"
 
 /* Each stale plan means that somebody else's DDL has committed, so this is seldom reached. */

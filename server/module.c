@@ -11,6 +11,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/loop.h"
 #include "cluster/replica.h"
@@ -19,7 +20,6 @@
 #include "server/allocator.h"
 #include "server/client_port.h"
 #include "server/clients.h"
-#include "server/clock.h"
 #include "server/disk_lock.h"
 #include "server/disk_marks.h"
 #include "server/packet/station.h"

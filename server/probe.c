@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "server/clock.h"
+#include "base/clock.h"
 
 enum { STATUS_FORMAT_VERSION = 1, STATUS_MAX_SIZE = 128 };
 

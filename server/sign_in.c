@@ -3,10 +3,10 @@
 #include <ctype.h>
 #include <openssl/rand.h>
 
+#include "base/clock.h"
 #include "net/tls.h"
 #include "server/activity/views.h"
 #include "server/clients.h"
-#include "server/clock.h"
 #include "server/identity.h"
 #include "server/system/system.h"
 #include "types/format.h"

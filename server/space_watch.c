@@ -6,9 +6,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/disk_space.h"
 #include "base/log.h"
-#include "server/clock.h"
 #include "server/system/questions.h"
 #include "txn/service.h"
 

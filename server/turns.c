@@ -1,6 +1,6 @@
 #include "server/turns.h"
 
-#include "server/clock.h"
+#include "base/clock.h"
 #include "server/connection.h"
 #include "sql/parse_size.h"
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "server/clock.h"
+#include "base/clock.h"
 
 #define TELLER_COUNT 6
 #define AUDITOR_COUNT 2

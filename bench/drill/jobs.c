@@ -4,10 +4,10 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "bench/bank.h"
 #include "client/checkpoint/checkpoint.h"
 #include "client/rebalance/rebalance.h"
-#include "server/clock.h"
 
 /* Of cluster 1's fragments, which a rebalance then has to bring back. */
 #define DISPLACED_FRAGMENTS "6"

@@ -3,9 +3,9 @@
 #include <poll.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "cli/command.h"
 #include "client/connection.h"
-#include "server/clock.h"
 
 /* Longer than an election. */
 #define RECONNECT_PATIENCE_MS 10000

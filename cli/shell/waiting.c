@@ -5,10 +5,10 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "client/connection.h"
 #include "client/display.h"
 #include "client/progress.h"
-#include "server/clock.h"
 
 #define QUIET_MS 1000
 #define REDRAW_MS 100

@@ -9,9 +9,9 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/vfs.h"
 #include "coord/election.h"
-#include "server/clock.h"
 
 #define LOCK_FILE "change.lock"
 #define POLL_PAUSE_US 20000

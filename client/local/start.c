@@ -10,10 +10,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/loop.h"
 #include "client/connection.h"
 #include "cluster/members.h"
-#include "server/clock.h"
 
 #define POLL_PAUSE_US 10000
 /* Rebuilding a module may take any time, so only the lack of progress is timed. */

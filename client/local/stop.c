@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "server/clock.h"
+#include "base/clock.h"
 
 #define POLL_PAUSE_US 2000
 /* Longer than a module waits for open transactions. */

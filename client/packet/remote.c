@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "server/clock.h"
+#include "base/clock.h"
 
 #define POLL_US 100000
 /* For a module that is up: it may have to finish another packet's call first. */

@@ -3,9 +3,9 @@
 #include <unistd.h>
 
 #include "admin/mutexes.h"
+#include "base/clock.h"
 #include "client/connection.h"
 #include "client/display.h"
-#include "server/clock.h"
 
 /* For a system that gets no further. */
 #define PATIENCE_MS 30000

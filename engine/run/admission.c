@@ -2,8 +2,9 @@
 
 #include <time.h>
 
+#include "base/clock.h"
+
 #define INTERRUPT_PERIOD_NS 10000000
-#define NS_PER_MS 1000000
 #define NS_PER_SECOND 1000000000
 
 int interruptible_wait(pthread_cond_t *condition, pthread_mutex_t *lock,
@@ -17,12 +18,6 @@ int interruptible_wait(pthread_cond_t *condition, pthread_mutex_t *lock,
     return interrupt->check(interrupt, err);
 }
 
-static uint64_t now_ms(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / NS_PER_MS;
-}
-
 void admission_init(struct admission *admission, uint64_t lapse_ms) {
     *admission = (struct admission){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER,
                                     .lapse_ms = lapse_ms};
@@ -32,7 +27,7 @@ static bool may_enter(const struct admission *admission, const struct admission_
                       uint64_t capacity) {
     if (admission->waiting.first != &turn->link)
         return false;
-    uint64_t taken = 0, now = now_ms();
+    uint64_t taken = 0, now = monotonic_ms();
     LIST_FOR_EACH (other, &admission->admitted, struct admission_turn, link)
         if (admission->lapse_ms == 0 || now - other->admitted_ms < admission->lapse_ms)
             taken += other->weight;
@@ -49,7 +44,7 @@ int admission_enter(struct admission *admission, struct admission_turn *turn, ui
     while (rc == 0 && !may_enter(admission, turn, capacity))
         rc = interruptible_wait(&admission->has_changed, &admission->lock, interrupt, err);
     list_remove(&admission->waiting, &turn->link);
-    turn->admitted_ms = now_ms();
+    turn->admitted_ms = monotonic_ms();
     if (rc == 0)
         list_append(&admission->admitted, &turn->link);
     else

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "admin/admin.h"
-#include "server/clock.h"
+#include "base/clock.h"
 #include "server/connection.h"
 
 struct activity *activity_create(void) {

@@ -1,6 +1,6 @@
 /* omega.queries and pg_stat_activity: what the clients of every module that is up are doing. */
+#include "base/clock.h"
 #include "server/activity/views.h"
-#include "server/clock.h"
 #include "server/identity.h"
 #include "server/system/cells.h"
 #include "server/system/questions.h"

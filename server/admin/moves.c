@@ -4,9 +4,9 @@
 
 #include "admin/mutexes.h"
 #include "admin/rebalance.h"
+#include "base/clock.h"
 #include "server/admin/functions.h"
 #include "server/admin/mutexes.h"
-#include "server/clock.h"
 #include "server/connection.h"
 #include "server/system/cells.h"
 #include "txn/service.h"

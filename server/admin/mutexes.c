@@ -4,9 +4,9 @@
 #include <stdlib.h>
 
 #include "admin/admin.h"
+#include "base/clock.h"
 #include "base/log.h"
 #include "server/admin/functions.h"
-#include "server/clock.h"
 #include "server/connection.h"
 #include "server/system/cells.h"
 

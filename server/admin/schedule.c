@@ -6,8 +6,8 @@
 
 #include "admin/admin.h"
 #include "admin/archive.h"
+#include "base/clock.h"
 #include "base/log.h"
-#include "server/clock.h"
 #include "server/packet/station.h"
 
 #define DEFAULT_INTERVAL_S 3600

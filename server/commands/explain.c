@@ -1,7 +1,7 @@
 /* EXPLAIN and EXPLAIN ANALYZE. */
 #include <strings.h>
 
-#include "server/clock.h"
+#include "base/clock.h"
 #include "server/commands/commands.h"
 #include "sql/ddl/options.h"
 

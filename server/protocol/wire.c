@@ -4,8 +4,8 @@
 #include <poll.h>
 #include <sys/socket.h>
 
+#include "base/clock.h"
 #include "net/tls.h"
-#include "server/clock.h"
 
 enum {
     LENGTH_SIZE = 4,

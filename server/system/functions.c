@@ -1,9 +1,9 @@
 /* The functions whose results depend on the connection, or that act on it. */
 #include <math.h>
 
+#include "base/clock.h"
 #include "server/activity/views.h"
 #include "server/admin/functions.h"
-#include "server/clock.h"
 #include "server/commands/commands.h"
 #include "server/identity.h"
 #include "server/packet/views.h"

@@ -1,7 +1,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "server/clock.h"
+#include "base/clock.h"
 #include "server/protocol/replies.h"
 #include "tests/support/unit.h"
 

@@ -1,4 +1,4 @@
-/* server/clock.h: time for the threads that block, which the simulator never runs. */
+/* base/clock.h: time for the threads that block, which the simulator never runs. */
 #pragma once
 
 #include <limits.h>
