@@ -204,8 +204,9 @@ class Packets(SystemTest):
                    "every module has it")
         omega("checkpoint", self.system.dir, "--to", self.system.root / "checkpoint")
         leader, = self.system.modules(role="coordinator")
+        witness = self.system.modules(role="follower")[0].name
+        self.addCleanup(self.system.up)
         self.system.kill([leader])
-        witness = self.system.modules(state="up")[0].name
 
         def has_seen(name, *events):
             rows = read_csv(self.collect("stats") / name / "statistics.csv")

@@ -199,8 +199,9 @@ class Failures(TransactionTest):
         execute(local, f"UPDATE t SET n = 1 WHERE id = {near}")
         for failure in failures:
             self.assertRegex(str(failure.exception()), "cluster 1")
+        neighbour = self.system.modules(cluster=0, role="coordinator")[0]
         self.system.kill(self.system.modules(cluster=0, role="follower"))
-        for url in (self.system.modules(cluster=0, state="up")[0].url, survivor.url):
+        for url in (neighbour.url, survivor.url):
             self.assertEqual(query(url, "SET omega.read_consistency = local",
                                    f"SELECT n FROM t WHERE id = {far}", "SELECT sum(n) FROM t"),
                              [(ROWS,)])
