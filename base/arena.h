@@ -31,6 +31,11 @@ PRINTF_LIKE(2) char *arena_format(struct arena *arena, const char *format, ...);
  * budget is overdrawn. */
 MUST_CHECK int arena_check(const struct arena *arena, struct error *err);
 
+/* With what its earlier blocks have left over. It only grows, until a reset. */
+static inline size_t arena_used(const struct arena *arena) {
+    return arena->size - arena->left;
+}
+
 /* Ends every allocation but keeps a block, so that a loop that resets settles on one. */
 void arena_reset(struct arena *arena);
 /* Frees every block and refunds the budget. The arena is then empty, and may be used again. */

@@ -9,12 +9,26 @@
 #define SLACK_SHARE 64
 #define VARINT_MAX_SIZE 10
 
+_Thread_local struct buffer_bound *thread_buffer_bound;
+
+static bool is_within_bound(size_t capacity) {
+    struct buffer_bound *bound = thread_buffer_bound;
+    struct error ignored;
+    if (capacity <= KEPT_CAPACITY || !bound ||
+        budget_check_room(bound->budget, capacity, &ignored) == 0)
+        return true;
+    bound->refused_size = capacity;
+    return false;
+}
+
 static bool grow(struct buffer *buffer, size_t size) {
     if (size > SIZE_MAX / 4)
         return false;
     /* The slack keeps the few bytes that follow a large value from doubling it. */
     size_t needed = buffer->size + size;
     size_t capacity = MAX(MAX(buffer->capacity * 2, FIRST_CAPACITY), needed + needed / SLACK_SHARE);
+    if (!is_within_bound(capacity))
+        return false;
     heap_announce(capacity);
     uint8_t *data = realloc(buffer->data, capacity + MEMORY_PADDING);
     if (!data)
@@ -26,7 +40,7 @@ static bool grow(struct buffer *buffer, size_t size) {
 
 uint8_t *buffer_reserve(struct buffer *buffer, size_t size) {
     if (UNLIKELY(!buffer->data || size > buffer->capacity - buffer->size))
-        buffer->failed |= !grow(buffer, size);
+        buffer->failed = buffer->failed || !grow(buffer, size);
     return buffer->failed ? NULL : buffer->data + buffer->size;
 }
 

@@ -43,6 +43,28 @@ static inline struct bytes buffer_view(const struct buffer *buffer) {
     return (struct bytes){buffer->data, buffer->size};
 }
 
+/* No budget pays for a buffer. But while a thread is within a bound, its buffers grow large only if
+ * the bound's budget has room for that; otherwise they fail. Bounds nest. */
+struct buffer_bound {
+    struct budget *budget;
+    struct buffer_bound *outer;
+    size_t refused_size;
+};
+
+extern _Thread_local struct buffer_bound *thread_buffer_bound;
+
+static inline void buffer_bound_enter(struct buffer_bound *bound, struct budget *budget) {
+    *bound = (struct buffer_bound){.budget = budget, .outer = thread_buffer_bound};
+    thread_buffer_bound = bound;
+}
+
+/* Fails if a buffer was refused. */
+MUST_CHECK static inline int buffer_bound_leave(const struct buffer_bound *bound,
+                                                struct error *err) {
+    thread_buffer_bound = bound->outer;
+    return bound->refused_size > 0 ? budget_refuse(bound->budget, bound->refused_size, err) : 0;
+}
+
 struct reader {
     const uint8_t *next; /* Borrowed. */
     size_t left;

@@ -41,24 +41,43 @@ static void spend_credit(struct budget *budget, size_t size) {
         budget->audit(budget, size);
 }
 
+/* The limit may still be low for a peak that has passed. */
+static bool try_charge_after_audit(struct budget *budget, size_t size) {
+    if (!budget->audit)
+        return false;
+    budget->audit(budget, 0);
+    return try_charge(budget, size);
+}
+
+int budget_refuse(const struct budget *budget, size_t size, struct error *err) {
+    while (budget->limit == SIZE_MAX && budget->parent)
+        budget = budget->parent;
+    error_set(err, SQLSTATE_OUT_OF_MEMORY, "statement exceeded the memory limit");
+    error_detail(err, "It needed %zu kB more, with %zu of %zu MB in use.", size / 1024 + 1,
+                 atomic_load(&budget->used) >> 20, budget->limit >> 20);
+    error_hint(err, "Raise \"memory_limit\", or select fewer rows or columns.");
+    return -1;
+}
+
 int budget_charge(struct budget *budget, size_t size, struct error *err) {
     if (!budget) {
         heap_announce(size);
         return 0;
     }
-    if (!try_charge(budget, size)) {
-        error_set(err, SQLSTATE_OUT_OF_MEMORY, "statement exceeded the memory limit");
-        error_detail(err, "It needed %zu kB more, with %zu of %zu MB in use.", size / 1024 + 1,
-                     atomic_load(&budget->used) >> 20, budget->limit >> 20);
-        error_hint(err, "Raise \"memory_limit\", or select fewer rows or columns.");
-        return -1;
-    }
+    if (!try_charge(budget, size) && !try_charge_after_audit(budget, size))
+        return budget_refuse(budget, size, err);
     int rc = budget->parent ? budget_charge(budget->parent, size, err) : 0;
     if (rc != 0)
         atomic_fetch_sub(&budget->used, size);
     else
         spend_credit(budget, size);
     return rc;
+}
+
+int budget_check_room(struct budget *budget, size_t size, struct error *err) {
+    PROPAGATE(budget_charge(budget, size, err));
+    budget_refund(budget, size);
+    return 0;
 }
 
 void budget_overdraw(struct budget *budget, size_t size) {

@@ -21,19 +21,25 @@ struct budget {
     /* Asked to give back at least size bytes before a charge fails. Returns how many it did. */
     size_t (*reclaim)(void *context, size_t size);
     void *reclaim_context;
-    /* Called after a charge of size bytes uses up the credit, and before they are allocated. It may
-     * change the limit, and grants new credit. Refunds add none. */
+    /* Called after a charge of size bytes uses up the credit, and before they are allocated; and,
+     * with 0, before a charge fails. It may change the limit, and grants new credit. Refunds add
+     * none. */
     void (*audit)(struct budget *budget, size_t size);
     _Atomic int64_t credit;
 };
 
-/* All four accept a NULL budget, which has no limit. */
+/* These accept a NULL budget, which has no limit. */
 MUST_CHECK int budget_charge(struct budget *budget, size_t size, struct error *err);
+/* Fails as budget_charge would, but leaves no charge. */
+MUST_CHECK int budget_check_room(struct budget *budget, size_t size, struct error *err);
 /* Charges even past the limit, so that the next budget_charge fails. */
 void budget_overdraw(struct budget *budget, size_t size);
 void budget_refund(struct budget *budget, size_t size);
 /* How much more could be charged without reclaiming. */
 size_t budget_left(const struct budget *budget);
+
+/* Sets the error of a charge that failed, and returns -1. */
+int budget_refuse(const struct budget *budget, size_t size, struct error *err);
 
 /* Data: uninitialised, 64-byte aligned and padded, or NULL with err set. */
 MUST_CHECK void *data_alloc(struct budget *budget, size_t size, struct error *err);

@@ -47,3 +47,16 @@ void batch_select(struct batch *out, const struct batch *in, const struct id_lis
     }
     out->count = count;
 }
+
+void batch_slice(struct batch *out, const struct batch *in, const struct id_list *columns,
+                 uint32_t start, uint32_t most) {
+    ARRAY_FOR_EACH (id, columns) {
+        struct batch_column column = in->columns[*id];
+        if (column.rows)
+            column.rows += start;
+        else
+            column.source = vector_slice(&column.source, start);
+        out->columns[*id] = column;
+    }
+    out->count = MIN(in->count - start, most);
+}

@@ -34,3 +34,6 @@ const struct vector *batch_column(struct batch *batch, uint32_t column);
  * Borrows rows. */
 void batch_select(struct batch *out, const struct batch *in, const struct id_list *columns,
                   const uint32_t *rows, uint32_t count);
+/* The same for the rows from start on, but no more than most. */
+void batch_slice(struct batch *out, const struct batch *in, const struct id_list *columns,
+                 uint32_t start, uint32_t most);

@@ -58,9 +58,10 @@ enum aggregate_kind {
     AGGREGATE_MIN,
     AGGREGATE_MAX,
     AGGREGATE_ANY, /* The value in the group's first row, for what the keys determine. */
-    /* These two take and give a bytea: see engine/operators/merge.h. */
+    /* These take and give a bytea: see engine/operators/merge.h. */
     AGGREGATE_CONCAT,
     AGGREGATE_MOMENTS,
+    AGGREGATE_BITS,
     AGGREGATE_KIND_COUNT,
 };
 

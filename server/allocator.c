@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #ifdef OMEGA_JEMALLOC
@@ -16,6 +17,9 @@ enum {
     LEAST_BUDGET = 32 << 20,
     /* For what is allocated without a charge between two checks. */
     MARGIN_SHARE = 24,
+    /* A huge page is resident whole, however little of it is in use. That wastes tens of MB which
+     * no purge gives back, and a smaller limit cannot spare them. */
+    LEAST_LIMIT_FOR_HUGE_PAGES = 512 << 20,
 };
 
 /* What must fit beside all that is allocated. */
@@ -132,6 +136,7 @@ void module_memory_init(struct module_memory *memory, uint64_t limit) {
                                      .limit = limit,
                                      .audit_lock = PTHREAD_MUTEX_INITIALIZER};
     heap_watch(&memory->watcher);
+    prctl(PR_SET_THP_DISABLE, (unsigned long)(limit < LEAST_LIMIT_FOR_HUGE_PAGES), 0UL, 0UL, 0UL);
 }
 
 /* It purges sooner than an audit, which would hold up a statement or the communication thread. */

@@ -81,6 +81,7 @@ struct connection *connection_create(struct module_parts *parts, struct clients 
                   .budget = &parts->memory.budget,
                   .map = &parts->map,
                   .load_count = &parts->load_count,
+                  .row_size_limit = row_size_limit_under(parts->memory.limit),
                   .query_options = {.interrupt = &connection->interrupt, .connection = connection}},
         .planner = &connection->planner,
         .system = &parts->system,

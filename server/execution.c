@@ -83,6 +83,8 @@ void execution_start_binder(struct execution *execution) {
                                         .zone = connection_settings_zone(&connection->settings),
                                         .sees_latest = sees_latest(connection),
                                         .allows_parameters = execution->is_prepared};
+    execution->binder.ranks_ordered_sets =
+        execution->has_outgrown_memory || setting(&connection->settings, SETTING_SPILLING)->number;
     for (uint32_t i = 0; i < execution->parameter_count; i++)
         ARRAY_PUSH(execution->arena, &execution->binder.parameter_types,
                    execution->parameter_types[i]);
@@ -93,6 +95,13 @@ static bool may_be_catalogs_fault(const struct execution *execution, const struc
     return !execution->is_bound &&
            (execution->binder.tables.count > 0 || error_is(err, SQLSTATE_UNDEFINED_TABLE) ||
             error_is(err, SQLSTATE_INSUFFICIENT_PRIVILEGE));
+}
+
+static bool may_fit_if_ranked(const struct execution *execution, const struct error *err) {
+    return execution->is_bound && execution->binder.has_ordered_sets &&
+           !execution->binder.ranks_ordered_sets &&
+           !(execution->result && execution->result->has_begun) &&
+           (error_is(err, SQLSTATE_OUT_OF_MEMORY) || error_is(err, SQLSTATE_LIMIT_EXCEEDED));
 }
 
 /* Describes the statement if description is not NULL, and otherwise runs it. */
@@ -109,7 +118,9 @@ static int attempt_until_fresh(struct execution *execution, const struct stateme
         bool is_stale = error_is(err, SQLSTATE_STALE_PLAN);
         if (is_stale && execution->result && execution->result->has_begun)
             break;
-        if (!is_stale && (attempt > 0 || !may_be_catalogs_fault(execution, err)))
+        if (may_fit_if_ranked(execution, err))
+            execution->has_outgrown_memory = true;
+        else if (!is_stale && (attempt > 0 || !may_be_catalogs_fault(execution, err)))
             return -1;
     }
     return keeps_changing(err);

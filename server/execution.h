@@ -22,6 +22,7 @@ struct execution {
 
     struct binder binder; /* A new one for each attempt. */
     bool is_bound;        /* A failure from here on is not for want of a fresh catalog. */
+    bool has_outgrown_memory; /* In an earlier attempt. */
     const char *tag;      /* For CommandComplete, with row_count if has_row_count. */
     bool has_row_count;
     uint64_t row_count;

@@ -6,7 +6,6 @@
 #include "base/log.h"
 #include "base/loop.h"
 #include "cluster/replica.h"
-#include "engine/write/keyed_program.h"
 #include "engine/write/sequence.h"
 #include "server/system/catalog.h"
 #include "storage/store.h"
@@ -56,7 +55,9 @@ static void create_services(struct module_parts *parts) {
                                                                 .map = &parts->map,
                                                                 .module = parts->number,
                                                                 .call = loop_call});
-    txn_service_set_keyed_runner(parts->txn_service, keyed_program_run, &parts->memory.budget);
+    parts->keyed_limits = (struct keyed_limits){&parts->memory.budget,
+                                                row_size_limit_under(parts->memory.limit)};
+    txn_service_set_keyed_runner(parts->txn_service, keyed_program_run, &parts->keyed_limits);
     parts->admin = admin_create(&(struct admin_parts){.io = parts->io,
                                                       .net = parts->net,
                                                       .rpc = parts->rpc,

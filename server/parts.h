@@ -2,6 +2,7 @@
  * outlive its last, and only atomic or locked fields change, so any thread may read them. */
 #pragma once
 
+#include "engine/write/keyed_program.h"
 #include "server/allocator.h"
 #include "server/protocol/scram.h"
 #include "server/turns.h"
@@ -28,6 +29,7 @@ struct module_parts {
     struct engine *engine;
     struct sequence_leases *leases;
     atomic_uint load_count;
+    struct keyed_limits keyed_limits;
     struct activity *activity;
     struct station *station; /* Of packets. */
     struct planner_context planner;

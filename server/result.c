@@ -28,10 +28,14 @@ int result_begin(struct result *result, const struct row_shape *shape, struct er
 int result_add_row(struct result *result, const struct value *values, struct error *err) {
     if (result->sent_count == result->row_limit)
         return row_file_add(&result->held, &result->shape, values, err);
+    struct wire *wire = &result->connection->wire;
+    struct buffer_bound bound;
     result->sent_count++;
-    reply_row(&result->connection->wire, &result->shape,
-              connection_settings_zone(&result->connection->settings), values);
-    return wire_flush_if_full(&result->connection->wire, err);
+    buffer_bound_enter(&bound, wire->budget);
+    reply_row(wire, &result->shape, connection_settings_zone(&result->connection->settings),
+              values);
+    PROPAGATE(wire_leave_bound(wire, &bound, err));
+    return wire_flush_if_full(wire, err);
 }
 
 int result_add_rows(struct result *result, const struct result_rows *rows, struct error *err) {

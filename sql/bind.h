@@ -85,6 +85,7 @@ struct binder {
     const struct zone *zone; /* The TimeZone setting; NULL for UTC. */
     bool sees_latest;        /* Its snapshot is yet to be taken, so it is newer than every index. */
     bool allows_parameters;
+    bool ranks_ordered_sets; /* Slower, but in bounded memory: see sql/bind/ranking.h. */
     /* Of $1 and on. Those that are TYPE_UNKNOWN or missing are inferred. */
     ARRAY(enum type_id) parameter_types;
 
@@ -96,7 +97,7 @@ struct binder {
     const struct table_def *view;           /* The one whose text is being bound, or NULL. */
     struct view_reads *view_reads;          /* Set by a caller that wants to know what is named. */
     uint32_t depth, relation_count, lateral_count;
-    bool allows_effects;
+    bool allows_effects, has_ordered_sets;
 };
 
 struct scope_column {

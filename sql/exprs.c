@@ -96,10 +96,8 @@ struct expr *expr_fold(struct arena *arena, struct expr *expr) {
         if ((*argument)->kind != EXPR_CONSTANT)
             return expr;
     struct value value;
-    struct error ignored;
-    if (expr_evaluate(expr, NULL, NULL, arena, &value, &ignored) != 0)
-        return expr;
-    return expr_constant(arena, expr->type, value);
+    return expr_precompute(expr, NULL, arena, &value) ? expr_constant(arena, expr->type, value)
+                                                      : expr;
 }
 
 bool expr_equates_columns(const struct expr *expr) {

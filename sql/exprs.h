@@ -25,7 +25,7 @@ struct expr_list expr_list_of(struct arena *arena, struct expr *first, struct ex
 void expr_list_append(struct arena *arena, struct expr_list *list, const struct expr_list *more);
 bool expr_list_has(const struct expr_list *list, const struct expr *expr);
 
-/* Its value, if its arguments are constants. One that fails is left for the row that needs it. */
+/* Its value, if its arguments are constants and expr_precompute gives it. */
 struct expr *expr_fold(struct arena *arena, struct expr *expr);
 
 static inline struct expr *expr_left(const struct expr *expr) {

@@ -65,7 +65,7 @@ static int put_tree(struct buffer *out, const struct json *json, struct arena *a
     case JSON_NUMBER:
         PROPAGATE(json_number(json, arena, &number, err));
         value_print(out, TYPE_NUMERIC, &number);
-        return text_check_buffer(out, arena, err);
+        return text_check_buffer(out, err);
     default:
         buffer_put_text(out, &json->source);
         return 0;

@@ -10,26 +10,20 @@
 /* An encoded value starts with one of these. A narrow numeric adds its scale to TAG_PLAIN. */
 enum { TAG_NULL, TAG_WIDE, TAG_PLAIN };
 
-/* A buffer this small is not worth asking a budget about. */
-#define UNCHARGED_SIZE (1 << 20)
 #define VARINT_BITS 7
 #define VARINT_MORE 0x80
 
-int text_check_buffer(const struct buffer *buffer, struct arena *arena, struct error *err) {
+int text_check_buffer(const struct buffer *buffer, struct error *err) {
     PROPAGATE(buffer_check(buffer, err));
     if (buffer->size > TEXT_MAX_SIZE)
         return FAIL(err, SQLSTATE_LIMIT_EXCEEDED, "requested length too large");
-    if (buffer->size > UNCHARGED_SIZE) {
-        PROPAGATE(budget_charge(arena->budget, buffer->size, err));
-        budget_refund(arena->budget, buffer->size);
-    }
     return 0;
 }
 
 int text_from_buffer(struct buffer *buffer, struct arena *arena, struct text *out,
                      struct error *err) {
     int rc = 0;
-    TRY(text_check_buffer(buffer, arena, err));
+    TRY(text_check_buffer(buffer, err));
     *out = text_of((const char *)buffer->data, buffer->size);
     if (buffer->size > TEXT_INLINE_SIZE) {
         char *copy = arena_alloc(arena, buffer->size, err);
@@ -87,9 +81,13 @@ static enum layout layout_of(enum type_id type, const struct value *value) {
     return type == TYPE_NUMERIC && value->is_wide ? LAYOUT_TEXT : type_info(type)->layout;
 }
 
+size_t value_text_size(enum type_id type, const struct value *value) {
+    return !value->is_null && layout_of(type, value) == LAYOUT_TEXT ? value->text.size : 0;
+}
+
 struct value value_copy(enum type_id type, const struct value *value, struct arena *arena) {
     struct value copy = *value;
-    if (!copy.is_null && layout_of(type, value) == LAYOUT_TEXT && copy.text.size > TEXT_INLINE_SIZE)
+    if (value_text_size(type, value) > TEXT_INLINE_SIZE)
         copy.text.pointer = arena_copy(arena, copy.text.pointer, copy.text.size);
     return copy;
 }

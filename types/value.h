@@ -72,9 +72,8 @@ static inline bool text_equal(const struct text *a, const struct text *b) {
 /* Moves what the buffer holds into the arena, and releases the buffer. */
 MUST_CHECK int text_from_buffer(struct buffer *buffer, struct arena *arena, struct text *out,
                                 struct error *err);
-/* Fails if a buffer that is to become a value has outgrown the arena's budget, or any value. */
-MUST_CHECK int text_check_buffer(const struct buffer *buffer, struct arena *arena,
-                                 struct error *err);
+/* Fails if a buffer that is to become a value has run out of memory, or outgrown any value. */
+MUST_CHECK int text_check_buffer(const struct buffer *buffer, struct error *err);
 
 static inline void buffer_put_text(struct buffer *out, const struct text *text) {
     buffer_put(out, text_data(text), text->size);
@@ -91,6 +90,8 @@ struct text text_trim_padding(const struct text *text);
 
 /* The order of ORDER BY, for values that are not NULL: NaN is above all, and equals itself. */
 int value_compare(enum type_id type, const struct value *a, const struct value *b);
+/* The bytes of a value that is held as text, and 0 for any other. */
+size_t value_text_size(enum type_id type, const struct value *value);
 /* Copies what the value borrows into the arena. */
 struct value value_copy(enum type_id type, const struct value *value, struct arena *arena);
 /* Omega's own compact form, NULL included. A decoded value borrows the reader's bytes. */

@@ -1,5 +1,6 @@
 /* Guests: other threads that take a turn of the loop while it sleeps. A call that can be answered
  * from memory then costs no switch between threads. */
+#include "base/codec.h"
 #include "base/loop.h"
 #include "base/loop/internal.h"
 
@@ -37,8 +38,12 @@ static bool try_turn(struct loop *loop, struct task *task) {
     }
     /* What is posted meanwhile is this thread's to run, and need wake nobody. */
     bool was_asleep = atomic_exchange(&loop->is_asleep, false);
+    /* The guest's statement may be refused memory, but the loop's work may not. */
+    struct buffer_bound *bound = thread_buffer_bound;
+    thread_buffer_bound = NULL;
     task->run(task);
     loop_run_tasks(loop);
+    thread_buffer_bound = bound;
     atomic_store(&loop->is_asleep, was_asleep);
     bool has_work = loop->needs_backend || atomic_load(&loop->has_mail) ||
                     io_next_due_us(&loop->io) < loop->wakes_us || atomic_load(&loop->is_stopping);

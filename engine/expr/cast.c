@@ -207,17 +207,24 @@ static bool is_parsed(enum type_id from, enum type_id to) {
            (from == TYPE_JSON && to == TYPE_JSONB);
 }
 
+static int change_type(const struct zone *zone, enum type_id from, struct type to,
+                       struct value *value, struct arena *arena, struct error *err) {
+    if (!is_parsed(from, to.id))
+        return from == to.id ? 0 : convert(zone, from, to.id, value, arena, err);
+    struct text text = value->text;
+    /* The fields of an interval's modifier guide the reading of literals only. */
+    struct type read_as = from == TYPE_UNKNOWN && to.id == TYPE_INTERVAL ? to : type_of(to.id);
+    return value_parse_in(zone, read_as, text_data(&text), text.size, arena, value, err);
+}
+
 int cast_value(const struct zone *zone, enum type_id from, struct type to, bool is_explicit,
                struct value *value, struct arena *arena, struct error *err) {
     if (value->is_null)
         return 0;
-    if (is_parsed(from, to.id)) {
-        struct text text = value->text;
-        /* The fields of an interval's modifier guide the reading of literals only. */
-        struct type read_as = from == TYPE_UNKNOWN && to.id == TYPE_INTERVAL ? to : type_of(to.id);
-        PROPAGATE(value_parse_in(zone, read_as, text_data(&text), text.size, arena, value, err));
-    } else if (from != to.id) {
-        PROPAGATE(convert(zone, from, to.id, value, arena, err));
-    }
+    struct buffer_bound bound;
+    buffer_bound_enter(&bound, arena->budget);
+    int rc = change_type(zone, from, to, value, arena, err);
+    PROPAGATE(buffer_bound_leave(&bound, err));
+    PROPAGATE(rc);
     return value->is_null ? 0 : value_apply_modifier(to, is_explicit, value, arena, err);
 }

@@ -2,6 +2,10 @@
 #include "engine/expr/function.h"
 #include "engine/expr/program.h"
 
+/* The memory that folding may take: this much, and so many times the size of its inputs. */
+#define LEAST_FOLDING_SIZE (1 << 20)
+#define FOLDING_GROWTH 64
+
 struct row {
     const struct value *columns, *parameters;
     struct arena *arena;
@@ -134,4 +138,27 @@ int expr_evaluate(const struct expr *expr, const struct value *columns,
     PROPAGATE(evaluate(&(struct row){columns, parameters, arena, err}, expr, &result));
     *out = result;
     return 0;
+}
+
+static size_t input_size(const struct expr *expr, const struct value *parameters) {
+    if (expr->kind == EXPR_CONSTANT)
+        return 1 + value_text_size(expr->type.id, &expr->constant);
+    if (expr->kind == EXPR_PARAMETER)
+        return 1 + value_text_size(expr->type.id, &parameters[expr->parameter]);
+    size_t size = 0;
+    ARRAY_FOR_EACH (argument, &expr->arguments)
+        size += input_size(*argument, parameters);
+    return size;
+}
+
+bool expr_precompute(const struct expr *expr, const struct value *parameters, struct arena *arena,
+                     struct value *out) {
+    struct budget allowance = {.parent = arena->budget,
+                               .limit = LEAST_FOLDING_SIZE +
+                                        FOLDING_GROWTH * input_size(expr, parameters)};
+    struct error ignored;
+    arena->budget = &allowance;
+    int rc = expr_evaluate(expr, NULL, parameters, arena, out, &ignored);
+    arena->budget = allowance.parent;
+    return rc == 0;
 }

@@ -13,7 +13,7 @@ static const struct function *const parts[] = {
     json_build_functions, json_change_functions,  json_query_functions,   math_functions,
     pattern_functions,    quantified_functions,   regex_functions,        statistic_functions,
     string_functions,     time_functions,         calendar_functions,     number_text_functions,
-    sequence_functions,   text_to_time_functions, time_to_text_functions,
+    sequence_functions,   text_to_time_functions, time_to_text_functions, ordered_set_functions,
 };
 
 /* A copy of every row, by name, and then one with no name. */
@@ -69,7 +69,11 @@ int function_call(const struct expr *expr, const struct value *arguments, struct
         out->is_null |= arguments[i].is_null;
     if (out->is_null)
         return 0;
-    PROPAGATE(function->scalar(&(struct call){function, arguments, out, arena, err, expr}));
+    struct buffer_bound bound;
+    buffer_bound_enter(&bound, arena->budget);
+    int rc = function->scalar(&(struct call){function, arguments, out, arena, err, expr});
+    PROPAGATE(buffer_bound_leave(&bound, err));
+    PROPAGATE(rc);
     return effort_spend(EFFORT_OF_CALL, err);
 }
 

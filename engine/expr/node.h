@@ -34,6 +34,9 @@ struct program {
     enum isa isa;
     struct arena *arena;
     uint64_t last_frame_id;
+    struct id_list columns; /* That it reads. */
+    bool makes_text;
+    uint32_t pace;
 };
 
 /* Rows of a batch, or of the entries of a dictionary. There is at least one. */

@@ -3,6 +3,7 @@
 
 #include "base/hash.h"
 #include "engine/expr/node.h"
+#include "engine/expr/pace.h"
 #include "types/datetime.h"
 #include "types/hashing.h"
 
@@ -11,6 +12,8 @@ struct compiler {
     const struct value *parameters;
     struct node **buckets;
     size_t bucket_count;
+    struct id_list columns;
+    bool makes_text;
 };
 
 /* How many of its arguments become nodes: the members after IN do not. */
@@ -139,6 +142,10 @@ static struct node *intern(struct compiler *compiler, const struct expr *expr,
         node->result = vector_constant(expr->type.id, &copy, compiler->arena);
     } else if (expr->kind == EXPR_IN) {
         prepare_members(node, compiler->arena);
+    } else if (expr->kind == EXPR_COLUMN) {
+        ARRAY_PUSH(compiler->arena, &compiler->columns, expr->column);
+    } else if (expr->kind == EXPR_CALL || expr->kind == EXPR_CAST) {
+        compiler->makes_text |= is_text(expr) && !only_renames(node);
     }
     if (gains_from_entries(node))
         node->entry_cache = entry_cache_create(compiler->arena);
@@ -191,11 +198,8 @@ static struct node *compile(struct compiler *compiler, const struct expr *expr) 
         arguments[i] = compile(compiler, expr->arguments.items[i]);
         is_constant &= !arguments[i]->column && !arguments[i]->is_volatile;
     }
-    /* If this fails, the error waits for a row that needs the value. */
     struct value value;
-    struct error err;
-    if (is_constant &&
-        expr_evaluate(expr, NULL, compiler->parameters, compiler->arena, &value, &err) == 0)
+    if (is_constant && expr_precompute(expr, compiler->parameters, compiler->arena, &value))
         return intern_constant(compiler, expr->type, value);
     return (expr->kind == EXPR_COMPARE ? intern_comparison : intern)(compiler, expr, arguments);
 }
@@ -212,6 +216,9 @@ struct program *program_compile(struct expr *const *exprs, uint32_t count,
                                 .arena = arena};
     for (uint32_t i = 0; i < count; i++)
         program->roots[i] = compile(&compiler, exprs[i]);
+    program->columns = compiler.columns;
+    program->makes_text = compiler.makes_text;
+    program->pace = compiler.makes_text ? PACE_FIRST_ROWS : VECTOR_ROWS;
     return program;
 }
 
@@ -253,19 +260,64 @@ static struct node_rows frame_of(struct program *program, struct batch *batch, s
                               .err = err};
 }
 
+bool program_makes_text(const struct program *program) {
+    return program->makes_text;
+}
+
+uint32_t program_pace(const struct program *program) {
+    return program->pace;
+}
+
+static void adjust_pace(struct program *program, const struct batch *batch, size_t used_before) {
+    if (program->makes_text && batch->count > 0)
+        program->pace =
+            pace_adjusted(program->pace, batch->count, arena_used(batch->arena) - used_before);
+}
+
 int program_run(struct program *program, struct batch *batch, struct vector *out,
                 struct error *err) {
     struct node_rows frame = frame_of(program, batch, err);
+    size_t used = arena_used(batch->arena);
     for (uint32_t i = 0; i < program->root_count; i++) {
         if (batch->count > 0)
             PROPAGATE(node_evaluate(&frame, program->roots[i], &out[i]));
         else
             out[i] = vector_from_values(program->roots[i]->expr->type.id, NULL, 0, batch->arena);
     }
+    adjust_pace(program, batch, used);
     return 0;
 }
 
-int program_filter(struct program *program, struct batch *batch, uint8_t *mask, struct error *err) {
+static int filter_at_once(struct program *program, struct batch *batch, uint8_t *mask,
+                          struct error *err) {
     struct node_rows frame = frame_of(program, batch, err);
-    return batch->count == 0 ? 0 : node_filter(&frame, program->roots[0], true, mask);
+    size_t used = arena_used(batch->arena);
+    PROPAGATE(node_filter(&frame, program->roots[0], true, mask));
+    adjust_pace(program, batch, used);
+    return 0;
+}
+
+static int filter_in_slices(struct program *program, const struct batch *batch, uint8_t *mask,
+                            struct error *err) {
+    int rc = 0;
+    struct arena scratch = {.budget = batch->arena->budget};
+    struct batch slice;
+    batch_init(&slice, batch->column_count, batch->arena, &scratch);
+    for (uint32_t start = 0; start < batch->count; start += slice.count) {
+        arena_reset(&scratch);
+        batch_slice(&slice, batch, &program->columns, start, program->pace);
+        /* A copy, since kernels write past a mask's end. */
+        uint8_t *part = arena_copy(&scratch, mask + start, slice.count);
+        TRY(filter_at_once(program, &slice, part, err));
+        memcpy(mask + start, part, slice.count);
+    }
+out:
+    arena_release(&scratch);
+    return rc;
+}
+
+int program_filter(struct program *program, struct batch *batch, uint8_t *mask, struct error *err) {
+    if (batch->count > program->pace)
+        return filter_in_slices(program, batch, mask, err);
+    return batch->count == 0 ? 0 : filter_at_once(program, batch, mask, err);
 }

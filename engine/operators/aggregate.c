@@ -1,6 +1,7 @@
 /* GROUP BY and aggregates. */
 #include "engine/operators/accumulator.h"
 #include "engine/operators/listing.h"
+#include "engine/operators/portions.h"
 #include "engine/spill/division.h"
 
 /* A partial aggregate passes its groups on once they take this much. */
@@ -28,6 +29,7 @@ struct aggregation {
     enum type_id *key_types;
     struct groups groups;
     struct grouping grouping;
+    struct portions portions;
     bool has_read_all, is_giving;
     uint32_t given;
 };
@@ -80,7 +82,7 @@ static void aggregate_init(struct op *op) {
     aggregation->first_count = firsts.count;
 
     /* A costly expression should not run for rows that were dropped. */
-    op->children[0]->may_mask = true;
+    op->children[0]->may_mask = !program_makes_text(aggregation->program);
     ARRAY_FOR_EACH (expr, &exprs)
         if ((*expr)->kind != EXPR_COLUMN && !layout_is_integer(type_info((*expr)->type.id)->layout))
             op->children[0]->may_mask = false;
@@ -99,6 +101,7 @@ static void clear(struct aggregation *aggregation) {
 static void aggregate_rewind(struct op *op) {
     struct aggregation *aggregation = (struct aggregation *)op;
     aggregation->has_read_all = false;
+    aggregation->portions.left = 0;
     if (!plan_of(aggregation)->is_partial)
         clear(aggregation);
 }
@@ -175,45 +178,53 @@ static int accumulate(struct aggregation *aggregation, const struct batch *input
     return keep_firsts(aggregation, input, err);
 }
 
-static int take_batch(struct aggregation *aggregation, struct op *child, struct error *err) {
-    struct op *op = &aggregation->op;
+static int take_batch(struct aggregation *aggregation, struct batch *input, struct error *err) {
+    struct op *op = &aggregation->op, *child = op->children[0];
     arena_reset(&op->scratch);
-    int rc = program_run(aggregation->program, &child->batch, aggregation->results, err);
+    int rc = program_run(aggregation->program, input, aggregation->results, err);
     if (rc == 0)
-        return accumulate(aggregation, &child->batch, child->mask, err);
+        return accumulate(aggregation, input, child->mask, err);
     if (!child->mask)
         return rc;
 
     /* The fault may be in a row that was dropped. */
     child->may_mask = false;
     uint32_t rows[VECTOR_ROWS + ROWS_SLACK];
-    uint32_t count = mask_to_rows(op_isa(op), child->mask, child->batch.count, 0, rows);
-    struct batch passed = select_rows(op, &child->batch, rows, count);
+    uint32_t count = mask_to_rows(op_isa(op), child->mask, input->count, 0, rows);
+    struct batch passed = select_rows(op, input, rows, count);
     PROPAGATE(program_run(aggregation->program, &passed, aggregation->results, err));
     return accumulate(aggregation, &passed, NULL, err);
 }
 
 static bool is_too_large(const struct aggregation *aggregation) {
-    if (!plan_of(aggregation)->is_partial || aggregation->groups.count < 2)
+    const struct plan_aggregate *plan = plan_of(aggregation);
+    if (!plan->is_partial)
         return false;
     size_t size = groups_size(&aggregation->groups);
-    for (uint32_t i = 0; i < plan_of(aggregation)->aggregates.count; i++)
+    bool concatenates = false;
+    for (uint32_t i = 0; i < plan->aggregates.count; i++) {
         size += accumulator_size(&aggregation->measures[i].accumulator) +
                 aggregation->measures[i].firsts.text.size;
-    if (aggregation->groups.count < VECTOR_ROWS && size < SMALL_PARTIAL_SIZE)
+        concatenates |= plan->aggregates.items[i].kind == AGGREGATE_CONCAT;
+    }
+    bool are_few = aggregation->groups.count < VECTOR_ROWS;
+    if (are_few && concatenates) /* Holding on would save nothing. */
+        return size >= SMALL_PARTIAL_SIZE;
+    if (aggregation->groups.count < 2 || (are_few && size < SMALL_PARTIAL_SIZE))
         return false;
     return size > PARTIAL_SIZE_LIMIT || !worker_has_room(aggregation->op.worker, 2 * size);
 }
 
 /* Reads until there are groups to give, or the task has ended. */
 static int take_input(struct aggregation *aggregation, struct error *err) {
-    struct op *op = &aggregation->op, *child = op->children[0];
+    struct op *op = &aggregation->op;
     const struct plan_aggregate *plan = plan_of(aggregation);
     while (!aggregation->has_read_all && !aggregation->is_giving) {
-        PROPAGATE(op_next(child, err));
-        if (child->batch.count > 0)
-            PROPAGATE(take_batch(aggregation, child, err));
-        aggregation->has_read_all = child->batch.count == 0;
+        struct batch *input;
+        PROPAGATE(portions_next(&aggregation->portions, op, aggregation->program, &input, err));
+        if (input->count > 0)
+            PROPAGATE(take_batch(aggregation, input, err));
+        aggregation->has_read_all = input->count == 0;
         if (!aggregation->has_read_all && !plan->is_partial && aggregation->groups.count > 1 &&
             !op_has_room(op, 0) && !division_is_final(op))
             return OUTGROWN;

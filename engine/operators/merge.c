@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "engine/expr/functions/bits.h"
 #include "engine/expr/functions/moments.h"
 
 /* The room that a state of this size has: the next power of two, unless it lies in its view. */
@@ -39,26 +40,44 @@ static struct moments combine(struct moments a, struct moments b) {
     return sum;
 }
 
+/* For a state whose size is fixed. */
+static int overwrite(struct value *state, const void *bytes, size_t size, struct arena *arena,
+                     struct error *err) {
+    char *data = state->is_null ? arena_alloc(arena, size, err) : (char *)state->text.pointer;
+    if (!data)
+        return -1;
+    *state = (struct value){.text = text_of(memcpy(data, bytes, size), size)};
+    return 0;
+}
+
 static int add_moments(struct value *state, const struct text *addend, struct arena *arena,
                        struct error *err) {
     struct moments moments = moments_of(addend);
-    char *data =
-        state->is_null ? arena_alloc(arena, sizeof moments, err) : (char *)state->text.pointer;
-    if (!data)
-        return -1;
     if (!state->is_null)
         moments = combine(moments_of(&state->text), moments);
     if (isinf(moments.xx) || isinf(moments.yy))
         return FAIL(err, SQLSTATE_NUMERIC_OUT_OF_RANGE, "value out of range: overflow");
-    *state =
-        (struct value){.text = text_of(memcpy(data, &moments, sizeof moments), sizeof moments)};
-    return 0;
+    return overwrite(state, &moments, sizeof moments, arena, err);
+}
+
+static int add_bits(struct value *state, const struct text *addend, struct arena *arena,
+                    struct error *err) {
+    struct bits bits = bits_of(addend);
+    if (!state->is_null) {
+        struct bits earlier = bits_of(&state->text);
+        bits.results[BITS_AND] &= earlier.results[BITS_AND];
+        bits.results[BITS_OR] |= earlier.results[BITS_OR];
+        bits.results[BITS_XOR] ^= earlier.results[BITS_XOR];
+    }
+    return overwrite(state, &bits, sizeof bits, arena, err);
 }
 
 int state_merge(enum aggregate_kind kind, struct value *state, const struct value *addend,
                 struct arena *arena, struct error *err) {
     if (kind == AGGREGATE_MOMENTS)
         return add_moments(state, &addend->text, arena, err);
+    if (kind == AGGREGATE_BITS)
+        return add_bits(state, &addend->text, arena, err);
     if (state->is_null)
         *state = (struct value){0};
     return concatenate(&state->text, &addend->text, arena, err);

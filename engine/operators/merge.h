@@ -5,7 +5,7 @@
 #include "engine/plan.h"
 
 static inline bool aggregate_merges(enum aggregate_kind kind) {
-    return kind == AGGREGATE_CONCAT || kind == AGGREGATE_MOMENTS;
+    return kind == AGGREGATE_CONCAT || kind == AGGREGATE_MOMENTS || kind == AGGREGATE_BITS;
 }
 
 /* The state starts as NULL. It then lives in the arena with room to grow, and is changed in place:

@@ -1,5 +1,6 @@
 /* The operators that hold no rows: filter, project, limit and append. */
 #include "engine/operators/listing.h"
+#include "engine/operators/portions.h"
 #include "engine/operators/selector.h"
 
 struct filter {
@@ -11,10 +12,10 @@ static void filter_init(struct op *op) {
     selector_init(&((struct filter *)op)->selector, op, &op->node->filters);
 }
 
-static void pass_columns(struct op *op, const struct op *child, const struct id_list *ids) {
+static void pass_columns(struct op *op, const struct batch *input, const struct id_list *ids) {
     ARRAY_FOR_EACH (id, ids)
-        op->batch.columns[*id] = child->batch.columns[*id];
-    op->batch.count = child->batch.count;
+        op->batch.columns[*id] = input->columns[*id];
+    op->batch.count = input->count;
 }
 
 static int filter_next(struct op *op, struct error *err) {
@@ -30,7 +31,7 @@ static int filter_next(struct op *op, struct error *err) {
     }
     uint32_t count = child->batch.count;
     if (selection.count == count || (op->may_mask && selection_is_dense(&selection, count))) {
-        pass_columns(op, child, &op->node->outputs);
+        pass_columns(op, &child->batch, &op->node->outputs);
         op->mask = selection.mask;
         op->passing_count = selection.count;
         return 0;
@@ -49,6 +50,7 @@ struct project {
     struct id_list passed, computed;
     struct program *program;
     struct vector *results;
+    struct portions portions;
 };
 
 static void project_init(struct op *op) {
@@ -66,24 +68,30 @@ static void project_init(struct op *op) {
     project->results = ARENA_ARRAY(arena, struct vector, exprs.count);
 }
 
+static void project_rewind(struct op *op) {
+    ((struct project *)op)->portions.left = 0;
+}
+
 static int project_next(struct op *op, struct error *err) {
     struct project *project = (struct project *)op;
-    struct op *child = op->children[0];
-    PROPAGATE(op_next(child, err));
-    if (child->batch.count == 0)
+    struct batch *input;
+    PROPAGATE(portions_next(&project->portions, op, project->program, &input, err));
+    if (input->count == 0)
         return 0;
-    PROPAGATE(program_run(project->program, &child->batch, project->results, err));
-    pass_columns(op, child, &project->passed);
+    PROPAGATE(program_run(project->program, input, project->results, err));
+    pass_columns(op, input, &project->passed);
     for (uint32_t i = 0; i < project->computed.count; i++)
         batch_set(&op->batch, project->computed.items[i], project->results[i]);
     ARRAY_FOR_EACH (projection, &op->node->projections) /* A renamed column stays late. */
         if (projection->expr->kind == EXPR_COLUMN)
-            op->batch.columns[projection->column] = child->batch.columns[projection->expr->column];
+            op->batch.columns[projection->column] = input->columns[projection->expr->column];
     return 0;
 }
 
-const struct op_class project_class = {
-    .size = sizeof(struct project), .init = project_init, .next = project_next};
+const struct op_class project_class = {.size = sizeof(struct project),
+                                       .init = project_init,
+                                       .rewind = project_rewind,
+                                       .next = project_next};
 
 struct limit {
     struct op op;

@@ -11,6 +11,9 @@
 /* Attempts beyond one for each module that may have to be left out. */
 #define SPARE_ATTEMPTS 4
 #define MOST_RENEWALS 3
+/* A plan is decoded without asking for memory, and copied as it is sent. */
+#define COPIES_OF_PLAN 3
+#define SMALL_PLAN_SIZE (256 << 10)
 
 struct query {
     struct engine *engine;
@@ -116,14 +119,26 @@ static void close_attempt(struct query *query) {
     }
 }
 
+/* A plan holds its constants and parameters, which may be large. */
+static int encode_plan(const struct query *query, struct buffer *opening, struct error *err) {
+    struct budget *budget = query->engine->parts.budget;
+    struct buffer_bound bound;
+    buffer_bound_enter(&bound, budget);
+    plan_encode(opening, query->plan);
+    PROPAGATE(buffer_bound_leave(&bound, err));
+    PROPAGATE(buffer_check(opening, err));
+    return opening->size > SMALL_PLAN_SIZE
+               ? budget_check_room(budget, COPIES_OF_PLAN * opening->size, err)
+               : 0;
+}
+
 /* It takes the place of the last attempt, if there was one. */
 static int start_attempt(struct query *query, struct error *err) {
     struct buffer opening = {0};
     struct query_run *run = NULL;
     lineup_assign_owners(&query->lineup, query->plan->map, &query->arena);
     lineup_encode(&opening, &query->lineup);
-    plan_encode(&opening, query->plan);
-    int rc = buffer_check(&opening, err);
+    int rc = encode_plan(query, &opening, err);
     if (rc == 0 && !(run = run_create(query->engine, buffer_view(&opening))))
         rc = FAIL(err, SQLSTATE_TOO_COMPLEX, "the plan is too large to send to other modules");
     if (rc != 0 || query->lineup.clusters.count == 0) {

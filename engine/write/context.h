@@ -14,6 +14,7 @@ struct write_context {
     const struct fragment_map *map; /* Only for the number of fragments. */
     struct sequence_leases *leases; /* The module's. */
     atomic_uint *load_count;        /* The module's bulk loads, which divide their memory. */
+    size_t row_size_limit;          /* As in struct write_target. */
     struct query_options query_options;
 };
 

@@ -105,11 +105,12 @@ static int act_on_found(const struct keyed_program *program, struct bytes found,
     return 0;
 }
 
-int keyed_program_run(void *budget, struct bytes encoded, struct bytes row,
+int keyed_program_run(void *context, struct bytes encoded, struct bytes row,
                       struct keyed_effect *effect, struct error *err) {
     int rc = 0;
-    struct arena arena = {.budget = budget};
-    struct keyed_program program = {0};
+    const struct keyed_limits *limits = context;
+    struct arena arena = {.budget = limits->budget};
+    struct keyed_program program = {.target.row_size_limit = limits->row_size};
     struct reader in = reader_of(encoded);
     effect->change = KEYED_KEEP;
     /* A client's thread that stands in for the loop runs other connections' programs too. */

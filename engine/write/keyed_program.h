@@ -29,5 +29,11 @@ void keyed_program_encode(struct buffer *out, const struct keyed_program *progra
 void keyed_program_add_arguments(struct buffer *out, const struct keyed_program *program,
                                  const struct value *parameters, const struct value *proposed);
 
-/* For txn_service_set_keyed_runner. Its context is a budget, or NULL. */
+/* The coordinator's. {0} sets no limits. */
+struct keyed_limits {
+    struct budget *budget;
+    size_t row_size; /* As in struct write_target. */
+};
+
+/* For txn_service_set_keyed_runner. Its context is a keyed_limits. */
 MUST_CHECK keyed_runner keyed_program_run;

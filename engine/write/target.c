@@ -48,9 +48,25 @@ static bool forbids_null(const struct column_def *column) {
     return column->not_null && !column->is_hidden;
 }
 
+static int check_size(const struct write_target *target, const struct value *row,
+                      struct error *err) {
+    size_t size = 0;
+    for (uint32_t i = 0; i < target->form.column_count; i++)
+        size += value_text_size(target->form.types[i].id, &row[i]);
+    if (size <= target->row_size_limit || target->row_size_limit == 0)
+        return 0;
+    error_set(err, SQLSTATE_LIMIT_EXCEEDED, "new row for relation \"%s\" is too large",
+              target->form.table->name);
+    error_detail(err, "Its values take %zu bytes, and the limit is %zu.", size,
+                 target->row_size_limit);
+    error_hint(err, "Raise \"memory_limit\", of which a row may take a 32nd, or split the value.");
+    return -1;
+}
+
 int target_check_row(const struct write_target *target, const struct value *row,
                      struct arena *scratch, struct error *err) {
     const struct table_def *table = target->form.table;
+    PROPAGATE(check_size(target, row, err));
     for (uint32_t i = 0; i < target->form.column_count; i++) {
         if (row[i].is_null && forbids_null(&table->columns.items[i])) {
             error_set(err, SQLSTATE_NOT_NULL_VIOLATION,
@@ -84,6 +100,28 @@ static bool has_forbidden_null(const struct row_form *form, const struct vector 
     return false;
 }
 
+static size_t longest_text(const struct vector *column, uint32_t count) {
+    uint32_t longest = 0;
+    if (column->dictionary) {
+        const struct text *entries = column->dictionary->entries.values;
+        for (uint32_t i = 0; i < count; i++)
+            longest = MAX(longest, entries[integer_at(column->values, column->layout, i)].size);
+    } else if (column->layout == LAYOUT_TEXT) {
+        const struct text *texts = column->values;
+        for (uint32_t i = 0; i < (column->is_constant ? 1 : count); i++)
+            longest = MAX(longest, texts[i].size);
+    }
+    return longest;
+}
+
+static bool may_be_too_large(const struct write_target *target, const struct vector *columns,
+                             uint32_t count) {
+    size_t size = 0;
+    for (uint32_t i = 0; target->row_size_limit > 0 && i < target->form.column_count; i++)
+        size += longest_text(&columns[i], count);
+    return size > target->row_size_limit;
+}
+
 static bool passes_checks(const struct write_target *target, const struct vector *columns,
                           uint32_t count, enum isa isa, struct arena *scratch) {
     if (target->checks.count == 0)
@@ -113,7 +151,8 @@ static bool passes_checks(const struct write_target *target, const struct vector
 int target_check_columns(const struct write_target *target, const struct vector *columns,
                          uint32_t count, enum isa isa, struct arena *scratch, uint32_t *bad_row,
                          struct error *err) {
-    if (count == 0 || (!has_forbidden_null(&target->form, columns, count) &&
+    if (count == 0 || (!may_be_too_large(target, columns, count) &&
+                       !has_forbidden_null(&target->form, columns, count) &&
                        passes_checks(target, columns, count, isa, scratch)))
         return 0;
     /* Only going row by row tells which fault comes first. */

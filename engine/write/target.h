@@ -11,7 +11,8 @@ struct write_target {
     /* One for each of the table's checks. A column's id in them is its position. */
     struct expr_list checks;
     struct assignment_list generated; /* Likewise. Whoever makes a row computes these last. */
-    const struct value *parameters;   /* Set before the statement runs, like the next. */
+    const struct value *parameters;   /* Set before the statement runs, like the next two. */
+    size_t row_size_limit;            /* For the bytes of a row's texts; 0 for none. */
     struct reference_log *references; /* Or NULL. Only the changer and the loader use it. */
 };
 
@@ -21,7 +22,12 @@ const struct index_target *target_index(const struct write_target *target,
 /* Whether setting the column needs more than a change of the row itself. */
 bool target_watches(const struct write_target *target, uint32_t column);
 
-/* Enforces NOT NULL and CHECK. */
+/* A row is held about ten times over on its way to a table, and some fit in each merge. */
+static inline size_t row_size_limit_under(uint64_t memory_limit) {
+    return MIN(memory_limit / 32, TEXT_MAX_SIZE);
+}
+
+/* Enforces the limit on size, NOT NULL and CHECK. */
 MUST_CHECK int target_check_row(const struct write_target *target, const struct value *row,
                                 struct arena *scratch, struct error *err);
 /* The same for up to VECTOR_ROWS rows. On failure sets *bad_row to the first

@@ -62,9 +62,22 @@ struct copy_output {
 static int send_bytes(struct wire *wire, struct bytes bytes, struct error *err) {
     if (bytes.size == 0)
         return 0;
+    struct buffer_bound bound;
+    buffer_bound_enter(&bound, wire->budget);
     buffer_put(wire_begin(wire, BACKEND_COPY_DATA), bytes.data, bytes.size);
     wire_end(wire);
+    PROPAGATE(wire_leave_bound(wire, &bound, err));
     return wire_flush_if_full(wire, err);
+}
+
+static int send_row(struct copy_output *output, const struct vector *columns, uint32_t row,
+                    struct error *err) {
+    struct bytes bytes;
+    struct buffer_bound bound;
+    buffer_bound_enter(&bound, output->wire->budget);
+    int rc = copy_write_row(&output->writer, columns, row, &bytes, err);
+    PROPAGATE(buffer_bound_leave(&bound, err));
+    return rc != 0 ? rc : send_bytes(output->wire, bytes, err);
 }
 
 /* The last call has no rows. */
@@ -77,10 +90,8 @@ static int send_data(void *context, const struct result_rows *rows, struct error
         PROPAGATE(copy_write_header(&output->writer, &bytes, err));
         PROPAGATE(send_bytes(output->wire, bytes, err));
     }
-    for (uint32_t row = 0; row < rows->count; row++) {
-        PROPAGATE(copy_write_row(&output->writer, rows->columns, row, &bytes, err));
-        PROPAGATE(send_bytes(output->wire, bytes, err));
-    }
+    for (uint32_t row = 0; row < rows->count; row++)
+        PROPAGATE(send_row(output, rows->columns, row, err));
     output->row_count += rows->count;
     if (rows->count > 0)
         return 0;

@@ -182,13 +182,27 @@ void wire_end(struct wire *wire) {
                    (uint32_t)(wire->out.size - wire->message_start));
 }
 
+int wire_leave_bound(struct wire *wire, const struct buffer_bound *bound, struct error *err) {
+    if (buffer_bound_leave(bound, err) == 0)
+        return 0;
+    wire->out.size = wire->message_start - 1;
+    wire->out.failed = false;
+    return -1;
+}
+
 void wire_send_empty(struct wire *wire, enum backend_message type) {
     wire_begin(wire, type);
     wire_end(wire);
 }
 
 int wire_flush(struct wire *wire, struct error *err) {
+    /* The client may take its time. */
+    size_t charged = wire->out.capacity > KEPT_BUFFER_SIZE ? wire->out.capacity : 0;
+    if (charged > 0)
+        budget_overdraw(wire->budget, charged);
     int rc = send_output(wire, 0, err);
+    if (charged > 0)
+        budget_refund(wire->budget, charged);
     wire->is_broken |= rc != 0;
     buffer_recycle(&wire->out);
     return rc;

@@ -92,6 +92,9 @@ bool wire_next_is(const struct wire *wire, enum frontend_message type);
 /* The message's body is whatever is put in the returned buffer until wire_end. */
 struct buffer *wire_begin(struct wire *wire, enum backend_message type);
 void wire_end(struct wire *wire);
+/* Leaves a bound within which one message was made. If that did not fit, it is taken back. */
+MUST_CHECK int wire_leave_bound(struct wire *wire, const struct buffer_bound *bound,
+                                struct error *err);
 void wire_send_empty(struct wire *wire, enum backend_message type);
 MUST_CHECK int wire_flush(struct wire *wire, struct error *err);
 /* Flushes once enough waits to be worth a system call. */

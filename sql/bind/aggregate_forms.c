@@ -1,6 +1,7 @@
 #include "sql/bind/aggregate_forms.h"
 
 #include "engine/expr/functions/collection.h"
+#include "sql/bind/ranking.h"
 #include "types/array.h"
 
 static struct operand *argument(const struct aggregate_call *call, uint32_t index) {
@@ -120,6 +121,19 @@ static int make_truth(struct aggregate_call *call, struct expr **out, struct err
     *out = aggregate_call_add(
         call, strcmp(call->form->name, "bool_or") == 0 ? AGGREGATE_MAX : AGGREGATE_MIN,
         argument(call, 0)->expr, TYPE_BOOL);
+    return 0;
+}
+
+static int make_bits(struct aggregate_call *call, struct expr **out, struct error *err) {
+    enum type_id type = type_at(call, 0);
+    if (!type_is_integer(type))
+        return fail_types(call, err);
+    PROPAGATE(call_on(call, "bits of", one(call, argument(call, 0)->expr), out, err));
+    struct operand folded = {.location = call->location};
+    PROPAGATE(finish(call, one(call, aggregate_call_add(call, AGGREGATE_BITS, *out, TYPE_BYTEA)),
+                     &folded.expr, err));
+    PROPAGATE(coerce(call->binder, &folded, type_of(type), CAST_EXPLICIT, err));
+    *out = folded.expr;
     return 0;
 }
 
@@ -250,10 +264,22 @@ static int make_array(struct aggregate_call *call, struct expr **out, struct err
     return 0;
 }
 
+/* Spares the records, and the copies that sorting them takes. */
+static int join_as_they_come(struct aggregate_call *call, struct expr **out, struct error *err) {
+    struct arena *arena = call->binder->arena;
+    struct expr *separator = argument(call, 1)->expr;
+    PROPAGATE(call_on(call, "after separator",
+                      expr_list_of(arena, argument(call, 0)->expr, separator), out, err));
+    struct expr *all = aggregate_call_add(call, AGGREGATE_CONCAT, *out, TYPE_BYTEA);
+    return finish(call, expr_list_of(arena, all, separator), out, err);
+}
+
 static int make_string(struct aggregate_call *call, struct expr **out, struct error *err) {
     PROPAGATE(take_all_as(call, type_at(call, 0) == TYPE_BYTEA ? TYPE_BYTEA : TYPE_TEXT, err));
     struct expr *separator = argument(call, 1)->expr;
     bool is_fixed = separator->kind == EXPR_CONSTANT;
+    if (is_fixed && !separator->constant.is_null && call->order.count == 0 && !call->is_distinct)
+        return join_as_they_come(call, out, err);
     call->arguments.count -= is_fixed;
     struct expr_list values =
         expr_list_of(call->binder->arena, argument(call, 0)->expr, is_fixed ? NULL : separator);
@@ -278,12 +304,43 @@ static int make_json(struct aggregate_call *call, struct expr **out, struct erro
     return finish(call, values, out, err);
 }
 
-static int make_bits(struct aggregate_call *call, struct expr **out, struct error *err) {
-    if (!type_is_integer(type_at(call, 0)))
-        return fail_types(call, err);
-    struct expr_list values = one(call, argument(call, 0)->expr);
-    PROPAGATE(collect(call, &values, true, err));
-    return finish(call, values, out, err);
+static bool is_same_in_all_rows(struct arena *arena, const struct expr *expr) {
+    struct column_set columns = {0};
+    expr_add_columns(arena, expr, &columns);
+    return column_set_is_empty(columns) && !expr_is_volatile(expr) && !expr_has_subquery(expr);
+}
+
+/* Leaves out the rows that the result does not depend on. A percentile gets the arguments that say
+ * which are left. */
+static int finish_ranked(struct aggregate_call *call, struct expr **out, struct error *err) {
+    struct binder *binder = call->binder;
+    struct arena *arena = binder->arena;
+    struct sort_term *term = call->order.items;
+    bool is_mode = call->arguments.count == 0;
+    struct expr *sorted = call->filter ? expr_when(arena, call->filter, term->expr) : term->expr;
+    struct ranking ranking =
+        ranking_add(binder, call->aggregation, sorted, term->descending, is_mode);
+    struct expr *value = bind_column_expr(binder, ranking.value);
+    struct expr *rank = bind_column_expr(binder, ranking.rank);
+    *term = (struct sort_term){.expr = rank};
+    if (is_mode) {
+        struct expr_list values = one(call, value);
+        call->filter = expr_compare(arena, COMPARE_EQUAL, rank, expr_integer(arena, TYPE_INT8, 1));
+        PROPAGATE(collect(call, &values, true, err));
+        return finish(call, values, out, err);
+    }
+    call->filter = NULL;
+    struct expr *fraction = argument(call, 0)->expr, *count = count_of(call, value);
+    struct expr_list arguments = expr_list_of(arena, rank, fraction);
+    struct expr_list kept = expr_list_of(arena, value, rank);
+    ARRAY_PUSH(arena, &arguments, bind_column_expr(binder, ranking.count));
+    PROPAGATE(call_on(call, arena_format(arena, "%s needs", call->form->name), arguments,
+                      &call->filter, err));
+    PROPAGATE(collect(call, &kept, true, err));
+    arguments = expr_list_of(arena, kept.items[0], fraction);
+    ARRAY_PUSH(arena, &arguments, kept.items[1]);
+    ARRAY_PUSH(arena, &arguments, count);
+    return finish(call, arguments, out, err);
 }
 
 /* Its own argument, if it has one, is computed once for the group. */
@@ -301,13 +358,19 @@ static int make_ordered_set(struct aggregate_call *call, struct expr **out, stru
     }
     PROPAGATE(bind_for_reuse(call->binder, &sorted, err));
     call->order.items[0].expr = sorted.expr;
-    struct expr_list values = one(call, sorted.expr);
-    PROPAGATE(collect(call, &values, true, err));
+    bool can_rank = call->aggregation != NULL;
     ARRAY_FOR_EACH (fraction, &call->arguments) {
         if (fraction->expr->type.id == TYPE_UNKNOWN)
             PROPAGATE(coerce(call->binder, fraction, type_of(TYPE_FLOAT8), CAST_IMPLICIT, err));
-        ARRAY_PUSH(call->binder->arena, &values, fraction->expr);
+        can_rank &= is_same_in_all_rows(call->binder->arena, fraction->expr);
     }
+    call->binder->has_ordered_sets |= can_rank;
+    if (can_rank && call->binder->ranks_ordered_sets)
+        return finish_ranked(call, out, err);
+    struct expr_list values = one(call, sorted.expr);
+    PROPAGATE(collect(call, &values, true, err));
+    ARRAY_FOR_EACH (fraction, &call->arguments)
+        ARRAY_PUSH(call->binder->arena, &values, fraction->expr);
     return finish(call, values, out, err);
 }
 

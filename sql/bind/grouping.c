@@ -1,5 +1,6 @@
 /* GROUP BY: makes the aggregate's node, and has the expressions above it read the groups. */
 #include "sql/bind/clauses.h"
+#include "sql/bind/ranking.h"
 
 struct grouping {
     struct rewriter rewriter;
@@ -174,10 +175,13 @@ static struct logical *group_twice(struct binder *binder, const struct assignmen
 
 struct logical *group_by_keys(struct binder *binder, const struct assignment_list *keys,
                               const struct aggregation *aggregation, struct logical *tree) {
+    struct assignment_list own_keys = *keys;
+    if (aggregation->rankings.count > 0)
+        tree = rankings_apply(binder, aggregation, &own_keys, tree);
     if (aggregation->distinct.count > 0)
-        return group_twice(binder, keys, aggregation, tree);
+        return group_twice(binder, &own_keys, aggregation, tree);
     tree = logical_new(binder->arena, LOGICAL_AGGREGATE, tree);
-    tree->aggregate.keys = *keys;
+    tree->aggregate.keys = own_keys;
     tree->aggregate.aggregates = aggregation->plain;
     ARRAY_FOR_EACH (aggregate, &aggregation->plain)
         tree->aggregate.needs_order |=

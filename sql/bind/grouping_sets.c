@@ -241,7 +241,7 @@ static struct logical *group_copies(struct binder *binder, const struct group_cl
     struct assignment_list masked = {0};
     ARRAY_FOR_EACH (key, keys)
         ARRAY_PUSH(arena, &masked, *key);
-    if (aggregation->distinct.count == 0 && masked.count > 0)
+    if (aggregation->distinct.count == 0 && aggregation->rankings.count == 0 && masked.count > 0)
         tree = group_finely(binder, &masked, &aggregation->plain, tree);
     struct logical *sets = list_sets(binder, clause, false);
     struct expr *copy = bind_column_expr(binder, sets->columns.items[0]);

@@ -39,6 +39,7 @@ struct common_table {
 struct aggregation {
     struct aggregate_list plain, distinct;
     struct column_set columns; /* That they make. */
+    ARRAY(struct ranking) rankings;
 };
 
 /* A query's tree and its named results, which may still lack types. */

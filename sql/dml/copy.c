@@ -100,6 +100,7 @@ int copy_from_begin(const struct dml_context *context, struct binder *binder,
         return FAIL(err, SQLSTATE_UNDEFINED_PARAMETER, "COPY takes no parameters");
     PROPAGATE(bind_parameter_values(binder, NULL, context->write.query_options.connection, true,
                                     binder->arena, &target->parameters, err));
+    target->row_size_limit = context->write.row_size_limit;
     /* The weakest lock that keeps the definition: two loads can both go on to a stronger one. */
     PROPAGATE(txn_lock_table(context->write.txn, target->form.table, LOCK_INTENT_SHARED, err));
 

@@ -18,6 +18,7 @@ static int complete_new_row(const struct write_context *context, const struct ke
                             struct error *err) {
     struct write_target target = plan->program.target;
     target.parameters = parameters;
+    target.row_size_limit = context->row_size_limit;
     PROPAGATE(target_check_row(&target, row, arena, err));
     return target.form.has_row_id ? row_form_assign_id(&target.form, context, row, err) : 0;
 }

@@ -104,6 +104,7 @@ static int rewrite_rows(const struct dml_context *context, const struct table_de
     for (uint32_t i = 0; i < table->checks.count; i++)
         if (table->checks.items[i].is_unvalidated)
             target->checks.items[i] = expr_boolean(arena, true);
+    target->row_size_limit = context->write.row_size_limit;
     return load_latest(context, &binder, scan, &values, target, err);
 }
 

@@ -266,8 +266,10 @@ int dml_change_rows(const struct dml_context *context, struct dml *dml,
                     const struct value *parameters, struct dml_result *out, struct error *err) {
     struct binder *binder = dml->binder;
     struct running running = {.context = context, .dml = dml, .result = out};
-    if (dml->target)
+    if (dml->target) {
         dml->target->parameters = parameters;
+        dml->target->row_size_limit = context->write.row_size_limit;
+    }
     PROPAGATE(dml_plan(context, dml, parameters, &running.plan, err));
     running.clusters = query_clusters(context->write.engine, running.plan, binder->arena);
     running.reads = running.clusters.count > 0 || dml->found.count > 0 || binder->tables.count > 1;

@@ -141,8 +141,8 @@ class ResidentMemory(BigTest):
 
 class WideRows(BigTest):
     shape = "1x2x1"
-    settings = ("memory_limit=192MB",)
-    ROWS, SIZE = 2200, 100_000
+    settings = ("memory_limit=96MB",)
+    ROWS, SIZE = 1200, 100_000
 
     @classmethod
     def document(cls, number: int) -> str:

@@ -183,7 +183,7 @@ static int fill(const struct call *call) {
     int rc = 0;
     for (int128 i = 0; i < size.integer && rc == 0; i++) {
         array_add(&result, &call->arguments[0]);
-        rc = text_check_buffer(&result.elements, call->arena, call->err);
+        rc = text_check_buffer(&result.elements, call->err);
     }
     return return_array(call, rc, &result);
 }
@@ -211,7 +211,7 @@ static int join(const struct call *call) {
             buffer_put_text(&text, &null_text(call)->text);
         else
             value_print_in(call->expr->zone, &text, array.type, &value);
-        rc = text_check_buffer(&text, call->arena, call->err);
+        rc = text_check_buffer(&text, call->err);
     }
     return return_buffer(call, rc, &text);
 }

@@ -2,17 +2,14 @@
  */
 #include "engine/expr/functions/collection.h"
 
-#include <math.h>
-
+#include "engine/expr/functions/bits.h"
 #include "engine/expr/functions/table.h"
 #include "engine/expr/kernels/kernels.h"
 #include "types/builder.h"
-#include "types/datetime.h"
 #include "types/row.h"
 #include "types/sort.h"
 
 enum { RECORDS = 1, ORDER, WANTED_FIELD, FIRST_FIELD };
-enum bit_operation { BITS_AND, BITS_OR, BITS_XOR };
 
 /* Records are decoded this many at a time. */
 #define CHUNK_ROWS 256
@@ -156,94 +153,43 @@ static int join_strings(const struct call *call) {
         if (i > 0 && !separator.is_null)
             buffer_put_text(&text, &separator.text);
         buffer_put_text(&text, &value.text);
-        rc = text_check_buffer(&text, call->arena, call->err);
+        rc = text_check_buffer(&text, call->err);
     }
     return return_buffer(call, rc, &text);
 }
 
-static int fold_bits(const struct call *call) {
-    enum bit_operation operation = call->function->variant;
-    struct array values = array_argument(call, 0);
-    int128 bits = operation == BITS_AND ? -1 : 0;
-    for (uint32_t i = 0; i < values.count; i++) {
-        int128 next = array_get(&values, i).integer;
-        bits = operation == BITS_AND  ? bits & next
-               : operation == BITS_OR ? bits | next
-                                      : bits ^ next;
-    }
-    return return_integer(call, bits);
+/* With no order to keep, AGGREGATE_CONCAT strings these together. */
+static int put_after_separator(const struct call *call) {
+    const struct text *value = text_argument(call, 0), *separator = text_argument(call, 1);
+    size_t size = (size_t)separator->size + value->size;
+    char *room = call_text_room(call, size);
+    if (!room)
+        return -1;
+    memcpy(mempcpy(room, text_data(separator), separator->size), text_data(value), value->size);
+    return return_text(call, room, size);
 }
 
-/* Of sorted values: the first of the most frequent. */
-static int mode(const struct call *call) {
-    struct array values = array_argument(call, 0);
-    struct value current = NULL_VALUE;
-    for (uint32_t i = 0, run = 0, longest = 0; i < values.count; i++) {
-        struct value value = array_get(&values, i);
-        if (element_compare(values.type, &value, &current) != 0) {
-            current = value;
-            run = 0;
-        }
-        if (++run > longest) {
-            longest = run;
-            *call->result = current;
-        }
-    }
+static int drop_first_separator(const struct call *call) {
+    const struct text *all = text_argument(call, 0);
+    size_t skipped = MIN(text_argument(call, 1)->size, all->size);
+    return return_text(call, text_data(all) + skipped, all->size - skipped);
+}
+
+static int row_bits(const struct call *call) {
+    int64_t bits = (int64_t)call->arguments[0].integer;
+    *call->result = (struct value){.text = text_of((const char *)&bits, sizeof bits)};
     return 0;
 }
 
-static int interpolate(enum type_id type, struct value *low, const struct value *high, double share,
-                       struct error *err) {
-    if (type == TYPE_FLOAT8) {
-        low->real += share * (high->real - low->real);
-        return 0;
-    }
-    struct interval step;
-    PROPAGATE(interval_negate(&low->interval, &step, err));
-    PROPAGATE(interval_add(&high->interval, &step, &step, err));
-    PROPAGATE(interval_multiply(&step, share, &step, err));
-    return interval_add(&low->interval, &step, &low->interval, err);
+static int folded_bits(const struct call *call) {
+    return return_integer(call, bits_of(text_argument(call, 0)).results[call->function->variant]);
 }
 
-/* Of sorted values. The variant says whether it may fall between two. */
-static int find_percentile(const struct call *call, double fraction, struct value *out) {
-    struct array values = array_argument(call, 0);
-    if (!(fraction >= 0 && fraction <= 1))
-        return FAIL(call->err, SQLSTATE_NUMERIC_OUT_OF_RANGE,
-                    "percentile value %g is not between 0 and 1", fraction);
-    double place = call->function->variant ? fraction * (values.count - 1)
-                                           : fmax(ceil(fraction * values.count) - 1, 0);
-    *out = values.count > 0 ? array_get(&values, (uint32_t)place) : NULL_VALUE;
-    if (out->is_null || place == floor(place))
-        return 0;
-    struct value high = array_get(&values, (uint32_t)place + 1);
-    return interpolate(values.type, out, &high, place - floor(place), call->err);
-}
-
-static int percentile(const struct call *call) {
-    return find_percentile(call, call->arguments[1].real, call->result);
-}
-
-static int percentiles(const struct call *call) {
-    struct array fractions = array_argument(call, 1);
-    struct array_builder results = {.type = type_scalar(argument_type(call, 0)),
-                                    .lower = fractions.lower};
-    int rc = 0;
-    for (uint32_t i = 0; i < fractions.count && rc == 0; i++) {
-        struct value value = array_get(&fractions, i);
-        if (!value.is_null)
-            rc = find_percentile(call, value.real, &value);
-        array_add(&results, &value);
-    }
-    return return_array(call, rc, &results);
-}
-
-#define PERCENTILE(name, array, element, is_continuous)                                   \
-    FUNCTION_2(name " of", array, FLOAT8, element, percentile, .variant = is_continuous), \
-        FUNCTION_2(name " of", array, FLOAT8_ARRAY, array, percentiles, .variant = is_continuous)
 #define JOIN(type)                                                                            \
     FUNCTION_2("string_agg of", type##_ARRAY, type, type, join_strings, .takes_nulls = true), \
-        FUNCTION_2("string_agg of", type##_ARRAY, type##_ARRAY, type, join_strings)
+        FUNCTION_2("string_agg of", type##_ARRAY, type##_ARRAY, type, join_strings), \
+        FUNCTION_2("after separator", type, type, BYTEA, put_after_separator), \
+        FUNCTION_2("string_agg of", BYTEA, type, type, drop_first_separator)
 
 const struct function collection_functions[] = {
     FUNCTION_1("record of", ANY, BYTEA, record, .takes_nulls = true, .is_variadic = true),
@@ -253,12 +199,9 @@ const struct function collection_functions[] = {
                ANY_ARRAY, collected_field, .takes_nulls = true, .is_variadic = true),
     JOIN(TEXT),
     JOIN(BYTEA),
-    FUNCTION_1("bit_and of", ANY_ARRAY, ANY_ELEMENT, fold_bits, .variant = BITS_AND),
-    FUNCTION_1("bit_or of", ANY_ARRAY, ANY_ELEMENT, fold_bits, .variant = BITS_OR),
-    FUNCTION_1("bit_xor of", ANY_ARRAY, ANY_ELEMENT, fold_bits, .variant = BITS_XOR),
-    FUNCTION_1("mode of", ANY_ARRAY, ANY_ELEMENT, mode),
-    PERCENTILE("percentile_disc", ANY_ARRAY, ANY_ELEMENT, false),
-    PERCENTILE("percentile_cont", FLOAT8_ARRAY, FLOAT8, true),
-    PERCENTILE("percentile_cont", INTERVAL_ARRAY, INTERVAL, true),
+    FUNCTION_1("bits of", INT8, BYTEA, row_bits),
+    FUNCTION_1("bit_and of", BYTEA, INT8, folded_bits, .variant = BITS_AND),
+    FUNCTION_1("bit_or of", BYTEA, INT8, folded_bits, .variant = BITS_OR),
+    FUNCTION_1("bit_xor of", BYTEA, INT8, folded_bits, .variant = BITS_XOR),
     END_OF_PART,
 };

@@ -24,7 +24,7 @@ static int concat(const struct call *call) {
         if (first > 0 && written++ > 0)
             put_argument(call, 0, &text);
         put_argument(call, i, &text);
-        rc = text_check_buffer(&text, call->arena, call->err);
+        rc = text_check_buffer(&text, call->err);
     }
     return return_buffer(call, rc, &text);
 }
@@ -76,7 +76,7 @@ static int row_text(const struct call *call) {
         put_argument(call, i, &field);
         put_field(&text, buffer_terminate(&field));
         text.failed |= field.failed;
-        rc = text_check_buffer(&text, call->arena, call->err);
+        rc = text_check_buffer(&text, call->err);
     }
     buffer_u8(&text, ')');
     buffer_release(&field);

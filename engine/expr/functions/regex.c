@@ -160,7 +160,7 @@ static int put_replaced(const struct call *call, struct buffer *out) {
             continue;
         buffer_put(out, matcher.subject + taken, matcher.bounds[0] - taken);
         put_replacement(out, &matcher, text_argument(call, 2));
-        PROPAGATE(text_check_buffer(out, call->arena, call->err));
+        PROPAGATE(text_check_buffer(out, call->err));
         taken = matcher.bounds[1];
     }
     buffer_put(out, matcher.subject + taken, matcher.size - taken);

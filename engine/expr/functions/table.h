@@ -14,7 +14,7 @@ extern const struct function arithmetic_functions[], array_functions[], binary_f
     math_functions[], pattern_functions[], quantified_functions[], regex_functions[],
     statistic_functions[], string_functions[], time_functions[], calendar_functions[],
     number_text_functions[], sequence_functions[], text_to_time_functions[],
-    time_to_text_functions[];
+    time_to_text_functions[], ordered_set_functions[];
 
 /* A row, from its name, its types without their prefix, its scalar function and any other fields.
  */
