@@ -26,6 +26,7 @@ struct budget {
      * none. */
     void (*audit)(struct budget *budget, size_t size);
     _Atomic int64_t credit;
+    atomic_bool is_cramped; /* Set by the audit while much memory is in use without a charge. */
 };
 
 /* These accept a NULL budget, which has no limit. */

@@ -17,6 +17,7 @@ enum {
     LEAST_BUDGET = 32 << 20,
     /* For what is allocated without a charge between two checks. */
     MARGIN_SHARE = 24,
+    CRAMPED_SHARE = 4,
     /* A huge page is resident whole, however little of it is in use. That wastes tens of MB which
      * no purge gives back, and a smaller limit cannot spare them. */
     LEAST_LIMIT_FOR_HUGE_PAGES = 512 << 20,
@@ -92,6 +93,7 @@ static void make_room(struct module_memory *memory, struct demand demand) {
     footprint.uncounted += demand.uncharged;
     /* A second margin is left for freed pages, or each would go back at once. */
     size_t limit = ceiling - MIN(ceiling, margin + footprint.uncounted);
+    budget->is_cramped = limit < largest - largest / CRAMPED_SHARE;
     budget->limit = limit = MIN(MAX(limit, least), largest);
     size_t total = used + footprint.uncounted + footprint.freed;
     bool must_purge = total + demand.spare > ceiling;

@@ -23,6 +23,20 @@ uint64_t connection_deadline_ms(const struct connection *connection) {
     return timeout_ms > 0 ? monotonic_ms() + (uint64_t)timeout_ms : NO_DEADLINE;
 }
 
+uint64_t connection_start_timeout(struct connection *connection) {
+    uint64_t outer_deadline_ms = connection->statement_deadline_ms;
+    connection->statement_deadline_ms = MIN(outer_deadline_ms, connection_deadline_ms(connection));
+    return outer_deadline_ms;
+}
+
+int connection_parse(struct connection *connection, const char *text, struct arena *arena,
+                     struct statement_list *out, struct error *err) {
+    uint64_t outer_deadline_ms = connection_start_timeout(connection);
+    int rc = parse_statements(text, arena, out, err);
+    connection->statement_deadline_ms = outer_deadline_ms;
+    return rc;
+}
+
 int connection_check_interrupt(struct connection *connection, struct error *err) {
     if (atomic_load_explicit(&connection->is_canceled, memory_order_relaxed))
         return FAIL(err, SQLSTATE_CANCELED, "canceling statement due to user request");
@@ -81,6 +95,7 @@ struct connection *connection_create(struct module_parts *parts, struct clients 
                   .budget = &parts->memory.budget,
                   .map = &parts->map,
                   .load_count = &parts->load_count,
+                  .large_writes = &parts->queues.writes,
                   .row_size_limit = row_size_limit_under(parts->memory.limit),
                   .query_options = {.interrupt = &connection->interrupt, .connection = connection}},
         .planner = &connection->planner,

@@ -77,6 +77,11 @@ void connection_notify(struct connection *connection, enum severity severity,
 void connection_warn(struct connection *connection, const char *sqlstate, const char *message);
 /* When statement_timeout would end what starts now, or NO_DEADLINE. */
 uint64_t connection_deadline_ms(const struct connection *connection);
+/* For a step before a statement begins. Returns the deadline to put back after it. */
+uint64_t connection_start_timeout(struct connection *connection);
+/* parse_statements, under statement_timeout. */
+MUST_CHECK int connection_parse(struct connection *connection, const char *text,
+                                struct arena *arena, struct statement_list *out, struct error *err);
 /* Fails after a cancel, or once statement_timeout has passed. */
 MUST_CHECK int connection_check_interrupt(struct connection *connection, struct error *err);
 

@@ -200,6 +200,7 @@ static int run_keyed(struct execution *execution, const struct keyed_statement *
     struct dml_result result = {0};
     PROPAGATE(keyed_run(&connection->context.write, statement, execution->parameters,
                         execution->arena, &result, err));
+    execution->result->may_be_committed = statement->description.kind != DML_SELECT;
     return dml_reply(execution, &statement->description, &result, err);
 }
 

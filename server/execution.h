@@ -20,10 +20,10 @@ struct execution {
     bool is_last; /* Nothing follows it in an implicit transaction. */
     struct result *result;
 
-    struct binder binder; /* A new one for each attempt. */
-    bool is_bound;        /* A failure from here on is not for want of a fresh catalog. */
+    struct binder binder;     /* A new one for each attempt. */
+    bool is_bound;            /* A failure from here on is not for want of a fresh catalog. */
     bool has_outgrown_memory; /* In an earlier attempt. */
-    const char *tag;      /* For CommandComplete, with row_count if has_row_count. */
+    const char *tag;          /* For CommandComplete, with row_count if has_row_count. */
     bool has_row_count;
     uint64_t row_count;
 };

@@ -55,8 +55,8 @@ static void create_services(struct module_parts *parts) {
                                                                 .map = &parts->map,
                                                                 .module = parts->number,
                                                                 .call = loop_call});
-    parts->keyed_limits = (struct keyed_limits){&parts->memory.budget,
-                                                row_size_limit_under(parts->memory.limit)};
+    parts->keyed_limits =
+        (struct keyed_limits){&parts->memory.budget, row_size_limit_under(parts->memory.limit)};
     txn_service_set_keyed_runner(parts->txn_service, keyed_program_run, &parts->keyed_limits);
     parts->admin = admin_create(&(struct admin_parts){.io = parts->io,
                                                       .net = parts->net,

@@ -31,7 +31,7 @@ int result_add_row(struct result *result, const struct value *values, struct err
     struct wire *wire = &result->connection->wire;
     struct buffer_bound bound;
     result->sent_count++;
-    buffer_bound_enter(&bound, wire->budget);
+    buffer_bound_enter(&bound, result->may_be_committed ? NULL : wire->budget);
     reply_row(wire, &result->shape, connection_settings_zone(&result->connection->settings),
               values);
     PROPAGATE(wire_leave_bound(wire, &bound, err));

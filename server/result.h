@@ -17,6 +17,7 @@ struct result {
     uint64_t row_limit;
 
     bool has_begun; /* The client may have seen part of it, so the statement cannot be redone. */
+    bool may_be_committed; /* The statement, so its row must not be refused memory. */
     struct row_shape shape;
     uint64_t sent_count;
     struct row_file held;

@@ -45,7 +45,7 @@ int simple_query(struct connection *connection, struct reader *body, struct erro
     if (has_run)
         return 0;
     struct statement_list statements = {0};
-    PROPAGATE(parse_statements(text, &connection->arena, &statements, err));
+    PROPAGATE(connection_parse(connection, text, &connection->arena, &statements, err));
     for (uint32_t i = 0; i < statements.count; i++)
         PROPAGATE(run_statement(connection, statements.items[i].node, i + 1 == statements.count,
                                 &has_run, err));

@@ -60,11 +60,11 @@ void statements_close_all(struct connection *connection) {
         statement_close(connection, statement);
 }
 
-int statement_parse(struct statement *statement, struct error *err) {
+int statement_parse(struct connection *connection, struct statement *statement, struct error *err) {
     if (statement->is_parsed)
         return 0;
     struct statement_list list = {0};
-    PROPAGATE(parse_statements(statement->text, &statement->tree, &list, err));
+    PROPAGATE(connection_parse(connection, statement->text, &statement->tree, &list, err));
     if (list.count > 1)
         return FAIL(err, SQLSTATE_SYNTAX_ERROR,
                     "cannot insert multiple commands into a prepared statement");
@@ -107,7 +107,7 @@ int statement_describe(struct connection *connection, struct statement *statemen
     bool is_keyed = false;
     execution_describe_keyed(&execution, &is_keyed, &description);
     if (!is_keyed) {
-        PROPAGATE(statement_parse(statement, err));
+        PROPAGATE(statement_parse(connection, statement, err));
         execution.node = statement->node;
         if (execution.node)
             PROPAGATE(execution_describe(&execution, &description, err));
@@ -126,7 +126,7 @@ int statement_run(struct statement *statement, struct execution *execution, stru
         PROPAGATE(execution_run_keyed(execution, &is_keyed, err));
     if (is_keyed)
         return 0;
-    PROPAGATE(statement_parse(statement, err));
+    PROPAGATE(statement_parse(execution->connection, statement, err));
     execution->node = statement->node;
     return execution->node ? execution_run(execution, err) : 0;
 }

@@ -32,7 +32,8 @@ void statement_close(struct connection *connection, struct statement *statement)
 void statements_close_all(struct connection *connection);
 
 /* Does nothing the second time. The keyed path never needs it. */
-MUST_CHECK int statement_parse(struct statement *statement, struct error *err);
+MUST_CHECK int statement_parse(struct connection *connection, struct statement *statement,
+                               struct error *err);
 /* Frees what parsing made. It is parsed again if it runs again. */
 void statement_forget_tree(struct statement *statement);
 /* Completes the description, whose parameter types may be partly given. */

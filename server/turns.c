@@ -14,12 +14,12 @@ enum {
 void turn_queues_init(struct turn_queues *queues) {
     admission_init(&queues->messages, LAPSE_MS);
     admission_init(&queues->statements, LAPSE_MS);
+    admission_init(&queues->writes, LAPSE_MS);
 }
 
 static int await_turn(struct connection *connection, struct admission *queue,
                       struct admission_turn *turn, size_t size, unsigned share, struct error *err) {
-    uint64_t outer_deadline_ms = connection->statement_deadline_ms;
-    connection->statement_deadline_ms = MIN(outer_deadline_ms, connection_deadline_ms(connection));
+    uint64_t outer_deadline_ms = connection_start_timeout(connection);
     int rc = admission_enter(queue, turn, size, connection->parts->memory.budget.limit / share,
                              &connection->interrupt, err);
     connection->statement_deadline_ms = outer_deadline_ms;

@@ -13,6 +13,7 @@ struct connection;
 /* The module's. */
 struct turn_queues {
     struct admission messages, statements;
+    struct admission writes; /* For write_await_turn. */
 };
 
 /* A connection's. */

@@ -78,8 +78,8 @@ static void print_join(struct printer *printer, const struct plan_join *join) {
 
 static void print_aggregate(struct printer *printer, const struct plan_aggregate *aggregate) {
     static const char *const names[] = {
-        [AGGREGATE_COUNT] = "count",     [AGGREGATE_SUM] = "sum", [AGGREGATE_MIN] = "min",
-        [AGGREGATE_MAX] = "max",         [AGGREGATE_ANY] = "any", [AGGREGATE_CONCAT] = "concat",
+        [AGGREGATE_COUNT] = "count",     [AGGREGATE_SUM] = "sum",   [AGGREGATE_MIN] = "min",
+        [AGGREGATE_MAX] = "max",         [AGGREGATE_ANY] = "any",   [AGGREGATE_CONCAT] = "concat",
         [AGGREGATE_MOMENTS] = "moments", [AGGREGATE_BITS] = "bits",
     };
     buffer_text(printer->out, aggregate->is_partial ? "Partial aggregate" : "Aggregate");

@@ -1,7 +1,6 @@
 #include "sql/parse.h"
 
-#include <pg_query.h>
-
+#include "sql/parse_aside.h"
 #include "sql/parse_depth.h"
 #include "sql/parse_size.h"
 #include "types/format.h"
@@ -41,19 +40,20 @@ static const char *sqlstate_of_message(const char *message) {
     return SQLSTATE_SYNTAX_ERROR;
 }
 
-static int parse_tree(const char *text, struct arena *arena, PgQuery__ParseResult **out,
-                      struct error *err) {
+static int parse_tree(const char *text, size_t size, struct arena *arena,
+                      PgQuery__ParseResult **out, struct error *err) {
     int rc = 0;
-    PgQueryProtobufParseResult result = pg_query_parse_protobuf(text);
+    PgQueryProtobufParseResult result;
+    PROPAGATE(parse_aside(text, size, &result, err));
     if (result.error) {
         TRY(FAIL_AT(err, location_of_character(text, result.error->cursorpos),
                     sqlstate_of_message(result.error->message), "%s", result.error->message));
     }
-    ProtobufCAllocator allocator = parse_allocator(arena);
+    ProtobufCAllocator allocator = parse_aside_allocator(arena, size);
     *out = pg_query__parse_result__unpack(&allocator, result.parse_tree.len,
                                           (const uint8_t *)result.parse_tree.data);
     if (!*out)
-        TRY(FAIL(err, SQLSTATE_TOO_COMPLEX, "statement is too large to parse"));
+        TRY(parse_aside_fail(err));
 out:
     pg_query_free_protobuf_parse_result(result);
     return rc;
@@ -68,7 +68,7 @@ int parse_statements(const char *text, struct arena *arena, struct statement_lis
     PROPAGATE(parse_reserve(text, size, arena->budget, &charged, err));
     int rc = parse_check_depth(text, size, err);
     if (rc == 0)
-        rc = parse_tree(text, arena, &tree, err);
+        rc = parse_tree(text, size, arena, &tree, err);
     budget_refund(arena->budget, charged);
     PROPAGATE(rc);
     *out = (struct statement_list){0};

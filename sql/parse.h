@@ -42,3 +42,6 @@ int node_location(const PgQuery__Node *node);
 static inline void error_at(struct error *err, int location) {
     err->position = location + 1;
 }
+
+/* Makes protobuf-c unpack into the arena. */
+ProtobufCAllocator parse_allocator(struct arena *arena);

@@ -2,9 +2,7 @@
  * add a level until a separator starts a new item of a flat list. */
 #include "sql/parse_depth.h"
 
-#include <pg_query.h>
-
-#include "sql/parse.h"
+#include "sql/parse_aside.h"
 
 #define MAX_DEPTH 1000
 /* Shorter text cannot overflow the stack, and is spared the cost of scanning. */
@@ -123,11 +121,11 @@ int parse_check_depth(const char *text, size_t size, struct error *err) {
     struct arena arena = {0};
     PgQueryScanResult result = pg_query_scan(text);
     if (!result.error) {
-        ProtobufCAllocator allocator = parse_allocator(&arena);
+        ProtobufCAllocator allocator = parse_aside_allocator(&arena, size);
         const PgQuery__ScanResult *scan = pg_query__scan_result__unpack(
             &allocator, result.pbuf.len, (const uint8_t *)result.pbuf.data);
-        rc = scan ? check_tokens(scan, ARENA_NEW(&arena, struct guard), err)
-                  : FAIL(err, SQLSTATE_TOO_COMPLEX, "statement is too large to parse");
+        rc =
+            scan ? check_tokens(scan, ARENA_NEW(&arena, struct guard), err) : parse_aside_fail(err);
     }
     pg_query_free_scan_result(result);
     arena_release(&arena);

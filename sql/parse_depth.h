@@ -8,6 +8,3 @@
 
 /* Fails if the tree of the text might be too deep. Other faults are left to the parser. */
 MUST_CHECK int parse_check_depth(const char *text, size_t size, struct error *err);
-
-/* Makes protobuf-c unpack into the arena. */
-ProtobufCAllocator parse_allocator(struct arena *arena);

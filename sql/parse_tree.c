@@ -3,8 +3,6 @@
 #include <pg_query.h>
 #include <string.h>
 
-#include "sql/parse_depth.h"
-
 /* The messages that a field of a message holds. */
 struct children {
     ProtobufCMessage **items;

@@ -42,6 +42,7 @@ MUST_CHECK int expr_evaluate(const struct expr *expr, const struct value *column
                              const struct value *parameters, struct arena *arena, struct value *out,
                              struct error *err);
 /* The same for folding an expression that reads no column. False if it is better left for the rows
- * that need it: it fails, or its value is so large that plans and threads should not hold copies. */
+ * that need it: it fails, or its value is so large that plans and threads should not hold copies.
+ */
 bool expr_precompute(const struct expr *expr, const struct value *parameters, struct arena *arena,
                      struct value *out);

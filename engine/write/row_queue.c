@@ -23,12 +23,14 @@ int row_queue_add(struct row_queue *queue, enum row_action action, const struct 
     uint8_t *bytes = arena_alloc(&queue->arena, encoded->size, err);
     if (!bytes)
         return -1;
-    memcpy(bytes, encoded->data, encoded->size);
+    size_t size = encoded->size;
+    memcpy(bytes, encoded->data, size);
+    buffer_recycle(encoded);
     ARRAY_PUSH(&queue->arena, &queue->operations,
                (struct row_operation){.action = action,
                                       .fragment = row_form_fragment(form, queue->context->map, row),
                                       .key = {bytes, key_size},
-                                      .row = {bytes + key_size, encoded->size - key_size}});
+                                      .row = {bytes + key_size, size - key_size}});
     return 0;
 }
 
@@ -36,11 +38,19 @@ bool row_queue_is_full(const struct row_queue *queue) {
     return queue->operations.count >= BATCH_OPERATIONS || queue->arena.size >= 2 * BATCH_SIZE;
 }
 
-static uint32_t batch_length(const struct row_operation *operations, uint32_t available) {
+/* Sends as many of the available operations as make a batch, and sets its count. */
+static int send_batch(const struct write_context *context, struct row_batch *batch,
+                      uint32_t available, struct error *err) {
+    size_t size = 0;
     uint32_t count = 0;
-    for (size_t size = 0; count < MIN(available, BATCH_OPERATIONS) && size < BATCH_SIZE; count++)
-        size += operations[count].key.size + operations[count].row.size;
-    return count;
+    for (; count < MIN(available, BATCH_OPERATIONS) && size < BATCH_SIZE; count++)
+        size += batch->operations[count].key.size + batch->operations[count].row.size;
+    batch->count = count;
+    struct admission_turn turn;
+    PROPAGATE(write_await_turn(context, size, &turn, err));
+    int rc = txn_write(context->txn, batch, err);
+    write_end_turn(context, &turn);
+    return rc;
 }
 
 static int fail_duplicate(struct row_queue *queue, struct bytes encoded, struct error *err) {
@@ -58,8 +68,7 @@ int row_queue_send(struct row_queue *queue, struct send_options options, bool *m
                               .never_waits = options.never_waits};
     for (uint32_t sent = 0; sent < queue->operations.count; sent += batch.count) {
         batch.operations = queue->operations.items + sent;
-        batch.count = batch_length(batch.operations, queue->operations.count - sent);
-        PROPAGATE(txn_write(queue->context->txn, &batch, err));
+        PROPAGATE(send_batch(queue->context, &batch, queue->operations.count - sent, err));
     }
     ARRAY_FOR_EACH (operation, &queue->operations)
         *met_change |= operation->outcome == ROW_CHANGED;

@@ -2,10 +2,13 @@
 
 #include <stdlib.h>
 
+#include "engine/expr/pace.h"
 #include "engine/write/changer.h"
 #include "engine/write/key_set.h"
 
 #define NO_OPERATION UINT32_MAX
+/* Rows are fetched this many at first, and then by the size of those that were found. */
+#define FIRST_PACE 128
 
 struct arbiter {
     const struct index_target *hidden; /* NULL if the table's own key is the arbiter. */
@@ -26,6 +29,7 @@ struct upsert {
     struct value *found, *proposed;
     struct value *updated, *entry;
     struct buffer key;
+    uint32_t pace;
 };
 
 struct upsert *upsert_create(const struct write_context *context, const struct write_target *target,
@@ -38,7 +42,8 @@ struct upsert *upsert_create(const struct write_context *context, const struct w
                               .listener = listener,
                               .changer = changer_create(context, target, (struct send_options){0}),
                               .scratch.budget = context->budget,
-                              .owners = row_queue_of(context, &target->form)};
+                              .owners = row_queue_of(context, &target->form),
+                              .pace = FIRST_PACE};
     upsert->found = ARENA_ARRAY(arena, struct value, 2 * width);
     upsert->proposed = upsert->found + width;
     upsert->updated = ARENA_ARRAY(arena, struct value, width);
@@ -187,9 +192,14 @@ int upsert_add(struct upsert *upsert, const struct vector *columns, uint32_t cou
         &clause->update, hidden ? &hidden->reads : &upsert->target->form.table->key);
     frees_keys |= clause->updates && upsert->target->generated.count > 0;
     for (uint32_t start = 0, end; start < count; start = end) {
-        end = frees_keys ? start + 1 : count;
-        for (uint32_t i = 0; i < clause->arbiters.count; i++)
+        end = MIN(start + (frees_keys ? 1 : upsert->pace), count);
+        size_t found_size = 0;
+        for (uint32_t i = 0; i < clause->arbiters.count; i++) {
             PROPAGATE(lock_keys(upsert, &upsert->arbiters[i], columns, start, end, err));
+            ARRAY_FOR_EACH (lock, &upsert->arbiters[i].locks.operations)
+                found_size += lock->latest.size;
+        }
+        upsert->pace = pace_adjusted(upsert->pace, end - start, found_size);
         for (uint32_t row = start; row < end; row++) {
             arena_reset(&upsert->scratch);
             vectors_get_row(columns, upsert->target->form.column_count, row, upsert->proposed);

@@ -84,7 +84,7 @@ static int require_executable(struct execution *execution, struct statement **ou
     PROPAGATE(
         statement_require(execution->connection, execution->node->execute_stmt->name, out, err));
     if (!(*out)->is_from_sql)
-        PROPAGATE(statement_parse(*out, err));
+        PROPAGATE(statement_parse(execution->connection, *out, err));
     /* What a Parse message prepared might execute or deallocate itself. */
     const PgQuery__Node *node = (*out)->node;
     if ((*out)->is_from_sql || (node && (NODE_IS(node, SELECT_STMT) || dml_handles(node))))

@@ -6,7 +6,8 @@ struct expr *aggregate_call_add(const struct aggregate_call *call, enum aggregat
     static const char *const prefixes[] = {
         [AGGREGATE_COUNT] = "count(",   [AGGREGATE_SUM] = "sum(",
         [AGGREGATE_MIN] = "min(",       [AGGREGATE_MAX] = "max(",
-        [AGGREGATE_CONCAT] = "concat(", [AGGREGATE_MOMENTS] = "moments(", [AGGREGATE_BITS] = "bits(",
+        [AGGREGATE_CONCAT] = "concat(", [AGGREGATE_MOMENTS] = "moments(",
+        [AGGREGATE_BITS] = "bits(",
     };
     struct binder *binder = call->binder;
     if (call->filter)

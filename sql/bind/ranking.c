@@ -54,8 +54,8 @@ struct logical *rankings_apply(struct binder *binder, const struct aggregation *
     struct order_list order = logical_order(tree);
     struct assignment_list inputs = {0}, column_keys = {0};
     ARRAY_FOR_EACH (key, keys) {
-        uint32_t column = bind_column_for(binder, key->expr, binder->columns.names.items[key->column],
-                                          available, &inputs);
+        uint32_t column = bind_column_for(
+            binder, key->expr, binder->columns.names.items[key->column], available, &inputs);
         ARRAY_PUSH(arena, &column_keys, {key->column, bind_column_expr(binder, column)});
     }
     *keys = column_keys;

@@ -1,5 +1,6 @@
 /* sql/bind/ranking.h: mode and percentiles of groups that do not fit in memory. Windows below the
- * aggregate, which can spill, rank each group's values, and it collects only those that it needs. */
+ * aggregate, which can spill, rank each group's values, and it collects only those that it needs.
+ */
 #pragma once
 
 #include "sql/bind/internal.h"

@@ -4,7 +4,6 @@
 #include <pg_query.h>
 
 #include "sql/catalog/listing.h"
-#include "sql/parse_depth.h"
 
 static const struct view_column keywords_columns[] = {{"word", TYPE_TEXT},
                                                       {"category", TYPE_LETTER}};

@@ -158,10 +158,13 @@ static bool plan_change(struct keyed_plan *plan, const struct dml *dml, struct a
 
 static bool encode_program(struct keyed_plan *plan, struct arena *arena) {
     struct keyed_program *program = &plan->program;
-    ARRAY_FOR_EACH (type, &plan->binder->parameter_types)
-        ARRAY_PUSH(arena, &program->parameter_types, *type);
-    ARRAY_FOR_EACH (call, &plan->binder->calls)
-        ARRAY_PUSH(arena, &program->parameter_types, call->function->result);
+    /* Otherwise a plain INSERT would send its values twice. */
+    if (program->action == KEYED_ACTION_UPDATE || program->action == KEYED_ACTION_DELETE) {
+        ARRAY_FOR_EACH (type, &plan->binder->parameter_types)
+            ARRAY_PUSH(arena, &program->parameter_types, *type);
+        ARRAY_FOR_EACH (call, &plan->binder->calls)
+            ARRAY_PUSH(arena, &program->parameter_types, call->function->result);
+    }
     struct buffer encoded = {0};
     keyed_program_encode(&encoded, program);
     bool is_whole = !encoded.failed;

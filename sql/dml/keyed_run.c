@@ -23,11 +23,24 @@ static int complete_new_row(const struct write_context *context, const struct ke
     return target.form.has_row_id ? row_form_assign_id(&target.form, context, row, err) : 0;
 }
 
+static size_t text_size_sent(const struct keyed_plan *plan, const struct value *parameters,
+                             const struct value *row) {
+    const struct keyed_program *program = &plan->program;
+    size_t size = 0;
+    for (uint32_t i = 0; i < program->parameter_types.count; i++)
+        size += value_text_size(program->parameter_types.items[i], &parameters[i]);
+    ARRAY_FOR_EACH (value, &plan->values)
+        size += value_text_size(program->target.form.types[value->column].id, &row[value->column]);
+    return size;
+}
+
 static int send_request(const struct write_context *context, const struct keyed_plan *plan,
                         const struct value *parameters, const struct value *row,
                         struct buffer *reply, struct error *err) {
     const struct row_form *form = &plan->program.target.form;
     enum dml_kind kind = plan->statement.description.kind;
+    struct admission_turn turn;
+    PROPAGATE(write_await_turn(context, text_size_sent(plan, parameters, row), &turn, err));
     struct buffer bytes = {0};
     row_form_key(form, row, &bytes);
     size_t key_size = bytes.size;
@@ -49,6 +62,7 @@ static int send_request(const struct write_context *context, const struct keyed_
     TRY(buffer_check(reply, err));
 out:
     buffer_release(&bytes);
+    write_end_turn(context, &turn);
     return rc;
 }
 

@@ -23,11 +23,12 @@ static void add_value(struct returned_rows *rows, uint32_t column, const struct 
 
 static int end_row(struct returned_rows *rows, struct error *err) {
     rows->result.row_count++;
-    if (!rows->description->returns_rows || ++rows->waiting_count < VECTOR_ROWS)
+    if (!rows->description->returns_rows)
         return 0;
-    end_batch(rows);
-    /* A batch may overdraw the budget, and this is where that is noticed. */
-    return budget_charge(rows->arena->budget, 0, err);
+    if (++rows->waiting_count == VECTOR_ROWS)
+        end_batch(rows);
+    /* A row may overdraw the budget, and this is where that is noticed. */
+    return rows->result.row_count > 1 ? arena_check(rows->arena, err) : 0;
 }
 
 int returned_rows_add(struct returned_rows *rows, const struct value *values, struct error *err) {

@@ -22,6 +22,13 @@ static void list_shared_trees(struct optimizer *optimizer) {
     list_trees_under(optimizer, optimizer->root);
 }
 
+bool optimizer_gives_up(struct optimizer *optimizer) {
+    optimizer->has_failed = optimizer->has_failed ||
+                            arena_check(optimizer->arena, &optimizer->failure) != 0 ||
+                            effort_check(&optimizer->failure) != 0;
+    return optimizer->has_failed;
+}
+
 typedef struct logical *pass_fn(struct optimizer *optimizer, struct logical *root);
 
 static int run_pass(struct optimizer *optimizer, pass_fn *pass, struct error *err) {
@@ -29,8 +36,10 @@ static int run_pass(struct optimizer *optimizer, pass_fn *pass, struct error *er
     ARRAY_FOR_EACH (tree, &optimizer->shared)
         (*tree)->root = pass(optimizer, (*tree)->root);
     optimizer->root = pass(optimizer, optimizer->root);
-    PROPAGATE(arena_check(optimizer->arena, err));
-    return effort_check(err);
+    if (!optimizer_gives_up(optimizer))
+        return 0;
+    *err = optimizer->failure;
+    return -1;
 }
 
 /* A tree with one reader takes the reader's place, where filters can reach into it. */

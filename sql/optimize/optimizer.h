@@ -33,12 +33,18 @@ struct optimizer {
     struct shared_list shared; /* Each follows those that it reads. */
     ARRAY(struct known_table) tables;
     ARRAY(struct column_estimate) estimates; /* Indexed by column id. */
+    bool has_failed;
+    struct error failure;
 };
 
 /* Runs every pass on the query and its shared trees. */
 MUST_CHECK int optimize(struct optimizer *optimizer, struct error *err);
 /* Lets go of the statistics. */
 void optimizer_release(struct optimizer *optimizer);
+
+/* For a pass that can take long: whether the statement is interrupted or out of memory. Once it is,
+ * the pass may leave its work undone, since planning will fail. */
+bool optimizer_gives_up(struct optimizer *optimizer);
 
 static inline struct expr *optimizer_column(struct optimizer *optimizer, uint32_t column) {
     return column_table_expr(optimizer->columns, optimizer->arena, column);

@@ -271,6 +271,8 @@ static struct logical *no_rows_like(struct arena *arena, const struct logical *n
 struct logical *push_down(struct optimizer *optimizer, struct logical *node,
                           struct expr_list filters) {
     struct arena *arena = optimizer->arena;
+    if (filters.count > 0 && optimizer_gives_up(optimizer))
+        return logical_filter(arena, node, filters);
     ARRAY_FOR_EACH (filter, &filters)
         if ((*filter)->kind == EXPR_CONSTANT && !expr_is_boolean(*filter, true))
             return no_rows_like(arena, node);

@@ -72,7 +72,7 @@ static void spread_to_side(struct optimizer *optimizer, struct logical *join, ui
 }
 
 static void spread_across(struct optimizer *optimizer, struct logical *node) {
-    if (node->kind != LOGICAL_JOIN || node->join.kind == JOIN_FULL)
+    if (node->kind != LOGICAL_JOIN || node->join.kind == JOIN_FULL || optimizer_gives_up(optimizer))
         return;
     spread_to_side(optimizer, node, 1);
     if (node->join.kind == JOIN_INNER || node->join.kind == JOIN_SEMI)

@@ -48,6 +48,37 @@ TEST(a_budget_is_audited_whenever_charges_have_used_up_its_credit) {
     EXPECT_ERROR(budget_charge(&query, 180, &err), SQLSTATE_OUT_OF_MEMORY);
 }
 
+static void raise_limit(struct budget *budget, size_t size UNUSED) {
+    budget->limit = 200;
+}
+
+TEST(a_budget_is_audited_before_a_charge_fails) {
+    struct error err;
+    struct budget budget = {.limit = 100, .audit = raise_limit, .credit = 1000};
+    EXPECT_OK(budget_charge(&budget, 150, &err));
+    EXPECT_ERROR(budget_charge(&budget, 51, &err), SQLSTATE_OUT_OF_MEMORY);
+    ck_assert_uint_eq(budget.used, 150);
+}
+
+TEST(a_buffer_grows_only_as_far_as_the_innermost_bound_has_room) {
+    struct error err;
+    struct budget budget = {.limit = 8 << 20};
+    struct buffer fitting = {0}, unbounded = {0}, refused = {0};
+    struct buffer_bound outer, inner;
+    buffer_bound_enter(&outer, &budget);
+    ck_assert_ptr_nonnull(buffer_reserve(&fitting, 7 << 20));
+    buffer_bound_enter(&inner, NULL);
+    ck_assert_ptr_nonnull(buffer_reserve(&unbounded, 9 << 20));
+    EXPECT_OK(buffer_bound_leave(&inner, &err));
+    ck_assert_ptr_null(buffer_reserve(&refused, 9 << 20));
+    EXPECT_ERROR(buffer_bound_leave(&outer, &err), SQLSTATE_OUT_OF_MEMORY);
+    ck_assert_ptr_nonnull(buffer_reserve(&fitting, 16 << 20));
+    ck_assert_uint_eq(budget.used, 0);
+    buffer_release(&fitting);
+    buffer_release(&unbounded);
+    buffer_release(&refused);
+}
+
 TEST(only_a_large_arena_is_blamed_for_an_overdrawn_budget) {
     struct error err;
     struct budget budget = {.limit = 8 << 20};

@@ -133,10 +133,8 @@ class ResidentMemory(BigTest):
                      "(SELECT rank() OVER (ORDER BY label) r FROM wide) s WHERE r > 0"):
             self.assertEqual(self.system.query(f"SELECT count(*) FROM {rows}"), [(self.ROWS,)])
         [module] = self.system.modules()
-        status = Path(f"/proc/{module.pid}/status").read_text()
-        peak_mb = int(status.split("VmHWM:")[1].split()[0]) / 1024
-        # The kernel's counts lag, and it may fill a huge page at any time.
-        self.assertLess(peak_mb, self.LIMIT_MB * 1.05)
+        # The kernel's counts lag.
+        self.assertLess(module.peak_mb(), self.LIMIT_MB * 1.05)
 
 
 class WideRows(BigTest):
@@ -227,6 +225,12 @@ class LittleMemory(BigTest):
         answers = self.answers()
         with ThreadPoolExecutor(len(answers)) as pool:
             self.assertEqual(dict(zip(answers, pool.map(self.system.query, answers))), answers)
+
+    def test_percentiles_and_modes_of_more_values_than_fit(self) -> None:
+        self.assertEqual(
+            self.system.query("SELECT percentile_disc(0.25) WITHIN GROUP (ORDER BY label || label),"
+                              " mode() WITHIN GROUP (ORDER BY label DESC) FROM wide"),
+            [(self.label(self.ROWS // 4 - 1) * 2, self.label(self.ROWS - 1))])
 
     def test_loads_that_each_want_a_third_of_it_run_together(self) -> None:
         text = "".join(f"{n}\t{self.label(n)}\n" for n in range(self.ROWS // 4))

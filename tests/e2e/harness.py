@@ -107,6 +107,11 @@ class Module:
     url: str
     disk: list[str]
 
+    def peak_mb(self) -> float:
+        """The most memory that has been resident."""
+        status = Path(f"/proc/{self.pid}/status").read_text()
+        return int(status.split("VmHWM:")[1].split()[0]) / 1024
+
 
 class System:
     """A local system, up inside a `with`. The shape is CLUSTERSxMODULES[xTHREADS]."""

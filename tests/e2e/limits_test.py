@@ -43,6 +43,21 @@ class Limits(SystemTest):
             with self.subTest(sql):
                 self.assert_fails("57014", "SET statement_timeout = '400ms'", sql)
 
+    def test_a_timeout_stops_the_parser(self):
+        # Run to its end, the parser would find the last word wrong.
+        sql = f"SELECT 1 IN ({listed('{}', 200000)}) FROM"
+        self.assert_fails("42601", sql)
+        for _ in range(3):
+            self.assert_fails("57014", "SET statement_timeout = 1", sql)
+        self.assert_fails("42601", sql)
+
+    def test_more_long_texts_than_parsing_threads_each_get_their_own_answer(self):
+        def ask(number):
+            return self.system.query(*[f"SELECT {number} /* {' ' * 70000} */"] * 10)
+
+        with ThreadPoolExecutor(32) as pool:
+            self.assertEqual(list(pool.map(ask, range(32))), [[(n,)] for n in range(32)])
+
     def test_what_is_past_a_limit_is_refused(self):
         series = "SELECT 1 FROM generate_series(1, 2) AS x "
         for sqlstate, sql in [

@@ -115,7 +115,8 @@ static const char *run_program(struct fixture *fixture, const char *text, size_t
     struct keyed_effect effect = {.row = &written, .reply = &reply};
     struct error err;
     const char *outcome;
-    if (keyed_program_run(&(struct keyed_limits){0}, buffer_view(&program), buffer_view(&found), &effect, &err) != 0) {
+    if (keyed_program_run(&(struct keyed_limits){0}, buffer_view(&program), buffer_view(&found),
+                          &effect, &err) != 0) {
         outcome = arena_string(&fixture->arena, err.sqlstate);
     } else if (effect.change == KEYED_PUT) {
         EXPECT_OK(row_form_decode(form, buffer_view(&written), row, &err));

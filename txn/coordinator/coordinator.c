@@ -146,6 +146,7 @@ void coordinator_tick(struct coordinator *coordinator) {
     upkeep_tick(coordinator);
     two_phase_tick(coordinator);
     merger_tick(coordinator);
+    coordinator->wide_rows.has_admitted = false;
     requests_poll(coordinator);
     if (coordinator->is_draining)
         drain_tick(coordinator);

@@ -53,6 +53,12 @@ struct merger {
     uint64_t epoch;
 };
 
+/* The requests that hold one. */
+struct wide_rows {
+    size_t size;       /* Of their rows. */
+    bool has_admitted; /* Since the last tick. */
+};
+
 struct coordinator {
     struct txn_service *service;
     bool is_active;
@@ -68,6 +74,7 @@ struct coordinator {
     struct task run_ready;
     bool run_is_posted;
     struct buffer keyed_row, keyed_reply; /* Lent to each keyed program. */
+    struct wide_rows wide_rows;
 
     struct list errands; /* Its own requests to other clusters. */
     uint64_t ids_given[ID_KIND_COUNT];

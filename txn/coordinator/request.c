@@ -41,6 +41,7 @@ static void end(struct request *request) {
     if (request->votes_pending > 0)
         two_phase_cancel(coordinator, request);
     dequeue(request);
+    request_give_room_back(request);
     replica_cancel(&request->replica_wait);
     io_timer_stop(coordinator->service->parts.io, &request->lock_timer);
     if (request->awaits_completion)
@@ -350,6 +351,9 @@ static void run(struct request *request) {
     io_timer_stop(request->coordinator->service->parts.io, &request->lock_timer);
     if (!request->has_failed) {
         int rc = advance(request, &request->error);
+        /* The lock's holder may need the room. */
+        if (rc == REQUEST_WAITS && request->participant && request->participant->owner.waiting)
+            request_give_room_back(request);
         if (rc == REQUEST_WAITS)
             return;
         request->has_failed = rc != 0;

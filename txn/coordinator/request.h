@@ -39,6 +39,8 @@ struct request {
     uint64_t fence_time, newest_commit;
     struct id_list others; /* The other clusters of a commit. */
     uint32_t votes_pending;
+    size_t wide_row_size; /* Of the row that it has found, if that is wide. */
+    bool has_room;        /* For that row. */
 
     /* Its wait. */
     struct list *queue; /* The coordinator's ready or polled, or NULL. */
@@ -140,6 +142,12 @@ MUST_CHECK int request_read_point(struct request *request, const struct read_ord
 MUST_CHECK int request_renew_generation(struct request *request);
 /* Adds the row that records the participant's request id, if it has claimed one. */
 void request_record_id(struct request *request);
+
+/* wide_rows.c */
+
+/* Falls through for a row that is not wide. The room is the request's until it is given back. */
+MUST_CHECK int request_await_room(struct request *request, size_t row_size);
+void request_give_room_back(struct request *request);
 
 /* two_phase.c */
 

@@ -50,6 +50,10 @@ static int fail_changed(const struct found_row *found, struct error *err) {
 
 /* Batches */
 
+#define SMALL_REPLY_SIZE (1 << 20)
+/* Its buffer doubles, and is copied on the way to the gateway. */
+#define COPIES_OF_REPLY 6
+
 struct batch_terms {
     struct table_use table;
     uint64_t timestamp; /* Of the snapshot in which the rows were read, or 0. */
@@ -77,6 +81,15 @@ static enum row_outcome judge(enum row_action action, const struct found_row *fo
     return found->row.size > 0 ? ROW_DONE : ROW_ABSENT;
 }
 
+static int reply_with_row(struct request *request, struct bytes row, struct error *err) {
+    size_t size = request->reply.size + row.size;
+    if (size > MAX(request->reply.capacity, SMALL_REPLY_SIZE))
+        PROPAGATE(budget_check_room(request->coordinator->service->parts.budget,
+                                    COPIES_OF_REPLY * size, err));
+    buffer_bytes(&request->reply, row.data, row.size);
+    return 0;
+}
+
 static int serve_operation(struct request *request, const struct batch_terms *terms,
                            struct reader *in, struct error *err) {
     enum row_action action = reader_below(in, ROW_ACTION_COUNT);
@@ -98,7 +111,7 @@ static int serve_operation(struct request *request, const struct batch_terms *te
         return fail_changed(&found, err);
     buffer_u8(&request->reply, (uint8_t)outcome);
     if (terms->flags & ROWS_WANT_LATEST)
-        buffer_bytes(&request->reply, found.row.data, found.row.size);
+        PROPAGATE(reply_with_row(request, found.row, err));
     if (outcome == ROW_DONE && action <= ROW_DELETE)
         put_row(request, &key, row);
     return 0;
@@ -139,6 +152,13 @@ struct keyed_terms {
     struct claim *table_claim;
 };
 
+static int find_keyed_row(struct request *request, const struct keyed_terms *terms,
+                          uint64_t timestamp, struct found_row *found, struct error *err) {
+    PROPAGATE(request_await_room(request, request->wide_row_size));
+    PROPAGATE(find_row(request, &terms->key, timestamp, found, err));
+    return request_await_room(request, found->row.size);
+}
+
 static int read_keyed_row(struct request *request, const struct keyed_terms *terms,
                           struct found_row *found, struct error *err) {
     /* Nobody else can have changed a row that the transaction has. */
@@ -148,7 +168,7 @@ static int read_keyed_row(struct request *request, const struct keyed_terms *ter
         struct read_order order = {.timestamp = terms->timestamp, .tables = terms->encoded_table};
         PROPAGATE(request_read_point(request, &order, terms->timestamp == 0, err));
     }
-    return find_row(request, &terms->key, request->point.timestamp, found, err);
+    return find_keyed_row(request, terms, request->point.timestamp, found, err);
 }
 
 static int lock_keyed_row(struct request *request, struct keyed_terms *terms,
@@ -165,7 +185,7 @@ static int lock_keyed_row(struct request *request, struct keyed_terms *terms,
     PROPAGATE(
         request_lock_key(request, terms->table_claim, &terms->key, key_modes[action], true, err));
     PROPAGATE(check_horizon(request, terms->timestamp, err));
-    PROPAGATE(find_row(request, &terms->key, READ_NEWEST, found, err));
+    PROPAGATE(find_keyed_row(request, terms, READ_NEWEST, found, err));
     if (terms->timestamp != 0 && found->timestamp > terms->timestamp)
         return fail_changed(found, err);
     return 0;

@@ -313,3 +313,10 @@ int txn_exchange(struct txn *txn, struct error *err) {
 struct reader txn_reply(const struct txn *txn, uint32_t cluster) {
     return reader_of(buffer_view(&txn->calls[cluster].reply));
 }
+
+void txn_recycle_calls(struct txn *txn) {
+    for (uint32_t cluster = 0; cluster < txn->cluster_count; cluster++) {
+        buffer_recycle(&txn->calls[cluster].route.request);
+        buffer_recycle(&txn->calls[cluster].reply);
+    }
+}

@@ -133,6 +133,8 @@ struct buffer *txn_stage(struct txn *txn, uint32_t cluster, enum request_kind ki
 MUST_CHECK int txn_exchange(struct txn *txn, struct error *err);
 /* The cluster's reply in the last exchange. */
 struct reader txn_reply(const struct txn *txn, uint32_t cluster);
+/* Ends the last exchange's replies, so that a connection does not keep large buffers. */
+void txn_recycle_calls(struct txn *txn);
 /* Waits until this module has applied its log up to an index that is committed. */
 MUST_CHECK int txn_await_applied(struct txn *txn, uint64_t index, struct error *err);
 /* Runs start(txn, completion) on the communication thread. */

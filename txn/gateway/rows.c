@@ -74,6 +74,7 @@ int txn_write(struct txn *txn, struct row_batch *batch, struct error *err) {
     PROPAGATE(txn_fix_timestamp(txn, err));
     ARRAY_FOR_EACH (cluster, &txn->map->clusters)
         PROPAGATE(write_in_cluster(txn, batch, *cluster, err));
+    txn_recycle_calls(txn);
     return 0;
 }
 
@@ -139,5 +140,6 @@ int txn_keyed(struct txn *txn, const struct keyed_request *request, struct buffe
     buffer_put(reply, answer.data, answer.size);
     if (is_copied && has_changed)
         PROPAGATE(copy_to_other_clusters(txn, request, had_row, new_row, err));
+    txn_recycle_calls(txn);
     return buffer_check(reply, err);
 }

@@ -210,6 +210,7 @@ void txn_statement_end(struct txn *txn, bool succeeded) {
     if (!succeeded)
         txn_rollback_to(txn, txn->statement_step);
     release_statement(txn);
+    txn_recycle_calls(txn);
     txn->statement = (struct statement_options){0};
     txn->may_start_over = false;
     txn->deadline_us = 0;

@@ -187,8 +187,8 @@ static int folded_bits(const struct call *call) {
 
 #define JOIN(type)                                                                            \
     FUNCTION_2("string_agg of", type##_ARRAY, type, type, join_strings, .takes_nulls = true), \
-        FUNCTION_2("string_agg of", type##_ARRAY, type##_ARRAY, type, join_strings), \
-        FUNCTION_2("after separator", type, type, BYTEA, put_after_separator), \
+        FUNCTION_2("string_agg of", type##_ARRAY, type##_ARRAY, type, join_strings),          \
+        FUNCTION_2("after separator", type, type, BYTEA, put_after_separator),                \
         FUNCTION_2("string_agg of", BYTEA, type, type, drop_first_separator)
 
 const struct function collection_functions[] = {

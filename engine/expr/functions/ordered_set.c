@@ -114,15 +114,17 @@ static int percentiles(const struct call *call) {
     return return_array(call, rc, &results);
 }
 
-#define PERCENTILE_AT(name, array, fraction, result, scalar, is_continuous) \
-    FUNCTION_2(name " of", array, fraction, result, scalar, .variant = is_continuous), \
-        FUNCTION_N(name " of", (TYPE_##array, TYPE_##fraction, TYPE_INT8_ARRAY, TYPE_INT8), result, scalar, .variant = is_continuous)
-#define PERCENTILE(name, array, element, is_continuous) \
+#define PERCENTILE_AT(name, array, fraction, result, scalar, is_continuous)                 \
+    FUNCTION_2(name " of", array, fraction, result, scalar, .variant = is_continuous),      \
+        FUNCTION_N(name " of", (TYPE_##array, TYPE_##fraction, TYPE_INT8_ARRAY, TYPE_INT8), \
+                   result, scalar, .variant = is_continuous)
+#define PERCENTILE(name, array, element, is_continuous)                     \
     PERCENTILE_AT(name, array, FLOAT8, element, percentile, is_continuous), \
         PERCENTILE_AT(name, array, FLOAT8_ARRAY, array, percentiles, is_continuous)
-#define NEEDS(name, is_continuous) \
+#define NEEDS(name, is_continuous)                                                             \
     FUNCTION_3(name " needs", INT8, FLOAT8, INT8, BOOL, needs_rank, .variant = is_continuous), \
-        FUNCTION_3(name " needs", INT8, FLOAT8_ARRAY, INT8, BOOL, needs_rank, .variant = is_continuous)
+        FUNCTION_3(name " needs", INT8, FLOAT8_ARRAY, INT8, BOOL, needs_rank,                  \
+                   .variant = is_continuous)
 
 const struct function ordered_set_functions[] = {
     FUNCTION_1("mode of", ANY_ARRAY, ANY_ELEMENT, mode),

@@ -71,10 +71,11 @@ static int regression(const struct call *call) {
 /* From the count, the sum and the sum of squares. */
 static int exact_variance(const struct call *call) {
     const struct value *count = &call->arguments[0], *sum = &call->arguments[1];
-    struct value others = {.integer = count->integer - (call->function->variant & OF_SAMPLE)};
-    struct value spread, square, divisor, *result = call->result;
+    struct value spent = {.integer = call->function->variant & OF_SAMPLE};
+    struct value others, spread, square, divisor, *result = call->result;
     struct arena *arena = call->arena;
-    if (others.integer <= 0)
+    PROPAGATE(numeric_subtract(count, &spent, arena, &others, call->err));
+    if (numeric_sign(&others) <= 0)
         return return_null(call);
     PROPAGATE(numeric_multiply(count, &call->arguments[2], arena, &spread, call->err));
     PROPAGATE(numeric_multiply(sum, sum, arena, &square, call->err));
