@@ -1,7 +1,6 @@
 /* What single-row updates do to scans, to the disk and to restarts, with no VACUUM. */
 #include "bench/rig.h"
 
-#include <ftw.h>
 #include <inttypes.h>
 #include <math.h>
 #include <pthread.h>
@@ -11,13 +10,12 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "bench/usage.h"
 #include "client/display.h"
 #include "client/grid.h"
 
 #define ROWS_PER_UPDATED_ROW 100
 #define DISK_SAMPLE_US 100000
-#define OPEN_FOLDERS 16
-#define STAT_BLOCK_SIZE 512
 
 static const struct {
     const char *name, *sql;
@@ -47,20 +45,8 @@ struct updater {
     struct error err;
 };
 
-static uint64_t walked_size; /* nftw passes no context. */
-
-static int add_file(const char *path UNUSED, const struct stat *status, int kind,
-                    struct FTW *place UNUSED) {
-    walked_size += kind == FTW_F ? (uint64_t)status->st_blocks * STAT_BLOCK_SIZE : 0;
-    return 0;
-}
-
-/* Of the first module's virtual disk: segments, state files, the log and the catalog. */
 static uint64_t disk_size(const struct churn *churn) {
-    walked_size = 0;
-    ARRAY_FOR_EACH (folder, &churn->system->local.config.modules.items[0].disks)
-        nftw(*folder, add_file, OPEN_FOLDERS, FTW_PHYS);
-    return walked_size;
+    return module_disk_size(&churn->system->local.config.modules.items[0]);
 }
 
 static int update_rows(struct updater *updater, struct error *err) {

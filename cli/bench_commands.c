@@ -199,11 +199,13 @@ const struct command bench_coord_command = {
 static int run_drill(struct arguments *arguments, struct error *err) {
     struct drill_options options = {.design = LOCAL_DEFAULT_DESIGN,
                                     .seconds = 30,
+                                    .ledger_rows = 20000,
                                     .html_path = arguments_text(arguments, "html")};
     PROPAGATE(arguments_design(arguments, &options.design, err));
     PROPAGATE(arguments_choice(arguments, "fault", fault_names, &options.fault, err));
     PROPAGATE(arguments_count(arguments, "seconds", 1, MAX_SECONDS, &options.seconds, err));
     PROPAGATE(arguments_count(arguments, "seed", 0, UINT32_MAX, &options.seed, err));
+    PROPAGATE(arguments_count(arguments, "ledger", 1, UINT32_MAX, &options.ledger_rows, err));
     if (options.design.modules_per_cluster < LEAST_FAULT_TOLERANT_CLUSTER)
         return FAIL(err, SQLSTATE_MISUSE, "a cluster needs %d modules to survive the loss of one",
                     LEAST_FAULT_TOLERANT_CLUSTER);
@@ -226,6 +228,7 @@ const struct command drill_command = {
              0},
             {"seconds", "S", "about how long to go on (30)", 0},
             {"seed", "N", "chooses the faults, their victims and the transfers (0)", 0},
+            {"ledger", "ROWS", "how many transfers stay in the system's ledger (20000)", 0},
             {"html", "FILE", "also write the report there, with charts", 0},
             DESIGN_FLAGS("2", "3"),
             {0}},

@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "bench/drill/books.h"
 #include "bench/drill/clients.h"
 #include "bench/drill/faults.h"
 #include "bench/drill/report.h"
@@ -49,40 +50,26 @@ static int run_incident(struct drill *drill, struct error *err) {
     return rc;
 }
 
+static int rest(struct drill *drill, struct error *err) {
+    struct history *history = &drill->history;
+    PROPAGATE(drill_clients_await_progress(drill->clients, err));
+    usleep(CALM_US);
+    ARRAY_PUSH(&history->arena, &history->samples,
+               {drill_clients_now_us(drill->clients), system_usage(&drill->system)});
+    PROPAGATE(books_retire(drill->system.folder, drill->options->ledger_rows, history, err));
+    drill->saboteur.retired_count = history->ledger.count;
+    return 0;
+}
+
 /* However short the drill, it has one fault. */
 static int run_incidents(struct drill *drill, struct error *err) {
     uint64_t end_us = drill->options->seconds * (uint64_t)1000000;
     for (bool is_first = true;; is_first = false) {
-        PROPAGATE(drill_clients_await_progress(drill->clients, err));
-        usleep(CALM_US);
+        PROPAGATE(rest(drill, err));
         if (!is_first && drill_clients_now_us(drill->clients) + FAULT_US > end_us)
             return 0;
         PROPAGATE(run_incident(drill, err));
     }
-}
-
-static int read_final_state(struct drill *drill, struct error *err) {
-    int rc = 0;
-    struct history *history = &drill->history;
-    PGconn *connection = NULL;
-    PGresult *ledger = NULL, *accounts = NULL;
-    TRY(connection_open(drill->system.folder, &connection, err));
-    TRY(connection_query(connection, "SELECT id, source, target, amount FROM ledger", &ledger,
-                         err));
-    TRY(connection_query(connection, "SELECT balance FROM accounts ORDER BY id", &accounts, err));
-    for (int row = 0; row < PQntuples(ledger); row++)
-        ARRAY_PUSH(&history->arena, &history->ledger,
-                   {.id = result_integer(ledger, row, 0),
-                    .source = (uint32_t)result_integer(ledger, row, 1),
-                    .target = (uint32_t)result_integer(ledger, row, 2),
-                    .amount = (uint32_t)result_integer(ledger, row, 3)});
-    for (int row = 0; row < PQntuples(accounts); row++)
-        ARRAY_PUSH(&history->arena, &history->balances, result_integer(accounts, row, 0));
-out:
-    PQclear(accounts);
-    PQclear(ledger);
-    PQfinish(connection);
-    return rc;
 }
 
 /* A system that does not recover is a violation too, and its clients may be stuck in it. */
@@ -93,7 +80,7 @@ static int run_and_judge(struct drill *drill, struct error *err) {
         PROPAGATE(local_stop(&drill->system, NULL, SIGKILL, err));
     drill_clients_stop(drill->clients);
     drill->clients = NULL;
-    if (rc == 0 && read_final_state(drill, &failure) == 0)
+    if (rc == 0 && books_close(drill->system.folder, &drill->history, &failure) == 0)
         history_judge(&drill->history);
     else
         history_accuse(&drill->history, "%s", failure.message);

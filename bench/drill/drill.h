@@ -27,6 +27,7 @@ struct drill_options {
     struct local_design design;
     enum fault fault;
     uint32_t seconds, seed;
+    uint32_t ledger_rows;  /* How many stay in the system. */
     const char *html_path; /* Or NULL. */
 };
 

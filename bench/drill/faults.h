@@ -12,6 +12,7 @@ struct saboteur {
     const struct scratch *scratch;
     struct relay *relay; /* NULL if no fault needs one. */
     struct random random;
+    uint32_t retired_count; /* Of the transfers that have left the ledger. */
 
     enum fault fault; /* The one in force. */
     uint32_t victim;

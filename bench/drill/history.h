@@ -3,6 +3,7 @@
 
 #include "base/array.h"
 #include "bench/bank.h"
+#include "bench/usage.h"
 
 /* Times count from the start of the drill. */
 struct transfer_attempt {
@@ -22,6 +23,12 @@ struct incident {
     uint64_t start_us, healed_us;
 };
 
+/* Taken between faults. */
+struct usage_sample {
+    uint64_t time_us;
+    struct usage usage;
+};
+
 struct history {
     struct arena arena;
     uint32_t account_count;
@@ -29,7 +36,8 @@ struct history {
     ARRAY(struct transfer_attempt) attempts;
     ARRAY(struct audit) audits;
     ARRAY(struct incident) incidents;
-    /* What the system held at the end. */
+    ARRAY(struct usage_sample) samples;
+    /* What the system held at the end, and the rows of the ledger that were retired before. */
     ARRAY(struct bank_transfer) ledger;
     ARRAY(int64_t) balances; /* By account. */
 

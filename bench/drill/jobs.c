@@ -71,7 +71,7 @@ int kill_during_checkpoint(struct saboteur *saboteur, struct error *err) {
     return kill_during(saboteur, drop_backup, take_checkpoint, err);
 }
 
-static int audit_bank(const char *folder, struct error *err) {
+static int audit_bank(const char *folder, uint32_t retired_count, struct error *err) {
     int rc = 0;
     PGconn *connection = NULL;
     PGresult *ledger = NULL;
@@ -80,7 +80,7 @@ static int audit_bank(const char *folder, struct error *err) {
     TRY(bank_total(connection, &totals, err));
     TRY(connection_query(connection, "SELECT count(*) FROM ledger", &ledger, err));
     if (totals.balance != 0 || totals.payments == 0 ||
-        totals.payments != result_integer(ledger, 0, 0))
+        totals.payments != retired_count + result_integer(ledger, 0, 0))
         rc = FAIL(err, SQLSTATE_INTERNAL, "the restored checkpoint in %s does not add up", folder);
 out:
     PQclear(ledger);
@@ -110,7 +110,7 @@ int audit_checkpoint(struct saboteur *saboteur, struct error *err) {
     PROPAGATE(restore(saboteur, folder, err));
     PROPAGATE(local_open(folder, &restored, err));
     TRY(local_up(&restored, err));
-    TRY(audit_bank(folder, err));
+    TRY(audit_bank(folder, saboteur->retired_count, err));
     TRY(local_stop(&restored, NULL, SIGKILL, err));
     TRY(remove_tree(folder, err));
 out:

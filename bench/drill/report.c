@@ -8,6 +8,7 @@
 #define SECOND_US 1000000
 #define BAR_WIDTH 24
 #define VIOLATIONS_SHOWN 10
+#define USAGE_ROWS 10
 /* The page's chart has this many bars, in units of a pixel. */
 #define CHART_BARS 240
 #define CHART_BAR_WIDTH 4
@@ -84,6 +85,34 @@ static void print_timeline(struct history *history, const struct commit_times *c
     grid_finish(&grid, file);
 }
 
+static void add_mean_usage(struct grid *grid, const struct usage_sample *samples, uint32_t count) {
+    struct usage sum = {0};
+    for (uint32_t i = 0; i < count; i++) {
+        sum.resident_size += samples[i].usage.resident_size;
+        sum.descriptor_count += samples[i].usage.descriptor_count;
+        sum.disk_size += samples[i].usage.disk_size;
+    }
+    grid_format(grid, "%.0f", seconds_of(samples[count - 1].time_us));
+    grid_cell(grid, display_bytes(&grid->arena, (double)sum.resident_size / count));
+    grid_cell(grid, display_count(&grid->arena, sum.descriptor_count / count));
+    grid_cell(grid, display_bytes(&grid->arena, (double)sum.disk_size / count));
+}
+
+static void print_usage(const struct history *history, FILE *file) {
+    struct grid grid = {0};
+    grid_column(&grid, "until, s", ALIGN_RIGHT);
+    grid_column(&grid, "memory", ALIGN_RIGHT);
+    grid_column(&grid, "descriptors", ALIGN_RIGHT);
+    grid_column(&grid, "disk", ALIGN_RIGHT);
+    uint32_t count = history->samples.count, rows = MIN(count, USAGE_ROWS);
+    for (uint32_t row = 0; row < rows; row++) {
+        uint32_t first = row * count / rows, end = (row + 1) * count / rows;
+        add_mean_usage(&grid, history->samples.items + first, end - first);
+    }
+    grid_finish(&grid, file);
+    fputs("What all modules together took, on average between faults.\n\n", file);
+}
+
 void report_print(struct history *history, FILE *file) {
     struct commit_times commits = history_commit_times(history);
     print_timeline(history, &commits, file);
@@ -102,6 +131,7 @@ void report_print(struct history *history, FILE *file) {
     }
     grid_finish(&grid, file);
     fputs("An outage is the longest time in which no client committed.\n\n", file);
+    print_usage(history, file);
     for (uint32_t i = 0; i < MIN(history->violations.count, VIOLATIONS_SHOWN); i++)
         fprintf(file, "Violation: %s\n", history->violations.items[i]);
     fprintf(file, "%s\n", verdict(history));

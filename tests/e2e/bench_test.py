@@ -81,7 +81,9 @@ class Drills(ScratchTest):
         for fault in ("follower", "coordinator", "all", "freeze", "partition", "one-way",
                       "slow-disk", "wipe", "checkpoint", "rebalance"):
             with self.subTest(fault):
-                self.assertIn("PASSED", self.report("drill", "--fault", fault, "--seconds=1"))
+                report = self.report("drill", "--fault", fault, "--seconds=1", "--ledger=5")
+                self.assertIn("PASSED", report)
+                self.assertRegex(report, r"descriptors.*\n.*\n.* [MG]B\W+[1-9]\d+\W.* MB")
 
     def test_a_lost_commit_fails_the_drill_and_its_page(self) -> None:
         page = self.files / "drill.html"
