@@ -86,6 +86,7 @@ static void print_timeline(struct history *history, const struct commit_times *c
 }
 
 static void add_mean_usage(struct grid *grid, const struct usage_sample *samples, uint32_t count) {
+    ASSERT(count > 0);
     struct usage sum = {0};
     for (uint32_t i = 0; i < count; i++) {
         sum.resident_size += samples[i].usage.resident_size;

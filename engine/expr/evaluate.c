@@ -100,6 +100,7 @@ static int evaluate(const struct row *row, const struct expr *expr, struct value
         *out = expr->constant;
         return 0;
     case EXPR_COLUMN:
+        ASSERT(row->columns != NULL);
         *out = row->columns[expr->column];
         return 0;
     case EXPR_PARAMETER:

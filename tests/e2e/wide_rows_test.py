@@ -66,7 +66,8 @@ class RowSize(WideTest):
 
 class ComputedValues(WideTest):
     def test_a_batch_of_them_that_would_not_fit_is_made_in_portions(self):
-        self.run_sql("INSERT INTO documents SELECT n, chr(97 + n % 5) FROM generate_series(1, 3000) n")
+        self.run_sql("INSERT INTO documents SELECT n, chr(97 + n % 5)"
+                     " FROM generate_series(1, 3000) n")
         wide = "repeat(body, 300000)"
         for sql, answer in [
             (f"SELECT sum(length({wide})) FROM documents", 3000 * 300000),
