@@ -7,8 +7,9 @@
 #include "client/local/system.h"
 #include "types/type.h"
 
-/* How long a frozen module delays a client that has others to try. */
-#define CONNECT_TIMEOUT_SECONDS "3"
+/* A silent module is soon passed over if there are others, but a lone one may only be busy. */
+#define SECONDS_FOR_EACH_HOST "3"
+#define SECONDS_FOR_A_LONE_HOST "30"
 #define RETRY_PAUSE_US 50000
 
 bool target_is_url(const char *target) {
@@ -46,8 +47,8 @@ static PGconn *try_url(const char *url) {
     /* The URL comes after the defaults, so that it overrides them. */
     const char *const keys[] = {"connect_timeout", "application_name", "client_encoding",
                                 "password",        "dbname",           NULL};
-    const char *const values[] = {CONNECT_TIMEOUT_SECONDS, "omega", "UTF8",
-                                  typed_password,          url,     NULL};
+    const char *seconds = strchr(url, ',') ? SECONDS_FOR_EACH_HOST : SECONDS_FOR_A_LONE_HOST;
+    const char *const values[] = {seconds, "omega", "UTF8", typed_password, url, NULL};
     return PQconnectdbParams(keys, values, true);
 }
 

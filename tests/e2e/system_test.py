@@ -100,6 +100,20 @@ class Running(SystemTest):
         done = omega("up", self.system.dir, "--clusters=3", status=2)
         self.assertIn("other options", done.stderr)
 
+    def test_a_client_with_no_other_module_outwaits_one_that_has_others(self) -> None:
+        frozen, other = self.system.modules(role="follower")[:2]
+        frozen_first = other.url.replace("@", re.findall(r"@[\d.:]+", frozen.url)[0] + ",")
+        os.kill(frozen.pid, signal.SIGSTOP)
+        with subprocess.Popen([OMEGA, "sql", frozen.url, "--csv", "-c", "SELECT 7 AS n"],
+                              stdout=subprocess.PIPE, text=True) as lone:
+            try:
+                for _ in range(2):
+                    omega("sql", frozen_first, "-c", "SELECT 1")
+            finally:
+                os.kill(frozen.pid, signal.SIGCONT)
+            self.assertEqual(lone.communicate(timeout=PATIENCE_SECONDS)[0], "n\n7\n")
+        self.system.up()
+
     def test_a_frozen_module_is_down_and_can_be_stopped(self) -> None:
         self.addCleanup(self.system.up)
         victim = self.system.modules(role="follower")[0]
