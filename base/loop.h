@@ -4,6 +4,8 @@
  * there. It is torn down after loop_run has returned, and before loop_destroy. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "base/config.h"
 #include "base/io.h"
 
@@ -13,6 +15,8 @@ MUST_CHECK int loop_probe_uring(struct error *err);
 MUST_CHECK int loop_create(enum io_method method, struct io **out, struct error *err);
 /* For drills: makes every sync and durable write complete this much later, as on a slow disk. */
 void loop_delay_syncs(struct io *io, uint64_t delay_us);
+/* See base/loop/rush.h. The counter grows whenever a compute thread takes up work. */
+void loop_allow_rushes(struct io *io, const atomic_uint_fast64_t *compute_steps);
 /* Runs callbacks on this thread until loop_stop. When it returns no job is running, the kernel
  * holds no buffer, and no callback will ever run again. */
 void loop_run(struct io *io);

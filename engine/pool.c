@@ -17,6 +17,7 @@ struct pool {
     pthread_mutex_t lock;
     pthread_cond_t has_work;
     struct list jobs;
+    atomic_uint_fast64_t steps;
     bool is_stopping;
     uint32_t thread_count;
     pthread_t threads[];
@@ -44,6 +45,7 @@ static void *run_jobs(void *argument) {
     for (;;) {
         struct pool_job *job = LIST_ITEM(list_pop(&pool->jobs), struct pool_job, link);
         if (job) {
+            atomic_fetch_add(&pool->steps, 1);
             pthread_mutex_unlock(&pool->lock);
             bool is_unfinished = job->step(job);
             pthread_mutex_lock(&pool->lock);
@@ -82,6 +84,10 @@ int pool_create(uint32_t thread_count, struct pool **out, struct error *err) {
 
 uint32_t pool_thread_count(const struct pool *pool) {
     return pool->thread_count;
+}
+
+const atomic_uint_fast64_t *pool_steps(const struct pool *pool) {
+    return &pool->steps;
 }
 
 void pool_submit(struct pool *pool, struct pool_job *job) {

@@ -115,6 +115,7 @@ int parts_open(struct module_parts *parts, const struct config *config, uint32_t
     TRY(replica_open(parts->rpc, parts->files, &parts->replica, err));
     TRY(open_store(parts, &arena, &saved, err));
     TRY(pool_create(config->settings.threads, &parts->pool, err));
+    loop_allow_rushes(parts->io, pool_steps(parts->pool));
     create_services(parts);
     if (saved.index > 0)
         TRY(replica_load(parts->replica, saved.sections, err));

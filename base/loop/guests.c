@@ -58,6 +58,7 @@ int loop_call(struct io *io, void (*start)(void *argument, struct completion *co
     struct guest_call guest = {
         {.completion = {finish_call, err}, .start = start, .argument = argument}, loop_of(io)};
     blocking_call_init(&guest.call);
+    rush_follow(atomic_load(&guest.loop->is_rush));
     if (!try_turn(guest.loop, &guest.call.task))
         io_post(io, &guest.call.task);
     return blocking_call_wait(&guest.call);

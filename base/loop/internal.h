@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include "base/io_ops.h"
+#include "base/loop/rush.h"
 
 #define STREAM_BUFFER_SIZE (256 * 1024)
 
@@ -62,6 +63,9 @@ struct loop {
     struct list streams, transfers;
     struct list unstarted_transfers; /* Only the loop's own thread may give them to the backend. */
     uint64_t sync_delay_us;
+    const atomic_uint_fast64_t *compute_steps; /* NULL if it never rushes. */
+    struct rush rush;
+    atomic_bool is_rush;
 
     pthread_mutex_t turn; /* Held by the thread that runs callbacks. Guards the next four. */
     bool is_running;

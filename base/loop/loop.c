@@ -135,6 +135,12 @@ static uint64_t fall_asleep(struct loop *loop) {
     return 0;
 }
 
+static void watch_for_rush(struct loop *loop, uint64_t now) {
+    bool is_rush = rush_count_turn(&loop->rush, now, atomic_load(loop->compute_steps));
+    atomic_store_explicit(&loop->is_rush, is_rush, memory_order_relaxed);
+    rush_follow(is_rush);
+}
+
 static void wind_down(struct loop *loop) {
     pthread_mutex_lock(&loop->mutex);
     loop->io.has_stopped = true;
@@ -156,8 +162,11 @@ void loop_run(struct io *io) {
         start_transfers(loop);
         sockets_reap(loop);
         loop->backend->wait(loop->backend, fall_asleep(loop));
-        for (uint64_t now = now_us(io); io_next_due_us(io) < now;)
+        uint64_t now = now_us(io);
+        while (io_next_due_us(io) < now)
             io_fire_timer(io);
+        if (loop->compute_steps)
+            watch_for_rush(loop, now);
     }
     loop->is_running = false;
     loop_give_up_turn(loop);
@@ -171,6 +180,10 @@ void loop_stop(struct io *io) {
 
 void loop_delay_syncs(struct io *io, uint64_t delay_us) {
     loop_of(io)->sync_delay_us = delay_us;
+}
+
+void loop_allow_rushes(struct io *io, const atomic_uint_fast64_t *compute_steps) {
+    loop_of(io)->compute_steps = compute_steps;
 }
 
 int loop_create(enum io_method method, struct io **out, struct error *err) {
