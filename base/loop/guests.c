@@ -1,8 +1,13 @@
 /* Guests: other threads that take a turn of the loop while it sleeps. A call that can be answered
  * from memory then costs no switch between threads. */
+#include <sched.h>
+
 #include "base/codec.h"
 #include "base/loop.h"
 #include "base/loop/internal.h"
+
+/* Enough to span a round trip to a peer that is in the same rush. */
+#define YIELDS_BEFORE_SLEEP 12
 
 struct guest_call {
     struct blocking_call call; /* Once it has started, its task's link serves the answered calls. */
@@ -22,6 +27,14 @@ void loop_give_up_turn(struct loop *loop) {
     pthread_mutex_unlock(&loop->turn);
     LIST_FOR_EACH (call, &answered, struct blocking_call, task.link)
         sem_post(&call->finished);
+}
+
+/* A transfer must not wait for its start, and takes too long to be met without sleeping. */
+void loop_stand_aside(struct loop *loop, uint64_t timeout_us) {
+    bool yields = timeout_us > 0 && atomic_load(&loop->is_rush) && list_is_empty(&loop->transfers);
+    loop_give_up_turn(loop);
+    if (yields)
+        sched_yield();
 }
 
 void loop_take_turn(struct loop *loop) {
@@ -53,13 +66,25 @@ static bool try_turn(struct loop *loop, struct task *task) {
     return true;
 }
 
+static void yield_until_answered(struct blocking_call *call) {
+    for (int i = 0, answers; i < YIELDS_BEFORE_SLEEP; i++) {
+        sem_getvalue(&call->finished, &answers);
+        if (answers > 0)
+            return;
+        sched_yield();
+    }
+}
+
 int loop_call(struct io *io, void (*start)(void *argument, struct completion *completion),
               void *argument, struct error *err) {
     struct guest_call guest = {
         {.completion = {finish_call, err}, .start = start, .argument = argument}, loop_of(io)};
     blocking_call_init(&guest.call);
-    rush_follow(atomic_load(&guest.loop->is_rush));
+    bool is_rush = atomic_load(&guest.loop->is_rush);
+    rush_follow(is_rush);
     if (!try_turn(guest.loop, &guest.call.task))
         io_post(io, &guest.call.task);
+    if (is_rush)
+        yield_until_answered(&guest.call);
     return blocking_call_wait(&guest.call);
 }

@@ -89,6 +89,8 @@ MUST_CHECK int poll_backend_create(struct loop *loop, struct backend **out, stru
 
 void loop_take_turn(struct loop *loop);
 void loop_give_up_turn(struct loop *loop);
+/* Gives up the turn before a backend waits. */
+void loop_stand_aside(struct loop *loop, uint64_t timeout_us);
 /* Posted tasks, then deferred ones. */
 void loop_run_tasks(struct loop *loop);
 

@@ -40,7 +40,7 @@ static void wait_for_events(struct backend *backend, uint64_t timeout_us) {
                    {.fd = stream->has_ended ? -1 : stream->descriptor,
                     .events = stream->wants_to_write ? POLLIN | POLLOUT : POLLIN});
     struct timespec timeout = {(time_t)(timeout_us / 1000000), (long)(timeout_us % 1000000 * 1000)};
-    loop_give_up_turn(loop);
+    loop_stand_aside(loop, timeout_us);
     int ready = ppoll(self->descriptors.items, self->descriptors.count, &timeout, NULL);
     loop_take_turn(loop);
     if (ready <= 0)

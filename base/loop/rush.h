@@ -2,8 +2,9 @@
  *
  * Usually the loop and its guests take a core as soon as they are woken, so that they never wait
  * behind a scan. In a rush they only take it from each other, and from clients that have more to
- * send. So they wait for it instead, and each turn finds more to do. Waiting behind a thread that
- * keeps its core makes turns rare, which ends the rush. */
+ * send. So they wait for it instead, and each turn finds more to do. They also yield it before they
+ * sleep, since what they wait for often comes meanwhile, and then nobody has to wake them. Waiting
+ * behind a thread that keeps its core makes turns rare, which ends the rush. */
 #pragma once
 
 #include <stdbool.h>

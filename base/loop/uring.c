@@ -131,7 +131,7 @@ static void wait_for_events(struct backend *backend, uint64_t timeout_us) {
     struct __kernel_timespec timeout = {(int64_t)(timeout_us / 1000000),
                                         (int64_t)(timeout_us % 1000000 * 1000)};
     struct io_uring_cqe *completion;
-    loop_give_up_turn(loop);
+    loop_stand_aside(loop, timeout_us);
     if (timeout_us == 0)
         io_uring_submit_and_get_events(&self->ring);
     else
