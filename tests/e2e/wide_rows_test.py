@@ -81,7 +81,7 @@ class ComputedValues(WideTest):
     def test_one_that_does_not_fit_fails_its_statement_alone(self):
         pids = [module.pid for module in self.system.modules()]
         self.run_sql("INSERT INTO documents VALUES (1, repeat('x', 4000000))")
-        for value in ("repeat(body, 200)", "replace(body, 'x', repeat('y', 200))",
+        for value in ("repeat(body, 200)", "replace(left(body, 900), 'x', left(body, 900000))",
                       "regexp_replace(left(body, 9000), 'x', left(body, 90000), 'g')",
                       "concat(" + "body, " * 99 + "body)", "body, " * 99 + "body"):
             for sql in (f"SELECT {value} FROM documents",
